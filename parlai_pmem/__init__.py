@@ -1,0 +1,20 @@
+"""Personalized MemN2N and SSDMN for ParlAI."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from parlai_pmem.errors import InputError
+
+if TYPE_CHECKING:
+    from parlai_pmem.ranking.ranker import Ranker
+
+__all__ = ["InputError", "Ranker"]
+
+# Imported on first use, so that the readers can be used without waiting for torch.
+_HOMES = {"Ranker": "parlai_pmem.ranking.ranker"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,45 @@
+"""The options that both models share. Each field of a config is also a command-line flag."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar
+
+from parlai_pmem.errors import InputError
+
+T = TypeVar("T")
+
+
+def option(default: T, description: str, **limits: Any) -> T:
+    """A config field. Its limits are `choices`, `least` (inclusive) and `below` (exclusive)."""
+    return field(default=default, metadata={"help": description, **limits})
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+@dataclass(frozen=True)
+class TrainingConfig:
+    """How to train. Unlike the fields that a model's config adds, these may change on resuming."""
+
+    optimizer: str = option("adam", "Adam, or SGD with momentum.", choices=("adam", "nesterov"))
+    learningrate: float = option(0.002, "The optimizer's step size.", least=0)
+    momentum: float = option(0.9, "Nesterov's momentum, or Adam's first beta.", least=0, below=1)
+    weight_decay: float = option(0.0, "Shrinks the weights at each update.", least=0)
+    gradient_clip: float = option(10.0, "The gradient's largest norm; 0 for no limit.", least=0)
+    dialogs_per_update: int = option(8, "Dialogs that one update learns from.", least=1)
+    averaging: float = option(
+        0.99, "Decay of the running average of weights that predicts; 0 for none.", least=0, below=1
+    )
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            value, limits = getattr(self, each.name), each.metadata
+            if "choices" in limits and value not in limits["choices"]:
+                wanted = "one of " + ", ".join(limits["choices"])
+            elif "least" in limits and not value >= limits["least"]:
+                wanted = f"at least {limits['least']}"
+            elif "below" in limits and not value < limits["below"]:
+                wanted = f"below {limits['below']}"
+            else:
+                continue
+            raise InputError(f"{flag(each.name)} {value}: must be {wanted}")

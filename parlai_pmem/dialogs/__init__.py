@@ -1,0 +1,1 @@
+"""Dialogs, knowledge bases and their readers. Nothing here imports torch or ParlAI."""

@@ -1,0 +1,41 @@
+"""The table of items that the system can look up and talk about."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from parlai_pmem.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class KnowledgeBase:
+    """One item a row, its name first. Cells are text as the source spelt it; "" is no value."""
+
+    columns: Sequence[str] = ("name",)
+    rows: Sequence[Sequence[str]] = ()
+    place: str = "the knowledge base"
+
+    @cached_property
+    def _row_numbers(self) -> dict[str, int]:
+        return {name_key(row[0]): number for number, row in enumerate(self.rows)}
+
+    def find(self, name: str) -> int | None:
+        """The row of the item with this name, in any letter case."""
+        return self._row_numbers.get(name_key(name))
+
+    def select(self, columns: Sequence[str], needed: Sequence[str]) -> "KnowledgeBase":
+        """The same items under the given columns. One that isn't `needed` may be absent."""
+        have = {name_key(column): at for at, column in enumerate(self.columns)}
+        if missing := [column for column in needed if name_key(column) not in have]:
+            raise InputError(
+                f"{self.place}: the model needs the column {', '.join(map(repr, missing))}, "
+                f"but the header has only {', '.join(self.columns)}"
+            )
+        order = [have.get(name_key(column)) for column in columns]
+        rows = [["" if at is None else row[at] for at in order] for row in self.rows]
+        return KnowledgeBase(columns, rows, self.place)
+
+
+def name_key(name: str) -> str:
+    """What two spellings of one item's, column's or attribute's name have in common."""
+    return " ".join(name.casefold().split())

@@ -1,0 +1,71 @@
+"""What the ranker and the tagger have in common: how they are made, stored and trained."""
+
+import random
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import torch
+from torch import nn
+
+from parlai_pmem import model_file
+from parlai_pmem.config import TrainingConfig
+from parlai_pmem.dialogs.corpus import Corpus
+from parlai_pmem.dialogs.dialog import Dialog
+
+Device = torch.device | str | None  # None: a GPU if there is one
+
+
+class Model(ABC):
+    """A network, with everything that it needs to read dialogs."""
+
+    kind: ClassVar[str]  # its name after ParlAI's -m
+    config_type: ClassVar[type[TrainingConfig]]
+    config: Any
+    network: nn.Module
+
+    @classmethod
+    @abstractmethod
+    def untrained(cls, corpus: Corpus, config: Any) -> Self:
+        """A new model whose vocabulary and the like come from the corpus's training split."""
+
+    @abstractmethod
+    def describe(self) -> dict[str, Any]:
+        """All but the config and the weights, as JSON values."""
+
+    @classmethod
+    @abstractmethod
+    def from_description(cls, description: dict[str, Any], config: Any) -> Self:
+        """The inverse of `describe`, with fresh weights."""
+
+    @abstractmethod
+    def loss(self, network: Any, dialogs: Sequence[Dialog]) -> torch.Tensor | None:
+        """The loss of `network`, a trainer's copy of ours, or None with nothing to learn."""
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.network.parameters()).device
+
+    def to(self, device: Device) -> Self:
+        self.network.to(device or ("cuda" if torch.cuda.is_available() else "cpu")).eval()
+        return self
+
+    def save(self, path: str | Path) -> None:
+        description = {"config": asdict(self.config), **self.describe()}
+        model_file.write(Path(path), self.kind, description, self.network.state_dict())
+
+    @classmethod
+    def load(cls, path: str | Path, *, device: Device = None) -> Self:
+        description, weights = model_file.read(Path(path), cls.kind)
+        # Making the fresh weights mustn't disturb the caller's random numbers.
+        with torch.random.fork_rng(devices=[]):
+            model = cls.from_description(description, cls.config_type(**description["config"]))
+        model.network.load_state_dict(weights)
+        return model.to(device)
+
+
+def seed_everything(seed: int) -> None:
+    random.seed(seed)
+    torch.manual_seed(seed)

@@ -1,0 +1,57 @@
+"""Turns whole dialogs into updates of a model's weights."""
+
+import copy
+from collections.abc import Iterable
+
+import torch
+from torch import nn
+
+from parlai_pmem.dialogs.dialog import Dialog
+from parlai_pmem.model import Model
+
+
+class Trainer:
+    """Trains a copy of the network. The model's own follows it as a running average."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.config = model.config
+        self.network = copy.deepcopy(model.network).train()
+        self.weights = list(self.network.parameters())
+        self.averages = [weight.data for weight in model.network.parameters()]
+        self.optimizer = self._build_optimizer()
+        self.waiting: list[Dialog] = []
+        self.updates = 0
+
+    def learn(self, dialogs: Iterable[Dialog], *, flush: bool = False) -> list[torch.Tensor]:
+        """Update once for each full batch, and return the losses. `flush` leaves none waiting."""
+        self.waiting += dialogs
+        size = self.config.dialogs_per_update
+        losses = []
+        while len(self.waiting) >= (1 if flush else size):
+            batch, self.waiting = self.waiting[:size], self.waiting[size:]
+            if (loss := self.model.loss(self.network, batch)) is not None:
+                self._update(loss)
+                losses.append(loss.detach())
+        return losses
+
+    def _update(self, loss: torch.Tensor) -> None:
+        self.optimizer.zero_grad()
+        loss.backward()
+        if self.config.gradient_clip:
+            nn.utils.clip_grad_norm_(self.weights, self.config.gradient_clip, foreach=True)
+        self.optimizer.step()
+        self.updates += 1
+        # The average looks back less far at first, or it would remember the random start.
+        decay = min(self.config.averaging, self.updates / (self.updates + 9))
+        with torch.no_grad():
+            torch._foreach_lerp_(self.averages, self.weights, 1 - decay)  # type: ignore[arg-type]
+
+    def _build_optimizer(self) -> torch.optim.Optimizer:
+        config = self.config
+        shared = {"lr": config.learningrate, "weight_decay": config.weight_decay, "fused": True}
+        if config.optimizer == "adam":
+            return torch.optim.AdamW(self.weights, betas=(config.momentum, 0.999), **shared)
+        return torch.optim.SGD(
+            self.weights, momentum=config.momentum, nesterov=config.momentum > 0, **shared
+        )
