@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+from parlai_pmem.dialogs.conll import read_conll
 from parlai_pmem.dialogs.corpus import SPLITS, Corpus, Split
 from parlai_pmem.dialogs.dialog import SYSTEM, Dialog
 from parlai_pmem.dialogs.files import read_lines
@@ -17,7 +18,10 @@ from parlai_pmem.errors import InputError, OnError, did_you_mean, stop
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-READERS: dict[str, Callable[[Path, OnError], list[Dialog]]] = {".jsonl": read_jsonl}
+READERS: dict[str, Callable[[Path, OnError], list[Dialog]]] = {
+    ".jsonl": read_jsonl,
+    ".conll": read_conll,
+}
 HELD_OUT_ONE_IN = 10
 
 

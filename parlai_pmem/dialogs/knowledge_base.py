@@ -23,16 +23,16 @@ class KnowledgeBase:
         """The row of the item with this name, in any letter case."""
         return self._row_numbers.get(name_key(name))
 
-    def select(self, columns: Sequence[str], needed: Sequence[str]) -> "KnowledgeBase":
-        """The same items under the given columns. One that isn't `needed` may be absent."""
+    def select(self, columns: Sequence[str]) -> "KnowledgeBase":
+        """The same items under a model's columns, all of which its scores depend on."""
         have = {name_key(column): at for at, column in enumerate(self.columns)}
-        if missing := [column for column in needed if name_key(column) not in have]:
+        if missing := [column for column in columns if name_key(column) not in have]:
             raise InputError(
                 f"{self.place}: the model needs the column {', '.join(map(repr, missing))}, "
                 f"but the header has only {', '.join(self.columns)}"
             )
-        order = [have.get(name_key(column)) for column in columns]
-        rows = [["" if at is None else row[at] for at in order] for row in self.rows]
+        order = [have[name_key(column)] for column in columns]
+        rows = [[row[at] for at in order] for row in self.rows]
         return KnowledgeBase(columns, rows, self.place)
 
 

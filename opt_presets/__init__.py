@@ -1,0 +1,1 @@
+"""Presets for `parlai ... -o NAME`: one file of options for each system."""

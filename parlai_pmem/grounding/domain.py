@@ -1,0 +1,90 @@
+"""What a model knows besides its weights: the values, the templates, and how look-ups go."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields, replace
+from functools import lru_cache
+from typing import Any
+
+from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
+from parlai_pmem.grounding.induction import guess
+from parlai_pmem.grounding.spotter import Spotter
+from parlai_pmem.grounding.templates import Response, Template, TemplateMatcher
+from parlai_pmem.grounding.values import NAME, Mention, Values
+from parlai_pmem.grounding.words import split, split_with_places
+
+CACHED_TEXTS = 100_000
+
+
+@dataclass(eq=False)
+class Domain:
+    kb: KnowledgeBase
+    grounded: bool = True  # if not, each response is a template without holes
+    unlisted: dict[str, list[str]] = field(default_factory=dict)
+    aliases: Sequence[Sequence[str]] = ()
+    spotter: Spotter | None = None
+    templates: Sequence[Template] = ()
+    # The approved fillings of the templates that don't take all, by the template's number.
+    approved: Sequence[tuple[int, str]] = ()
+    perishable: Sequence[int] = ()  # templates that have items' values as plain text
+    retired: Sequence[int] = ()  # those again, once the knowledge base has been swapped
+    anchors: Sequence[int] = (NAME,)  # columns whose values tell which item is meant
+    focus_slots: Sequence[int] = ()  # columns spoken of the item in focus without naming it
+    filters: Sequence[int] = ()  # columns that narrow a look-up
+    searches_unasked: bool = False  # the dialogs name items that no look-up had returned
+    goes_on_after_results: bool = False  # the system keeps the floor after such a look-up
+    goes_on_after_none: bool = False
+
+    def __post_init__(self) -> None:
+        self.values = Values(self.kb, self.unlisted, self.aliases)
+        self.find = lru_cache(CACHED_TEXTS)(self.values.find)
+        self.guess = lru_cache(CACHED_TEXTS)(self._guess)
+        self.use_templates(self.templates)
+
+    def use_templates(self, templates: Sequence[Template]) -> None:
+        self.templates = templates
+        self.matcher = TemplateMatcher(templates, self.values)
+        self.free_slots = {hole.slot for template in templates for hole in template.free_holes}
+        self.parse = lru_cache(CACHED_TEXTS)(self._parse)
+
+    def number(self, template: Template) -> int:
+        """The template's place in `templates`, or -1."""
+        return self.matcher.numbers.get(template, -1)
+
+    def parse_with_copies(self, text: str, copied: Mapping[int, str]) -> Response:
+        """Like `parse`, in a dialog whose user has said values that we don't list."""
+        words, places = split_with_places(text)
+        copies = [
+            Mention(places[first][0], places[stop - 1][1], first, stop, (key,))
+            for key, value in zip(copied, map(split, copied.values()), strict=True)
+            for first in range(len(words))
+            if words[first : (stop := first + len(value))] == value
+        ]
+        mentions = sorted(self.find(text)[1] + copies)
+        return self.matcher.match(text, mentions, copied) or self.parse(text)
+
+    def with_kb(self, kb: KnowledgeBase) -> "Domain":
+        """The same wording about other items. Each template now takes any of their values."""
+        return replace(self, kb=kb.select(self.kb.columns), approved=(), retired=self.perishable)
+
+    def describe(self) -> dict[str, Any]:
+        description = {each.name: getattr(self, each.name) for each in fields(self)}
+        description["kb"] = {"columns": self.kb.columns, "rows": self.kb.rows}
+        description["spotter"] = self.spotter and asdict(self.spotter)
+        return description
+
+    @classmethod
+    def from_description(cls, description: Mapping[str, Any]) -> "Domain":
+        built = {
+            "kb": KnowledgeBase(**description["kb"]),
+            "spotter": description["spotter"] and Spotter(**description["spotter"]),
+            "templates": [Template.from_json(record) for record in description["templates"]],
+        }
+        return cls(**{**description, **built})
+
+    def _parse(self, text: str) -> Response:
+        if not self.grounded:
+            return Response(Template((text,)))
+        return self.matcher.match(text, self.find(text)[1], {}) or self.guess(text)
+
+    def _guess(self, text: str) -> Response:
+        return guess(text, self.find(text)[1], self.values, self.anchors)

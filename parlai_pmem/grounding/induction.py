@@ -1,0 +1,225 @@
+"""Learns the templates of the training responses.
+
+Responses that differ only in their values share a skeleton. Each gap in a skeleton then takes the
+roles that explain what stood in it: a column of the item that the response is about, or a value
+that the dialog had brought up. What no role explains is plain text, like "one" in "this one".
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple
+
+from parlai_pmem.dialogs.dialog import SYSTEM, Dialog
+from parlai_pmem.grounding.templates import STYLES, Hole, Response, Template
+from parlai_pmem.grounding.values import NAME, Mention, Values
+
+CONSTANT_AFTER = 5  # a gap that held one value this often, and no other, is plain text
+
+Role = tuple[int, bool]  # a Hole without its style
+
+
+class Use(NamedTuple):
+    """A response, and which of its values its dialog could account for."""
+
+    text: str
+    mentions: tuple[Mention, ...]
+    said: frozenset[int] = frozenset()  # keys that a turn or the profile had stated
+    in_focus: frozenset[int] = frozenset()  # keys of the item that was named last
+    known: frozenset[int] = frozenset()  # items that had been named or returned
+
+
+@dataclass
+class Induced:
+    responses: dict[str, Response] = field(default_factory=dict)  # by their text
+    focus_slots: set[int] = field(default_factory=set)  # spoken of the item in focus, unnamed
+    about_several_items: set[str] = field(default_factory=set)  # texts that get no holes for that
+
+
+def induce(dialogs: Iterable[Dialog], values: Values, anchors: Collection[int]) -> Induced:
+    """`anchors` are the columns whose values tell which item is meant."""
+    skeletons: dict[tuple[str, ...], Counter[Use]] = defaultdict(Counter)
+    for use, count in Counter(_uses(dialogs, values, anchors)).items():
+        skeletons[_parts(use.text, use.mentions)][use] = count
+    induced = Induced()
+    for uses in skeletons.values():
+        _Skeleton(uses, values, anchors).induce(induced)
+    return induced
+
+
+def guess(
+    text: str, mentions: Sequence[Mention], values: Values, anchors: Collection[int]
+) -> Response:
+    """The likeliest reading of a response that is like none in training."""
+    mentions = [mention for mention in mentions if mention.keys[0] < len(values)]
+    item = _main_item(mentions, values, anchors)
+    filled = []
+    for mention in mentions:
+        own = [key for key in mention.keys if item and values.has(item, key)]
+        key = (own or mention.keys)[0]
+        styles = _styles(text, mention, key, item if own else 0, values)
+        filled.append((mention, Hole(values.slot_of[key], bool(own), *styles[:1]), key))
+    return _response(text, filled, item, anchors)
+
+
+def _uses(dialogs: Iterable[Dialog], values: Values, anchors: Collection[int]) -> Iterator[Use]:
+    @cache
+    def read(text: str) -> tuple[tuple[Mention, ...], frozenset[int], frozenset[int], int]:
+        mentions = tuple(values.find(text)[1])
+        keys = frozenset(key for mention in mentions for key in mention.keys)
+        items = frozenset(_anchored_items(mentions, values, anchors))
+        return mentions, keys, items, _main_item(mentions, values, anchors)
+
+    @cache
+    def items_named(names: tuple[str, ...]) -> set[int]:
+        return {row + 1 for row in map(values.kb.find, names) if row is not None}
+
+    for dialog in dialogs:
+        said = {key for value in dialog.profile.values() for key in read(value)[1]}
+        known = set(items_named(dialog.known))
+        focus: list[int] = []
+        for turn in dialog.turns:
+            mentions, keys, items, main = read(turn.text)
+            if turn.speaker == SYSTEM:
+                yield Use(turn.text, mentions, keys & said, keys.intersection(focus), items & known)
+            if main:
+                known.add(main)
+                focus = values.cells[main].tolist()
+            # What the system says of an item is the item's, not a value for later holes.
+            said |= {main} if main and turn.speaker == SYSTEM else keys
+            known |= items_named(turn.results)
+
+
+class _Skeleton:
+    def __init__(self, uses: Counter[Use], values: Values, anchors: Collection[int]) -> None:
+        self.uses, self.values, self.anchors = uses, values, anchors
+        self.gaps = [at for at in range(len(next(iter(uses)).mentions)) if not self._is_text(at)]
+        self.items = {
+            use: _main_item([use.mentions[at] for at in self.gaps], values, anchors, use.known)
+            for use in uses
+        }
+
+    def induce(self, induced: Induced) -> None:
+        holes = {at: self._choose_holes(at, induced.focus_slots) for at in self.gaps}
+        for use in self.uses:
+            filled = [(use.mentions[at], *holes[at][use]) for at in self.gaps if use in holes[at]]
+            stray = [use.mentions[at] for at in self.gaps if use not in holes[at]]
+            # Refilled, a value that nothing explains would be said of items that lack it.
+            if any(hole.of_item for _, hole, _ in filled) and any(
+                self.values.slot_of[key] in self.anchors for each in stray for key in each.keys
+            ):
+                filled = []
+            response = _response(use.text, filled, self.items[use], self.anchors)
+            if self.items[use] and not response.template.holes:
+                induced.about_several_items.add(use.text)
+            induced.responses.setdefault(use.text, response)
+
+    def _is_text(self, at: int) -> bool:
+        keys, *others = {use.mentions[at].keys for use in self.uses}
+        if others:
+            return False
+        total = self.uses.total()
+        if any(self.values.slot_of[key] in self.anchors for key in keys):
+            known = sum(count for use, count in self.uses.items() if use.known)
+            return total >= CONSTANT_AFTER and known * 2 < total
+        is_yes_or_no = all(len(self.values.keys_in[self.values.slot_of[key]]) <= 2 for key in keys)
+        return total >= CONSTANT_AFTER or is_yes_or_no
+
+    def _choose_holes(self, at: int, focus_slots: set[int]) -> dict[Use, tuple[Hole, int]]:
+        """Greedily: the role that explains the most takes all the uses that it can fill."""
+        holes: dict[Use, tuple[Hole, int]] = {}
+        while left := [use for use in self.uses if use not in holes]:
+            explained: Counter[Role] = Counter()
+            in_slot: Counter[int] = Counter()
+            for use in left:
+                for key in use.mentions[at].keys:
+                    slot, count = self.values.slot_of[key], self.uses[use]
+                    in_slot[slot] += count
+                    explained[slot, True] += count * self._is_items(use, key)
+                    explained[slot, False] += count * (key in use.said or key in use.in_focus)
+            roles = [role for role, count in explained.items() if count * 2 > in_slot[role[0]]]
+            if not roles:
+                break
+            slot, of_item = max(roles, key=lambda role: (explained[role], role[1], -role[0]))
+            keys = {use: self.values.key_among(use.mentions[at].keys, slot) for use in left}
+            keys = {
+                use: key
+                for use, key in keys.items()
+                if key and (not of_item or self.values.has(self.items[use], key))
+            }
+            if not of_item and any(key in use.in_focus - use.said for use, key in keys.items()):
+                focus_slots.add(slot)
+            holes |= self._style(at, keys, slot, of_item)
+        return holes
+
+    def _is_items(self, use: Use, key: int) -> bool:
+        item = self.items[use]
+        is_named = any(item in use.mentions[at].keys for at in self.gaps)
+        is_meant = is_named or item in use.known or key not in use.said
+        return bool(item and is_meant and self.values.has(item, key))
+
+    def _style(
+        self, at: int, keys: dict[Use, int], slot: int, of_item: bool
+    ) -> dict[Use, tuple[Hole, int]]:
+        """Several styles may spell one value. Each use takes the one that suits the most."""
+        fitting = {
+            use: _styles(use.text, use.mentions[at], key, self.items[use] * of_item, self.values)
+            for use, key in keys.items()
+        }
+        votes = Counter(style for styles in fitting.values() for style in styles)
+        return {
+            use: (Hole(slot, of_item, max(styles or STYLES, key=votes.__getitem__)), keys[use])
+            for use, styles in fitting.items()
+        }
+
+
+def _styles(text: str, mention: Mention, key: int, item: int, values: Values) -> list[str]:
+    spelling = values.kb.rows[item - 1][values.slot_of[key]] if item else values.spellings[key]
+    spoken = text[mention.start : mention.end]
+    return [name for name, style in STYLES.items() if style(spelling) == spoken]
+
+
+def _response(
+    text: str, filled: Sequence[tuple[Mention, Hole, int]], item: int, anchors: Collection[int]
+) -> Response:
+    holes = tuple(hole for _, hole, _ in filled)
+    has_item = any(hole.of_item for hole in holes)
+    # A second item's phone number, in a free hole, could end up beside the wrong name.
+    if has_item and any(h.slot in anchors and h.slot != NAME and not h.of_item for h in holes):
+        return Response(Template((text,)))
+    template = Template(_parts(text, [mention for mention, _, _ in filled]), holes)
+    keys = tuple(key for _, hole, key in filled if not hole.of_item)
+    return Response(template, item if has_item else 0, keys)
+
+
+def _parts(text: str, mentions: Sequence[Mention]) -> tuple[str, ...]:
+    starts = [0, *(mention.end for mention in mentions)]
+    ends = [*(mention.start for mention in mentions), len(text)]
+    return tuple(text[start:end] for start, end in zip(starts, ends, strict=True))
+
+
+def _anchored_items(
+    mentions: Sequence[Mention], values: Values, anchors: Collection[int]
+) -> list[int]:
+    keys = [key for mention in mentions for key in mention.keys if values.slot_of[key] in anchors]
+    return [item for key in keys for item in values.holders.get(key, ())]
+
+
+def _main_item(
+    mentions: Sequence[Mention],
+    values: Values,
+    anchors: Collection[int],
+    known: Collection[int] = (),
+) -> int:
+    """The item that a text is about: named if any is, then with the most values, then the last."""
+
+    def evidence(item: int) -> tuple[bool, int, bool]:
+        return (
+            any(item in mention.keys for mention in mentions),
+            sum(any(values.has(item, key) for key in mention.keys) for mention in mentions),
+            item in known,
+        )
+
+    items = _anchored_items(mentions, values, anchors)
+    return max(reversed(items), key=evidence) if len(set(items)) > 1 else (items or [0])[0]

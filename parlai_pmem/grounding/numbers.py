@@ -1,0 +1,56 @@
+"""Reads a column as numbers, if that is what it holds. Only their order and scale matter."""
+
+import re
+from collections.abc import Sequence
+
+from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
+
+# One number, with perhaps a currency before it or a unit after it. Spaces may group thousands.
+_NUMBER = re.compile(
+    r"(?P<before>[^\d+]{0,4}?)"
+    r"(?P<number>[-\u2212]?(?:\d+(?:[.,:]\d+|[\s']\d{3}(?!\d))*|\.\d+))"
+    r"(?P<after>\D{0,12})"
+)
+_ISO_DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)")
+_DECIMAL_COMMA = re.compile(r",(\d{1,2}|\d{4,})$|\.\d{3},|^-?0,")
+_MAX_DIGITS = 15
+_MAX_UNITS = 3
+_SAMPLE = 200  # cells that decide whether a column is numeric
+
+
+def numeric_columns(kb: KnowledgeBase) -> dict[int, list[float | None]]:
+    """The numbers of each column in which most cells have one."""
+    columns = {}
+    for column in range(1, len(kb.columns)):
+        cells = [row[column] for row in kb.rows]
+        sample = [cell for cell in cells if cell][:_SAMPLE]
+        # "12 Mill Lane" and "3 High Street" differ in more than their numbers.
+        units = {match["after"] for match in map(_NUMBER.fullmatch, sample) if match}
+        if read_numbers(sample).count(None) * 4 < len(sample) and len(units) <= _MAX_UNITS:
+            columns[column] = read_numbers(cells)
+    return columns
+
+
+def read_numbers(cells: Sequence[str]) -> list[float | None]:
+    """Each cell's number, or None where it has none. The column decides what a comma means."""
+    texts = [_number_in(cell) for cell in cells]
+    has_decimal_commas = any(text and _DECIMAL_COMMA.search(text) for text in texts)
+    grouping, point = ".," if has_decimal_commas else ",."
+    return [_to_float(text.replace(grouping, "").replace(point, ".")) for text in texts]
+
+
+def _number_in(cell: str) -> str:
+    if date := _ISO_DATE.fullmatch(cell):
+        year, month, day = map(int, date.groups())
+        return str((year * 12 + month) * 31 + day)
+    match = _NUMBER.fullmatch(cell)
+    return re.sub(r"[\s']", "", match["number"]).replace("\u2212", "-") if match else ""
+
+
+def _to_float(text: str) -> float | None:
+    hours, colon, minutes = text.partition(":")
+    try:
+        number = float(hours) + (float(minutes) / 60 if colon else 0)
+    except ValueError:
+        return None
+    return number if abs(number) < 10**_MAX_DIGITS else None

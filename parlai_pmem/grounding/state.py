@@ -1,0 +1,137 @@
+"""What one dialog has established so far: its items, and the values that the user wants."""
+
+from collections.abc import Iterable, Sequence
+
+from parlai_pmem.grounding.domain import Domain
+from parlai_pmem.grounding.templates import Response
+from parlai_pmem.grounding.values import Mention
+from parlai_pmem.grounding.words import phrase
+
+# What can be true of a known item, as bits.
+RETURNED, NAMED_BY_USER, NAMED_BY_SYSTEM, OFFERED, IN_FOCUS = ITEM_FLAGS = (1, 2, 4, 8, 16)
+
+MAX_UNASKED_RESULTS = 256  # of a search that no look-up asked for
+
+
+class DialogState:
+    def __init__(self, domain: Domain, known: Iterable[str] = ()) -> None:
+        self.domain = domain
+        self.values = domain.values
+        # Replaced, never changed, so that a reader can tell by identity that nothing is new.
+        self.items: dict[int, int] = {}  # their flags; the last look-up's results come first
+        self.focus = 0  # the item that was named last
+        self.wanted: dict[int, int] = {}  # the user's latest key for each slot
+        self.changed: set[int] = set()  # the slots that changed since the last look-up
+        self.results: int | None = None  # how many items the last look-up returned
+        self.asked = -1  # the number of the system's last template
+        self.copied: dict[int, str] = {}  # values that only this user has said, by their keys
+        self.copied_slots: dict[int, int] = {}
+        if known:
+            self.receive(self.items_named(known))
+        elif domain.searches_unasked:
+            self._search()
+
+    def slot_of(self, key: int) -> int:
+        return self.copied_slots[key] if key in self.copied else self.values.slot_of[key]
+
+    def items_named(self, names: Iterable[str]) -> list[int]:
+        """Names that the knowledge base lacks are passed over: those items aren't on offer."""
+        return [row + 1 for row in map(self.values.kb.find, names) if row is not None]
+
+    def hear(self, text: str) -> Sequence[Mention]:
+        """Take in what the user said, and return the values in it."""
+        mentions = self.domain.find(text)[1]
+        if self.domain.spotter:
+            mentions = self._add_copies(text, mentions)
+        for mention in mentions:
+            for key in mention.keys:
+                slot = self.slot_of(key)
+                if self.wanted.get(slot) != key:
+                    self.wanted[slot] = key
+                    self.changed.add(slot)
+                if slot in self.domain.anchors and key in self.values.holders:
+                    self._name(self.values.holders[key][0], NAMED_BY_USER)
+        if self.domain.searches_unasked and not self.changed.isdisjoint(self.domain.filters):
+            self._search()
+        return mentions
+
+    def parse(self, text: str) -> Response:
+        """Read a response as this dialog would mean it."""
+        domain = self.domain
+        response = (
+            domain.parse_with_copies(text, self.copied) if self.copied else domain.parse(text)
+        )
+        if response.item and response.item not in self.items:
+            # Two items can share a phone number. The one that the dialog knows is meant.
+            columns = response.template.item_columns
+            spoken = self.values.cells[response.item, columns]
+            for item in self.values.holders[spoken[0]]:
+                if item in self.items and (self.values.cells[item, columns] == spoken).all():
+                    return response._replace(item=item)
+        return response
+
+    def say(self, text: str, response: Response) -> None:
+        self.asked = self.domain.number(response.template)
+        if item := (response if self.domain.grounded else self.domain.guess(text)).item:
+            self._name(item, NAMED_BY_SYSTEM | OFFERED)
+
+    def receive(self, results: Sequence[int]) -> None:
+        """A look-up's results replace the last one's, but items that were named stay known."""
+        named = {item: flags & ~(RETURNED | OFFERED) for item, flags in self.items.items()}
+        self.items = {item: named.pop(item, 0) | RETURNED for item in results}
+        self.items |= {item: flags for item, flags in named.items() if flags}
+        self.results = len(results)
+        self.changed = set()
+
+    def arguments(self, look_up: str) -> list[int]:
+        """The keys in a look-up's holes, and those that its template has as plain text."""
+        response = self.parse(look_up)
+        plain = [self.domain.guess(part).keys for part in response.template.parts]
+        return [*response.keys, *(key for keys in plain for key in keys)]
+
+    def look_up(self, text: str) -> Sequence[int]:
+        """The items that match each of a look-up's arguments that is a column's value."""
+        keys = self.arguments(text)
+        return self._matching(key for key in keys if self.slot_of(key) in self.domain.filters)
+
+    def matches(self) -> Sequence[int]:
+        """The items that have all that the user wants."""
+        return self._matching(self.wanted[s] for s in self.domain.filters if s in self.wanted)
+
+    def _matching(self, keys: Iterable[int]) -> Sequence[int]:
+        return self.values.matching(tuple(keys))
+
+    def _search(self) -> None:
+        self.receive(self.matches()[:MAX_UNASKED_RESULTS])
+
+    def _name(self, item: int, flags: int) -> None:
+        self.items = dict(self.items)
+        if self.focus:
+            self.items[self.focus] &= ~IN_FOCUS
+        self.items[item] = self.items.get(item, 0) | flags | IN_FOCUS
+        self.focus = item
+
+    def _add_copies(self, text: str, mentions: Sequence[Mention]) -> list[Mention]:
+        """A spotted value stands unless a listed one covers it, or cuts across it."""
+        assert self.domain.spotter
+        kept = list(mentions)
+        for spot, slot in self.domain.spotter.spot(text, self.asked, self.values):
+            met = [m for m in mentions if m.start < spot.end and spot.start < m.end]
+            if any(m.start < spot.start or m.end > spot.end for m in met):
+                continue
+            spelling = text[spot.start : spot.end]
+            if self.values.key(slot, spelling):
+                continue
+            key = self._copy(slot, spelling)
+            kept = [mention for mention in kept if mention not in met]
+            same = [k for m in met if (m.start, m.end) == (spot.start, spot.end) for k in m.keys]
+            kept.append(spot._replace(keys=(key, *same)))
+        return sorted(kept)
+
+    def _copy(self, slot: int, spelling: str) -> int:
+        for key, earlier in self.copied.items():
+            if self.copied_slots[key] == slot and phrase(earlier) == phrase(spelling):
+                return key
+        key = len(self.values) + len(self.copied)
+        self.copied[key], self.copied_slots[key] = spelling, slot
+        return key

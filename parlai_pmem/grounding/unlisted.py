@@ -1,0 +1,250 @@
+"""Finds the values that the knowledge base doesn't list: a day, a name, a dish nobody serves.
+
+Spans mark them, responses repeat them, and a list of candidates puts them where others stand.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache
+from itertools import groupby
+
+from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog
+from parlai_pmem.dialogs.knowledge_base import name_key
+from parlai_pmem.grounding.templates import Response, TemplateMatcher
+from parlai_pmem.grounding.values import NAME, Mention, Values
+from parlai_pmem.grounding.words import phrase, split, split_with_places
+
+Unlisted = dict[str, list[str]]  # a slot's name -> its values
+
+MAX_WORDS = 4  # of a value or an alias that no span marks
+_GAP = "\0"
+
+
+def marked_by_spans(dialogs: Iterable[Dialog], values: Values) -> Unlisted:
+    spoken: dict[str, Counter[str]] = defaultdict(Counter)
+    for dialog in dialogs:
+        for turn in dialog.turns:
+            for span in turn.spans:
+                spoken[span.slot][turn.text[span.start : span.end].strip()] += 1
+    unlisted: Unlisted = defaultdict(list)
+    for name, counts in spoken.items():
+        slot = _same_slot(name, counts, values)
+        if slot != NAME:  # a name that the knowledge base lacks is no item
+            spellings = [spelling for spelling, _ in counts.most_common()]
+            unlisted[name if slot is None else values.slots[slot]] += spellings
+    return unlisted
+
+
+def _same_slot(name: str, spoken: Counter[str], values: Values) -> int | None:
+    """The column that a span's slot is, by its name or by holding nearly the same values."""
+    for slot, column in enumerate(values.slots):
+        if name_key(column) == name_key(name):
+            return slot
+    # Numbers are left out: a head count is no rating, though both run from 1 to 5.
+    worded = Counter({text: n for text, n in spoken.items() if any(map(str.isalpha, text))})
+    for slot in range(len(values.slots)):
+        if sum(n for text, n in worded.items() if values.key(slot, text)) * 2 > spoken.total():
+            return slot
+    return None
+
+
+def repeated_by_responses(
+    dialogs: Sequence[Dialog], values: Values, anchors: Collection[int]
+) -> Unlisted:
+    """Phrases that vary at one place of a response, and that the user had said before it."""
+    places: dict[object, Counter[tuple[str, tuple[int, ...]]]] = defaultdict(Counter)
+    for (text, gaps), count in _gapped_responses(dialogs, values).items():
+        skeleton = _mask(text, gaps)
+        # "The phone is {phone}" and "The address is {address}" aren't one response.
+        columns = tuple(s for g in gaps for k in g.keys if (s := values.slot_of[k]) in anchors)
+        for at, gap in enumerate(gaps):
+            if not any(values.slot_of[key] in anchors for key in gap.keys):
+                places[skeleton, columns, at][text[gap.start : gap.end], gap.keys] += count
+
+    unlisted: Unlisted = defaultdict(list)
+    slots_by_phrase: dict[str, str] = {}
+    for fillings in sorted(places.values(), key=len, reverse=True):
+        new = [text for (text, keys), _ in fillings.most_common() if not keys]
+        if not new or len({phrase(text) for text, _ in fillings}) < 2:
+            continue
+        votes: Counter[str] = Counter()
+        for text, keys in fillings:
+            votes.update(values.slots[values.slot_of[key]] for key in keys)
+            if phrase(text) in slots_by_phrase:
+                votes[slots_by_phrase[phrase(text)]] += 1
+        name = votes.most_common(1)[0][0] if votes else f"value {len(unlisted) + 1}"
+        unlisted[name] += new
+        slots_by_phrase |= dict.fromkeys(map(phrase, new), name)
+    return unlisted
+
+
+def _gapped_responses(
+    dialogs: Sequence[Dialog], values: Values
+) -> Counter[tuple[str, tuple[Mention, ...]]]:
+    """Each response with its gaps: known values, and keyless ones for what repeats the user."""
+    words_of, find = cache(split), cache(values.find)
+    echoes = _echo_words(dialogs)
+
+    @cache
+    def runs(text: str) -> list[list[int]]:
+        """The numbers of the echoed words that stand together, outside known values."""
+        words, mentions = find(text)
+        if echoes.isdisjoint(words):
+            return []
+        places = split_with_places(text)[1]
+        taken = {at for mention in mentions for at in range(mention.first, mention.stop)}
+        marks = [word in echoes and at not in taken for at, word in enumerate(words)]
+        _spread_over_joined_words(marks, words, places)
+        groups = groupby(range(len(words)), marks.__getitem__)
+        return [list(run) for is_echo, run in groups if is_echo]
+
+    gapped: Counter[tuple[str, tuple[Mention, ...]]] = Counter()
+    for dialog in dialogs:
+        heard = ""
+        for turn in dialog.turns:
+            if turn.speaker == USER:
+                heard += f" {' '.join(words_of(turn.text))} {_GAP}"
+                continue
+            gaps = list(find(turn.text)[1])
+            for run in runs(turn.text):
+                repeats = list(_repeats(turn.text, run, heard))
+                gaps = [g for g in gaps if not any(r.start <= g.start < r.end for r in repeats)]
+                gaps += repeats
+            if gaps:
+                gapped[turn.text, tuple(sorted(gaps))] += 1
+    return gapped
+
+
+def _spread_over_joined_words(
+    marks: list[bool], words: Sequence[str], places: Sequence[tuple[int, int]]
+) -> None:
+    """All of "7:30pm" or "AB-1234" is one value if any of it is."""
+    start = 0
+    for stop in range(1, len(words) + 1):
+        if stop == len(words) or places[stop][0] > places[stop - 1][1]:
+            inner = [at for at in range(start, stop) if words[at][0].isalnum()]
+            if any(marks[start:stop]):
+                marks[inner[0] : inner[-1] + 1] = [True] * (inner[-1] + 1 - inner[0])
+            start = stop
+
+
+def _repeats(text: str, run: Sequence[int], heard: str) -> Iterator[Mention]:
+    """Cuts a run of words into the longest phrases that the user said."""
+    words, places = split_with_places(text)
+    first = run[0]
+    while first <= run[-1]:
+        stop = first
+        while stop <= run[-1] and f" {' '.join(words[first : stop + 1])} " in heard:
+            stop += 1
+        if stop > first and words[first][0].isalnum():
+            yield Mention(places[first][0], places[stop - 1][1], first, stop, ())
+        first = max(stop, first + 1)
+
+
+def _echo_words(dialogs: Sequence[Dialog]) -> set[str]:
+    """Words that the system seldom says before the user has, and that most users never say."""
+    words_of = cache(lambda text: frozenset(split(text)))
+    users: Counter[str] = Counter()
+    first_by_system: Counter[str] = Counter()
+    repeated: Counter[str] = Counter()
+    for dialog in dialogs:
+        heard: set[str] = set()
+        led: set[str] = set()
+        followed: set[str] = set()
+        for turn in dialog.turns:
+            words = words_of(turn.text)
+            if turn.speaker == USER:
+                heard |= words
+            else:
+                led |= words - heard
+                followed |= words & heard
+        users.update(heard)
+        first_by_system.update(led)
+        repeated.update(followed - led)
+    return {
+        word
+        for word, count in repeated.items()
+        if word[0].isalnum()
+        and (word[0].isdigit() or count >= 2 * first_by_system[word])
+        and users[word] <= max(1, 0.6 * len(dialogs))
+    }
+
+
+def shown_by_candidates(
+    candidates: Iterable[str], responses: dict[str, Response], matcher: TemplateMatcher
+) -> Unlisted:
+    """What a candidate has where a training response has a free hole, all else being equal."""
+    values = matcher.values
+    frames: dict[tuple[str, str], int] = {}
+    for template in dict.fromkeys(response.template for response in responses.values()):
+        for at, hole in enumerate(template.holes, 1):
+            before, after = _GAP.join(template.parts[:at]), _GAP.join(template.parts[at:])
+            if not hole.of_item and hole.slot != NAME and (before + after).strip(_GAP + " .!?"):
+                frames.setdefault((before, after), hole.slot)
+    wording = {w for r in responses.values() for part in r.template.parts for w in split(part)}
+    unlisted: Unlisted = defaultdict(list)
+    for text in candidates:
+        words, mentions = values.find(text)
+        masked = _mask(text, mentions)
+        for (before, after), slot in frames.items():
+            if masked.startswith(before) and masked.endswith(after):
+                value = masked[len(before) : len(masked) - len(after)]
+                words = split(value)
+                if _GAP not in value and len(words) <= MAX_WORDS and not wording.issuperset(words):
+                    unlisted[values.slots[slot]].append(value)
+                    break
+    return unlisted
+
+
+def find_aliases(
+    dialogs: Sequence[Dialog], responses: dict[str, Response], values: Values, least: int
+) -> list[tuple[str, str, str]]:
+    """Phrases such as "inexpensive", after which responses hold a value that nobody stated."""
+
+    @cache
+    def read(text: str) -> tuple[set[str], set[int]]:
+        words, mentions = values.find(text)
+        for mention in mentions:
+            words[mention.first : mention.stop] = [_GAP] * (mention.stop - mention.first)
+        grams = {" ".join(words[at : at + n]) for n in (1, 2) for at in range(len(words) - n + 1)}
+        keys = {key for mention in mentions for key in mention.keys}
+        return {gram for gram in grams if all(map(str.isalnum, gram.split()))}, keys
+
+    dialogs_saying: Counter[str] = Counter()
+    followed_by: dict[int, Counter[str]] = defaultdict(Counter)
+    unexplained: dict[int, list[set[str]]] = defaultdict(list)
+    for dialog in dialogs:
+        heard: set[str] = set()
+        stated: set[int] = set()
+        heard_before: dict[int, set[str]] = {}
+        for turn in dialog.turns:
+            if turn.speaker == SYSTEM:
+                for key in responses[turn.text].keys:
+                    if key not in stated:
+                        unexplained[key].append(set(heard))
+                    stated.add(key)
+                    heard_before[key] = set(heard)
+            else:
+                grams, keys = read(turn.text)
+                heard |= grams
+                stated |= keys
+        dialogs_saying.update(heard)
+        for key, grams in heard_before.items():
+            followed_by[key].update(grams)
+
+    aliases = {}
+    for key, cases in unexplained.items():
+        sure = {g for g, count in followed_by[key].items() if count >= 0.8 * dialogs_saying[g]}
+        while counts := Counter(gram for grams in cases for gram in grams & sure):
+            alias = max(counts, key=lambda gram: (counts[gram], -len(gram), gram))
+            if counts[alias] < least:
+                break
+            aliases[alias] = (alias, values.slots[values.slot_of[key]], values.spellings[key])
+            cases = [grams for grams in cases if alias not in grams]
+    return list(aliases.values())
+
+
+def _mask(text: str, gaps: Sequence[Mention]) -> str:
+    for gap in reversed(gaps):
+        text = text[: gap.start] + _GAP + text[gap.end :]
+    return text

@@ -1,0 +1,233 @@
+"""What our agents share: options, loading and saving, and learning from whole dialogs.
+
+`TorchAgent`'s own way of working re-vectorizes the history at each turn, which costs more than
+our models do. So this class keeps its interface, and replaces its machinery.
+"""
+
+import os
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any, ClassVar
+
+import torch
+from parlai.core.loader import load_teacher_module
+from parlai.core.message import Message
+from parlai.core.metrics import GlobalAverageMetric, GlobalFixedMetric, Metric
+from parlai.core.opt import Opt
+from parlai.core.params import ParlaiParser
+from parlai.core.torch_agent import TorchAgent
+from parlai.tasks.tasks import ids_to_tasks
+from parlai.utils import logging
+from tqdm import tqdm
+
+from parlai_pmem.config import flag
+from parlai_pmem.dialogs.corpus import Corpus
+from parlai_pmem.dialogs.dialog import Dialog
+from parlai_pmem.errors import InputError
+from parlai_pmem.model import Model, seed_everything
+from parlai_pmem.plugin import model_files, options
+from parlai_pmem.plugin.exits import exit_on_bad_input
+from parlai_pmem.plugin.teacher import CorpusTeacher
+from parlai_pmem.trainer import Trainer
+
+
+class _QuietOpt(Opt):
+    def log(self, header: str = "Opt") -> None:
+        """Most of the 150 lines are options that don't apply."""
+        if self.get("verbose"):
+            super().log(header)
+
+
+class DialogAgent(TorchAgent):
+    """In a batch, clones observe and the parent acts. An observation's `agent` is its clone."""
+
+    model_type: ClassVar[type[Model]]
+    schedule: ClassVar[options.Schedule]
+    # Those of the inherited flags that apply, beside the ones that the config has too.
+    inherited_flags: ClassVar[set[str]] = {"gpu", "no_cuda", "interactive_mode", "init_model"}
+
+    @classmethod
+    def add_cmdline_args(cls, parser: ParlaiParser, partial_opt: Opt | None = None) -> ParlaiParser:
+        options.require_model_file(partial_opt or {})
+        super().add_cmdline_args(parser, partial_opt)
+        options.hide_flags(parser, cls._unused_flags())
+        group = parser.add_argument_group(f"-m {cls.model_type.kind}")
+        options.add_config_flags(parser, group, cls.model_type.config_type)
+        options.set_loop_defaults(parser, partial_opt or {}, cls.schedule)
+        parser.set_defaults(model=cls.model_type.kind)
+        return parser
+
+    @classmethod
+    def upgrade_opt(cls, opt_from_disk: Opt) -> Opt:
+        opt_from_disk["dict_file"] = os.devnull  # or ParlAI warns that there is no dictionary
+        return opt_from_disk
+
+    @classmethod
+    def _unused_flags(cls) -> set[str]:
+        inherited = ParlaiParser(False, False)
+        super().add_cmdline_args(inherited, None)
+        ours = {field.name for field in fields(cls.model_type.config_type)} | cls.inherited_flags
+        return {action.dest for action in inherited._actions} - ours - {"help"}
+
+    def __init__(self, opt: Opt, shared: dict[str, Any] | None = None) -> None:
+        self.parent: Any = shared["parent"] if shared else self
+        self.opt = self.parent.opt if shared else _QuietOpt(opt)
+        self.id = self.model_type.kind
+        self.observation: Message | None = None
+        if not shared:
+            self._set_up()
+        self.core: Any = self.parent.core  # the Ranker or the Tagger
+        self.model = self.core.network
+        self.reset()
+
+    def share(self) -> dict[str, Any]:
+        return {"class": type(self), "opt": {}, "parent": self.parent}
+
+    @exit_on_bad_input()
+    def _set_up(self) -> None:
+        opt = self.opt
+        for name in sorted(self._unused_flags().intersection(opt.get("override", ()))):
+            logging.warning(f"{flag(name)} doesn't apply to -m {self.id}, and is ignored")
+        if opt.get("dynamic_batching") or opt.get("num_workers"):
+            raise InputError(f"-m {self.id} batches for itself: leave out -dynb and --num-workers")
+        self.use_cuda = torch.cuda.is_available() and not opt.get("no_cuda")
+        self.trainer: Trainer | None = None
+        self.unfinished: list[Dialog] = []
+        self.losses: list[torch.Tensor] = []
+        self.progress: tqdm[Any] | None = None
+        self.fingerprint: int | None = None
+        self.best_score: float | None = None
+        self.is_worse = False
+        self.core = self.build_model()
+        self.core.to(f"cuda:{max(opt.get('gpu', 0), 0)}" if self.use_cuda else "cpu")
+
+    def build_model(self) -> Model:
+        opt, target = self.opt, self.opt.get("model_file")
+        path = model_files.stored_model(opt)
+        if options.is_training(opt) or not path:
+            seed_everything(opt.get("seed") or 0)  # ParlAI seeds only after the model is built
+            corpus = self.training_corpus()
+            self.fingerprint = corpus.fingerprint()
+        if options.is_training(opt) and target:
+            model_files.prepare_to_write(target)
+        self.loaded_from = path
+        if not path:
+            config_type = self.model_type.config_type
+            given = {f.name: opt[f.name] for f in fields(config_type) if f.name in opt}
+            return self.model_type.untrained(corpus, config_type(**given))
+        model = self.model_type.load(path, device="cpu")
+        model_files.apply_overrides(model, opt.get("override", {}), path)
+        if target and self.fingerprint is not None and str(path).startswith(target):
+            model_files.check_same_data(str(path), self.fingerprint)
+            self.best_score = model_files.best_validation(target)
+        return model
+
+    def training_corpus(self) -> Corpus:
+        """The agent is built before the teacher, so it reads the data itself."""
+        if self.opt.get("task") in (None, "interactive"):
+            raise InputError(f"-m {self.id}: needs a trained model (-mf), or a task to learn (-t)")
+        tasks = ids_to_tasks(self.opt["task"]).split(",")
+        return Corpus.joined([self.corpus_of(Opt({**self.opt, "task": task})) for task in tasks])
+
+    def corpus_of(self, opt: Opt) -> Corpus:
+        teacher = load_teacher_module(opt["task"])
+        if not issubclass(teacher, CorpusTeacher):
+            raise InputError(f"-t {opt['task']}: has nothing that -m {self.id} can learn from")
+        corpus: Corpus = teacher.corpus(opt)
+        return corpus
+
+    def observe(self, observation: Message) -> Message:
+        self.observation = Message(observation, agent=self)
+        return self.observation
+
+    def self_observe(self, reply: Message) -> None:
+        """Our teachers' next message has the whole dialog so far."""
+
+    def act(self) -> Message:
+        reply: Message = self.batch_act([self.observation])[0]
+        self.self_observe(reply)
+        return reply
+
+    def batch_act(self, observations: Sequence[Message]) -> list[Message]:
+        replies = [Message(id=self.id, episode_done=False) for _ in observations]
+        if lessons := [each for each in observations if "labels" in each]:
+            self.parent.train_step(lessons)
+        elif asked := [at for at, each in enumerate(observations) if "batch_padding" not in each]:
+            self.parent.catch_up()
+            with torch.inference_mode():
+                answers = self.parent.eval_step([observations[at] for at in asked])
+            for at, answer in zip(asked, answers, strict=True):
+                replies[at].update(answer)
+        return replies
+
+    @abstractmethod
+    def eval_step(self, observations: Sequence[Message]) -> Sequence[dict[str, Any]]:
+        """The fields of the reply to each observation."""
+
+    def train_step(self, observations: Sequence[Message]) -> None:
+        """A dialog is learnt when it ends: one pass over it serves all of its turns."""
+        if not self.trainer:
+            self.trainer = Trainer(self.core)
+            if self.loaded_from:
+                logging.warning(f"Resuming from {self.loaded_from}; it isn't trained afresh")
+        self.unfinished = [each["dialog"] for each in observations if not each["episode_done"]]
+        self.losses += self.trainer.learn(o["dialog"] for o in observations if o["episode_done"])
+        if self.progress is None:
+            self.progress = self._progress_bar(len(observations))
+        self.progress.update(len(observations))
+
+    def catch_up(self, *, finishing: bool = False) -> None:
+        """Learn from unfinished dialogs too, at the end, or if none has been learnt at all."""
+        if self.trainer and (finishing or not self.trainer.updates):
+            self.trainer.learn(self.unfinished, flush=True)
+            self.unfinished = []
+
+    def shutdown(self) -> None:
+        if self.parent is self:
+            self._close_progress_bar()
+            self.catch_up(finishing=True)
+
+    def receive_metrics(self, report: dict[str, Any]) -> None:
+        score = float(report[self.opt["validation_metric"]])
+        is_loss = self.opt["validation_metric"] == "loss"
+        sign = -1 if is_loss or self.opt.get("validation_metric_mode") == "min" else 1
+        self.is_worse = self.best_score is not None and sign * score <= sign * self.best_score
+        if not self.is_worse:
+            self.best_score = score
+
+    @exit_on_bad_input()
+    def save(self, path: str | None = None) -> None:
+        path = path or self.opt.get("model_file")
+        # If a resumed run never beats the stored model, ParlAI still saves its last weights.
+        if path and not (self.is_worse and path == self.opt.get("model_file")):
+            self.catch_up()
+            model_files.save(self.core, path, self.opt, self.fingerprint)
+
+    def report(self) -> dict[str, Metric]:
+        parent = self.parent
+        parent._close_progress_bar()
+        if not parent.losses:
+            return {}
+        return {
+            "loss": GlobalAverageMetric(float(torch.stack(parent.losses).mean())),
+            "total_train_updates": GlobalFixedMetric(parent.trainer.updates),
+        }
+
+    def reset(self) -> None:
+        self.observation = None
+        self.reset_metrics()
+
+    def reset_metrics(self) -> None:
+        self.parent.losses = []
+
+    def _progress_bar(self, batchsize: int) -> "tqdm[Any]":
+        """It runs up to the next report, and shows only on a terminal."""
+        steps = [self.opt.get(name, -1) for name in ("log_every_n_steps", "max_train_steps")]
+        total = batchsize * min((each for each in steps if each > 0), default=0)
+        return tqdm(desc="Training", total=total or None, unit=" turns", leave=False, disable=None)
+
+    def _close_progress_bar(self) -> None:
+        if self.progress is not None:
+            self.progress.close()
+            self.progress = None

@@ -1,0 +1,65 @@
+"""Scores responses by their exact strings, where ParlAI ignores case, punctuation and articles."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cache, lru_cache
+
+from parlai.core.metrics import AverageMetric, Metric
+
+from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
+from parlai_pmem.grounding.values import Values, anchor_columns
+
+HITS = (1, 5, 10, 100)
+
+
+class Averages:
+    def __init__(self) -> None:
+        self.sums: dict[str, float] = {}
+        self.counts: Counter[str] = Counter()
+
+    def add(self, name: str, total: float, count: int = 1) -> None:
+        self.sums[name] = self.sums.get(name, 0) + total
+        self.counts[name] += count
+
+    def add_ranks(self, ranks: Sequence[int]) -> None:
+        self.add("rank", sum(ranks), len(ranks))
+        self.add("mrr", sum(1 / rank for rank in ranks), len(ranks))
+        for k in HITS:
+            self.add(f"hits@{k}", sum(rank <= k for rank in ranks), len(ranks))
+
+    def report(self) -> dict[str, Metric]:
+        return {name: AverageMetric(self.sums[name], n) for name, n in self.counts.items() if n}
+
+
+class Accuracies(Averages):
+    def __init__(self, kb: KnowledgeBase, name: str = "accuracy") -> None:
+        super().__init__()
+        self.kb, self.name = kb, name
+        self.spoiled: set[Hashable] = set()  # the unfinished dialogs that have had a wrong turn
+
+    def add_turn(self, dialog: Hashable, label: str, is_right: bool, is_last: bool) -> None:
+        self.add(self.name, is_right)
+        if _entity_test(self.kb)(label):
+            self.add("entity_accuracy", is_right)
+        if not is_right:
+            self.spoiled.add(dialog)
+        if is_last:
+            self.add("dialog_accuracy", dialog not in self.spoiled)
+            self.spoiled.discard(dialog)
+
+    def add_hits(self, label: str, ranked: Iterable[str]) -> None:
+        best = list(ranked)[: max(HITS)]
+        for k in HITS:
+            self.add(f"hits@{k}", label in best[:k])
+
+
+@lru_cache(maxsize=4)
+def _entity_test(kb: KnowledgeBase) -> Callable[[str], bool]:
+    """Whether a text names an item, or has a value that is one item's own."""
+    values, anchors = Values(kb), anchor_columns(kb)
+
+    @cache
+    def has_entity(text: str) -> bool:
+        return any(values.slot_of[k] in anchors for each in values.find(text)[1] for k in each.keys)
+
+    return has_entity

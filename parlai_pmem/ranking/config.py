@@ -1,0 +1,35 @@
+"""The ranker's options. A row of the paper's tables is one choice of these."""
+
+from dataclasses import dataclass
+
+from parlai_pmem.config import TrainingConfig, option
+
+
+@dataclass(frozen=True)
+class RankerConfig(TrainingConfig):
+    embedding_size: int = option(128, "The width of words, memories and profiles.", least=4)
+    hops: int = option(3, "How many times the memories are read.", least=1)
+    context_memory: bool = option(True, "Read the dialog so far, not only its last utterance.")
+    memory_size: int = option(250, "The latest utterances that the context memory holds.", least=1)
+    profile_embedding: bool = option(True, "Add the profile to the query at each hop.")
+    tendency_weights: bool = option(True, "Weigh each response by how well it suits the profile.")
+    global_memory: bool = option(True, "Read what was said in similar users' training dialogs.")
+    global_memory_size: int = option(1000, "Utterances kept for each group of users.", least=1)
+    similar_by: str = option(
+        "", "The profile attributes that similar users share, as gender,age. Empty for all."
+    )
+    preference: bool = option(True, "Learn which columns each profile prefers to hear of.")
+    grounding: bool = option(
+        True, "Score responses as templates filled from the knowledge base and the dialog."
+    )
+    min_dialogs: int = option(
+        2, "What users said in fewer training dialogs than this stays out of the model.", least=1
+    )
+    word_dropout: float = option(0.1, "The share of words hidden in training.", least=0, below=1)
+    merged_openings: float = option(
+        0.15,
+        "The share of training dialogs read without their first reply, as if the user had "
+        "greeted and asked in one go.",
+        least=0,
+        below=1,
+    )

@@ -1,0 +1,131 @@
+"""Turns texts and profiles into ids. Each distinct text is worked on once."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from parlai_pmem.dialogs.dialog import Profile
+from parlai_pmem.dialogs.knowledge_base import name_key
+from parlai_pmem.grounding.domain import CACHED_TEXTS, Domain
+from parlai_pmem.grounding.templates import Template
+from parlai_pmem.grounding.values import Mention
+from parlai_pmem.grounding.words import phrase, split
+from parlai_pmem.ranking.vocabulary import Vocabulary
+
+# A feature's first character tells its kind.
+WORD, PAIR, VALUE_WORD, MARK = "wpvm"
+_UNGROUNDED_WORD = re.compile(r"\w+|\S")  # a name with underscores is one word, as in the paper
+
+
+class Vocabularies(NamedTuple):
+    utterance: Vocabulary  # the columns of the paper's A
+    response: Vocabulary  # of W
+    grounding: Vocabulary  # items' categories, holes, and the words around values
+    profile: Vocabulary  # of P and E
+
+
+class Utterance(NamedTuple):
+    words: bytes
+    gist: bytes  # the words without what tells one value from another
+    surroundings: tuple[tuple[int, int, int], ...] = ()  # the ids around each value
+
+
+class Featurizer:
+    def __init__(self, domain: Domain, vocabularies: Vocabularies, attributes: Sequence[str]):
+        self.domain = domain
+        self.vocabularies = vocabularies
+        self.attributes = attributes
+        self.slots = [name_key(slot) for slot in domain.values.slots]
+        self.user = lru_cache(CACHED_TEXTS)(self._user)
+        self.system = lru_cache(CACHED_TEXTS)(self._system)
+        self.marks = lru_cache(CACHED_TEXTS)(self._marks)
+
+    def profile(self, profile: Profile) -> list[str]:
+        """The value of each attribute that we know, or ""."""
+        given = {name_key(attribute): value for attribute, value in profile.items()}
+        return [name_key(given.get(attribute, "")) for attribute in self.attributes]
+
+    def profile_ids(self, values: Sequence[str]) -> list[int]:
+        return [
+            self.vocabularies.profile.id(f"{attribute}={value}") if value else 0
+            for attribute, value in zip(self.attributes, values, strict=True)
+        ]
+
+    def facts(self, item: int) -> list[bytes]:
+        """An item as the paper's model reads it: an utterance for each of its values."""
+        kb = self.domain.kb
+        name, *cells = kb.rows[item - 1]
+        lines = (
+            f"{name} {c} {cell}" for c, cell in zip(kb.columns[1:], cells, strict=True) if cell
+        )
+        return [self.user(line, ()).words for line in lines]
+
+    def response(self, template: Template) -> bytes:
+        features = [WORD + word for word in self._pattern(template)]
+        if self.domain.grounded:  # tells apart the templates that have the same words
+            features.append(f"{MARK}{self.domain.number(template)}")
+        return self.vocabularies.response.bag(features)
+
+    def holes(self, template: Template) -> Iterator[tuple[int, tuple[str, ...]]]:
+        """Each free hole's slot, and what may tell it from other holes of that slot."""
+        earlier: list[int] = []
+        for part, hole in zip(template.parts, template.holes, strict=False):
+            if not hole.of_item:
+                slot, nth = self.slots[hole.slot], earlier.count(hole.slot)
+                before = "".join(split(part)[-1:])
+                yield hole.slot, (f"hole {slot}", f"hole {slot} {nth}", f"hole after {before}")
+                earlier.append(hole.slot)
+
+    def category(self, key: int) -> int:
+        values = self.domain.values
+        feature = f"{self.slots[values.slot_of[key]]}={phrase(values.spellings[key])}"
+        return self.vocabularies.grounding.id(feature)
+
+    def _user(self, text: str, values: Sequence[tuple[Mention, tuple[int, ...]]]) -> Utterance:
+        """`values` has each mention in the text, with its slots."""
+        bag, near = self.vocabularies.utterance.bag, self.vocabularies.grounding.id
+        if not self.domain.grounded:
+            words = bag([f"{MARK}user", *(WORD + word for word in self._split(text))])
+            return Utterance(words, words)
+
+        said = self._split(text)
+        pattern: list[str] = []
+        marks, details, places = [f"{MARK}user"], [], []
+        done = 0
+        for mention, slots in values:
+            pattern += said[done : mention.first]
+            places.append(len(pattern))
+            pattern.append(f"{{{self.slots[slots[0]]}}}")
+            marks += (f"{MARK}says {self.slots[slot]}" for slot in slots)
+            if slots[0] not in self.domain.anchors:
+                details += (VALUE_WORD + word for word in said[mention.first : mention.stop])
+            done = mention.stop
+        pattern += said[done:]
+        gist = bag([*marks, *(WORD + word for word in pattern)])
+        details += (f"{PAIR}{first} {second}" for first, second in pairwise(pattern))
+        edged = ["", "", *pattern, ""]
+        surroundings = tuple(
+            (near(f"-2 {edged[at]}"), near(f"-1 {edged[at + 1]}"), near(f"+1 {edged[at + 3]}"))
+            for at in places
+        )
+        return Utterance(gist + bag(details), gist, surroundings)
+
+    def _system(self, template: Template) -> Utterance:
+        features = [f"{MARK}system", *(WORD + word for word in self._pattern(template))]
+        words = self.vocabularies.utterance.bag(features)
+        return Utterance(words, words)
+
+    def _marks(self, *marks: str) -> bytes:
+        return self.vocabularies.utterance.bag(MARK + mark for mark in marks)
+
+    def _pattern(self, template: Template) -> list[str]:
+        words = self._split(template.parts[0])
+        for hole, part in zip(template.holes, template.parts[1:], strict=True):
+            words.append(f"{{{'item.' * hole.of_item}{self.slots[hole.slot]}}}")
+            words += self._split(part)
+        return words
+
+    def _split(self, text: str) -> list[str]:
+        return split(text) if self.domain.grounded else _UNGROUNDED_WORD.findall(text.casefold())

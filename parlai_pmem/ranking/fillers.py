@@ -1,0 +1,128 @@
+"""Grounding's scores for what fills a template: which item, and which value for each free hole.
+
+Neither looks at what an item or a value is called, so both carry over to ones that are new.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from parlai_pmem.grounding.state import IN_FOCUS, ITEM_FLAGS, OFFERED, RETURNED
+from parlai_pmem.ranking.batch import Batch
+from parlai_pmem.ranking.candidates import Tables
+from parlai_pmem.ranking.catalog import Catalog
+from parlai_pmem.ranking.scores import IMPOSSIBLE
+from parlai_pmem.ranking.transcript import SOURCES
+
+WIDTH = 32  # of the embeddings of categories, holes and the words around values
+_HIDDEN = 64
+_STANDING_FEATURES = 7
+_RECENCIES = 3  # a mention is its slot's latest, the one before, or earlier
+_AGES = 4
+
+
+class ItemScorer(nn.Module):
+    def __init__(self, width: int, attributes: int, columns: int, numeric: int) -> None:
+        super().__init__()
+        # An item's place among the results counts as one more number.
+        standing = _STANDING_FEATURES * (numeric + 1)
+        features = WIDTH + len(ITEM_FLAGS) + (max(attributes, 1) + 2) * columns + standing
+        self.from_item = nn.Linear(features, _HIDDEN)
+        self.from_query = nn.Linear(width, _HIDDEN, bias=False)
+        self.template_weights = nn.Linear(width, features + _HIDDEN + 1)
+        self.query_weights = nn.Linear(width, features + _HIDDEN + 1, bias=False)
+        nn.init.zeros_(self.query_weights.weight)
+        self.flags: Tensor
+        self.register_buffer("flags", torch.tensor(ITEM_FLAGS), persistent=False)
+
+    def forward(
+        self,
+        query: Tensor,
+        templates: Tensor,
+        needs: Tensor,
+        batch: Batch,
+        catalog: Catalog,
+        embed: nn.EmbeddingBag,
+    ) -> Tensor:
+        """[N, templates, 1 + items]. `needs` has the columns that each template speaks of."""
+        keys, flags = batch.items.unbind(2)
+        cells = catalog.cells[keys]
+        filled, wanted = cells > 0, batch.wanted[:, None]
+        in_profile = cells[:, :, None] == batch.profile_keys[batch.window, None]
+        facts = [
+            (flags[..., None] & self.flags) > 0,
+            (in_profile & filled[:, :, None]).flatten(2),
+            (cells == wanted) & filled,
+            (cells != wanted) & (wanted > 0),
+        ]
+        distinct, which = keys.unique(return_inverse=True)
+        categories = functional.embedding(which, embed(catalog.categories[distinct]))
+        standing = _standing(catalog.numbers[keys], flags)
+        items = torch.cat([categories, torch.cat(facts, dim=2).float(), standing], dim=2)
+        hidden = (self.from_item(items) + self.from_query(query)[:, None]).relu()
+        items = torch.cat([items, hidden], dim=2)
+
+        # Weight 0 of each is the score of the items that the dialog doesn't know.
+        by_template, by_query = self.template_weights(templates), self.query_weights(query)
+        known = items @ by_template[:, 1:].T + items @ by_query[:, 1:, None]
+        known = known.where((~filled).float() @ needs.T == 0, IMPOSSIBLE)
+        unknown = by_template[:, 0] + by_query[:, :1]
+        return torch.cat([unknown[..., None], known.mT], dim=2)
+
+
+def _standing(numbers: Tensor, flags: Tensor) -> Tensor:
+    """Where each item's numbers stand among those still on offer, and against the focus's."""
+    places = torch.arange(flags.shape[1], device=flags.device).expand_as(flags)
+    numbers = torch.cat([numbers.mT, places[:, None] / 16], dim=1)  # [N, numbers, items]
+    has_number = ~numbers.isnan()
+    numbers = numbers.nan_to_num()
+    on_offer = ((flags & (RETURNED | OFFERED)) == RETURNED)[:, None] & has_number
+    ordered = numbers.where(on_offer, torch.inf).sort(dim=2).values
+    below = torch.searchsorted(ordered, numbers)
+    above = on_offer.sum(2, keepdim=True) - torch.searchsorted(ordered, numbers, right=True)
+    is_focus = ((flags & IN_FOCUS) > 0)[:, None]
+    focus = (numbers * is_focus).sum(2, keepdim=True)
+    features = [
+        has_number,
+        numbers.clamp(-4, 4),
+        below.log1p(),
+        above.log1p(),
+        below == 0,
+        above == 0,
+        (numbers - focus).sign() * is_focus.any(2, keepdim=True),
+    ]
+    return (torch.stack(features, dim=1) * has_number[:, None]).flatten(1, 2).mT
+
+
+class ValueScorer(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.recency = nn.Embedding(len(SOURCES) * _RECENCIES * 2, WIDTH)
+        self.age = nn.Embedding(_AGES, WIDTH)
+        nn.init.zeros_(self.age.weight)
+        self.from_query = nn.Linear(width, WIDTH)
+        self.unsaid = nn.Linear(width, WIDTH)
+        self.any_hole = nn.Parameter(torch.randn(WIDTH) * 0.1)
+
+    def forward(
+        self, query: Tensor, batch: Batch, tables: Tables, embed: nn.EmbeddingBag
+    ) -> tuple[Tensor, Tensor]:
+        """[N, holes, 1 + mentions], and the keys [N, mentions]. A value's best mention counts."""
+        keys, slots, sources, times = batch.mentions[..., :4].unbind(2)
+        same_slot = ((slots[..., None] == slots[:, None]) & (keys > 0)[:, None]).triu(1)
+        later_alike = (same_slot & (sources[..., None] == sources[:, None])).sum(2)
+        recency = (sources * _RECENCIES + later_alike.clamp(max=_RECENCIES - 1)) * 2
+        age = ((batch.time[:, None] - times + 1) // 2).clamp(0, _AGES - 1)
+        words = embed(batch.mentions[..., 4:].flatten(0, 1)).unflatten(0, keys.shape)
+        mentions = words + self.recency(recency + same_slot.any(2)) + self.age(age)
+        mentions = mentions + (mentions + self.from_query(query)[:, None]).relu()
+
+        holes = embed(tables.hole_words) + self.any_hole
+        fits = (tables.hole_slots[:, None] == slots[:, None]) & (keys > 0)[:, None]
+        scores = (holes @ mentions.mT).where(fits, IMPOSSIBLE)
+        first = (keys[..., None] == keys[:, None]).byte().argmax(2)
+        merged = torch.full_like(scores, IMPOSSIBLE)
+        merged = merged.scatter_reduce(2, first[:, None].expand_as(scores), scores, "amax")
+        is_first = first == torch.arange(keys.shape[1], device=keys.device)
+        unsaid = self.unsaid(query) @ holes.T
+        return torch.cat([unsaid[..., None], merged], dim=2), keys * is_first

@@ -1,0 +1,86 @@
+"""Counts what the training dialogs hold, to decide what gets an embedding."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+
+from parlai_pmem.dialogs.dialog import SYSTEM, Dialog
+from parlai_pmem.dialogs.knowledge_base import name_key
+from parlai_pmem.errors import InputError, did_you_mean
+from parlai_pmem.grounding.domain import Domain
+from parlai_pmem.ranking.candidates import Candidates
+from parlai_pmem.ranking.catalog import Schema
+from parlai_pmem.ranking.config import RankerConfig
+from parlai_pmem.ranking.features import Featurizer, Vocabularies
+from parlai_pmem.ranking.similar_users import Sample, SimilarUsers, half_of
+from parlai_pmem.ranking.transcript import MENTION_FIELDS, Transcript
+from parlai_pmem.ranking.vocabulary import Vocabulary, pack, unpack
+
+MAX_ATTRIBUTES = 100
+
+
+def build_featurizer(
+    domain: Domain, schema: Schema, dialogs: Sequence[Dialog], min_dialogs: int
+) -> Featurizer:
+    """Reads the dialogs with vocabularies that take any feature, and keeps the common ones."""
+    given = Counter(name_key(attribute) for dialog in dialogs for attribute in dialog.profile)
+    if len(given) > MAX_ATTRIBUTES:
+        raise InputError(
+            f"{dialogs[0].place}: the profiles have {len(given):,} attributes among them, "
+            f"and the limit is {MAX_ATTRIBUTES}"
+        )
+    growing = Vocabularies(*(Vocabulary(growing=True) for _ in Vocabularies._fields))
+    featurizer = Featurizer(domain, growing, sorted(given))
+    utterance, response, grounding, profile = counts = [Counter[int]() for _ in growing]
+
+    @cache
+    def categories(item: int) -> list[int]:
+        keys = domain.values.cells[item, schema.categorical].tolist()
+        return [featurizer.category(key) for key in keys if key]
+
+    response_words = cache(featurizer.response)
+    for dialog in dialogs:
+        transcript = Transcript(featurizer, dialog.profile, dialog.known)
+        queries, items, responses = [], set(), []
+        for turn in dialog.turns:
+            if turn.speaker == SYSTEM:
+                queries.append(transcript.query())
+                items.update(transcript.state.items)
+                responses += (response_words(domain.parse(c).template) for c in turn.candidates)
+            transcript.add(turn)
+        utterance.update(set(unpack(b"".join([*transcript.memory, *(q.words for q in queries)]))))
+        response.update(set(unpack(b"".join(responses))))
+        mentions, width = (
+            unpack(b"".join({query.mentions for query in queries})),
+            len(MENTION_FIELDS),
+        )
+        words = range(MENTION_FIELDS.index("asked"), width)
+        grounding.update({id for field in words for id in mentions[field::width]})
+        grounding.update({id for item in items for id in categories(item)})
+        profile.update(set(transcript.profile))
+
+    # The candidates have passed their own test of privacy: all of their words are kept.
+    tables = Candidates.of_domain(featurizer).tables
+    response.update(dict.fromkeys(tables.words.ids.tolist(), min_dialogs))
+    grounding.update(dict.fromkeys(tables.hole_words.flatten().tolist(), min_dialogs))
+    kept = (each.pruned(seen, min_dialogs) for each, seen in zip(growing, counts, strict=True))
+    return Featurizer(domain, Vocabularies(*kept), featurizer.attributes)
+
+
+def gather_similar_users(
+    featurizer: Featurizer, dialogs: Sequence[Dialog], config: RankerConfig
+) -> SimilarUsers:
+    attributes = featurizer.attributes
+    shared = [name_key(name) for name in config.similar_by.split(",") if name.strip()]
+    for name in shared:
+        if name not in attributes:
+            hint = did_you_mean(name, attributes)
+            raise InputError(f"--similar-by: no training profile has the attribute {name!r}{hint}")
+    as_bag = cache(lambda words: pack(sorted(unpack(words))))
+    samples = []
+    for dialog in dialogs if config.global_memory else ():
+        transcript = Transcript(featurizer, dialog.profile, dialog.known)
+        gists = [as_bag(transcript.add(turn).gist) for turn in dialog.turns]
+        samples.append(Sample(transcript.profile, half_of(dialog), gists))
+    numbers = [attributes.index(name) for name in shared or attributes]
+    return SimilarUsers.gather(samples, numbers, config.global_memory_size, config.min_dialogs)

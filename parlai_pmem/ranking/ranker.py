@@ -1,0 +1,264 @@
+"""The ranker as users call it. Training, evaluation and live use all score through `_score`."""
+
+import random
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+from weakref import WeakKeyDictionary
+
+import torch
+from torch.nn import functional
+
+from parlai_pmem.dialogs.corpus import Corpus
+from parlai_pmem.dialogs.dialog import Dialog
+from parlai_pmem.dialogs.jsonl import parse_dialogs, parse_profile
+from parlai_pmem.dialogs.kb_csv import read_kb
+from parlai_pmem.dialogs.knowledge_base import KnowledgeBase, name_key
+from parlai_pmem.errors import InputError, did_you_mean
+from parlai_pmem.grounding.domain import Domain
+from parlai_pmem.grounding.learning import learn_domain
+from parlai_pmem.model import Device, Model
+from parlai_pmem.ranking.batch import Window, collate, moved, windows
+from parlai_pmem.ranking.candidates import Candidates
+from parlai_pmem.ranking.catalog import Schema
+from parlai_pmem.ranking.chat import Chat
+from parlai_pmem.ranking.config import RankerConfig
+from parlai_pmem.ranking.features import Featurizer, Vocabularies
+from parlai_pmem.ranking.lessons import Lesson, Step, with_merged_opening
+from parlai_pmem.ranking.network import Knowledge, PersonalizedMemN2N
+from parlai_pmem.ranking.preparation import build_featurizer, gather_similar_users
+from parlai_pmem.ranking.replies import Ranking, Reply
+from parlai_pmem.ranking.scores import Scores
+from parlai_pmem.ranking.similar_users import SimilarUsers
+from parlai_pmem.ranking.transcript import Transcript
+from parlai_pmem.ranking.vocabulary import Vocabulary
+
+TURNS_PER_BATCH = 256  # in `predict`
+
+
+class Ranker(Model):
+    """Picks the next response for this user's profile."""
+
+    kind = "pmem"
+    config_type = RankerConfig
+    config: RankerConfig
+    network: PersonalizedMemN2N
+    ALTERNATIVES = 4  # the runners-up that each reply carries
+
+    def __init__(
+        self, config: RankerConfig, featurizer: Featurizer, schema: Schema, similar: SimilarUsers
+    ) -> None:
+        self.config, self.schema, self.similar_users = config, schema, similar
+        self.network = PersonalizedMemN2N(config, featurizer, schema).eval()
+        self._use(featurizer)
+
+    @classmethod
+    def load(cls, path: str | Path, kb: str | Path | None = None, *, device: Device = None) -> Self:
+        """`kb` names a CSV file that takes the place of the stored knowledge base."""
+        ranker = super().load(path, device=device)
+        if kb is not None:
+            ranker.swap_kb(Path(kb))
+        return ranker
+
+    def predict(self, dialogs: Iterable[Mapping[str, Any] | Dialog]) -> list[list[Reply]]:
+        """For each dialog, a reply for each system turn, from the turns before it alone."""
+        lessons = [Lesson.of(self.featurizer, dialog) for dialog in parse_dialogs(dialogs)]
+        replies: list[Reply] = []
+        with torch.inference_mode():
+            for batch in self._batches(lessons):
+                states = [window.transcript.state for window in batch for _ in window.queries]
+                scores = self._score(self.network, batch, self.candidates)
+                replies += Ranking(scores, self.candidates, states).replies(self.ALTERNATIVES)
+        in_order = iter(replies)
+        return [[next(in_order) for _ in lesson.steps] for lesson in lessons]
+
+    def start(self, profile: Mapping[str, Any] | None = None) -> Chat:
+        given = parse_profile(profile or {})
+        for attribute in given:
+            if name_key(attribute) not in self.attributes:
+                known = ", ".join(self.attributes) or "none"
+                raise InputError(
+                    f"unknown profile attribute {attribute!r} (the model knows {known})"
+                    + did_you_mean(attribute, self.attributes)
+                )
+        return Chat(self, given)
+
+    @property
+    def domain(self) -> Domain:
+        return self.featurizer.domain
+
+    @cached_property
+    def attributes(self) -> dict[str, list[str]]:
+        """The profile attributes that the model knows, each with the values that it has seen."""
+        features = self.featurizer.vocabularies.profile.ids
+        return {
+            name: sorted(f.removeprefix(f"{name}=") for f in features if f.startswith(f"{name}="))
+            for name in self.featurizer.attributes
+        }
+
+    def swap_kb(self, kb: KnowledgeBase | Path) -> None:
+        if isinstance(kb, Path):
+            kb = read_kb(kb, name_column=self.domain.kb.columns[0])
+        if not self.config.grounding:
+            raise InputError(f"{kb.place}: a model without grounding can't take other items")
+        domain = self.domain.with_kb(kb)
+        self._use(Featurizer(domain, self.featurizer.vocabularies, self.featurizer.attributes))
+
+    @torch.inference_mode()
+    def rank(
+        self,
+        transcripts: Sequence[Transcript],
+        own: Sequence[Sequence[str]] = (),
+        *,
+        live: bool = False,
+    ) -> Ranking:
+        """Score each dialog's next turn, among its `own` candidates if those are given.
+
+        A `live` reply holds no item or value that its dialog hasn't brought up.
+        """
+        batch = [
+            Window(each, [each.query()], self.similar_users.memory_for(each.profile))
+            for each in transcripts
+        ]
+        candidates = self._union(own) if own else self.candidates
+        scores = self._score(self.network, batch, candidates, own)
+        states = [transcript.state for transcript in transcripts]
+        return Ranking(scores.only_known() if live else scores, candidates, states)
+
+    @classmethod
+    def untrained(cls, corpus: Corpus, config: RankerConfig) -> Self:
+        dialogs = corpus.dialogs("train")
+        domain = learn_domain(corpus, grounded=config.grounding, min_dialogs=config.min_dialogs)
+        if not domain.templates:
+            raise InputError(f"{dialogs[0].place}: the dialogs have no system turn to learn from")
+        schema = Schema.of(domain)
+        featurizer = build_featurizer(domain, schema, dialogs, config.min_dialogs)
+        return cls(config, featurizer, schema, gather_similar_users(featurizer, dialogs, config))
+
+    def loss(self, network: PersonalizedMemN2N, dialogs: Sequence[Dialog]) -> torch.Tensor | None:
+        lessons = [(dialog, self._lesson(dialog)) for dialog in dialogs]
+        losses = [
+            loss
+            for with_own in (False, True)
+            if (loss := self._losses(network, lessons, with_own)) is not None
+        ]
+        return torch.cat(losses).mean() if losses else None
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "domain": self.domain.describe(),
+            "vocabularies": [list(each.ids) for each in self.featurizer.vocabularies],
+            "attributes": self.featurizer.attributes,
+            "schema": asdict(self.schema),
+            "similar_users": asdict(self.similar_users),
+        }
+
+    @classmethod
+    def from_description(cls, description: dict[str, Any], config: RankerConfig) -> Self:
+        featurizer = Featurizer(
+            Domain.from_description(description["domain"]),
+            Vocabularies(*map(Vocabulary, description["vocabularies"])),
+            description["attributes"],
+        )
+        similar_users = SimilarUsers(**description["similar_users"])
+        return cls(config, featurizer, Schema(**description["schema"]), similar_users)
+
+    def to(self, device: Device) -> Self:
+        super().to(device)
+        self.knowledge = moved(self.knowledge, self.device)
+        self.candidates.tables = moved(self.candidates.tables, self.device)
+        return self
+
+    def _use(self, featurizer: Featurizer) -> None:
+        self.featurizer = featurizer
+        self.candidates = Candidates.of_domain(featurizer)
+        self.knowledge = Knowledge(
+            self.schema.catalog(featurizer),
+            self.similar_users.entries(),
+            torch.tensor(len(featurizer.domain.values)),
+        )
+        self._lessons: WeakKeyDictionary[Dialog, dict[bool, Lesson]] = WeakKeyDictionary()
+        self._last_union = self.candidates
+        self.to(self.device)
+
+    def _score(
+        self,
+        network: PersonalizedMemN2N,
+        batch: Sequence[Window],
+        candidates: Candidates,
+        own: Sequence[Sequence[str]] = (),
+    ) -> Scores:
+        device = self.knowledge.listed_keys.device
+        tensors = moved(collate(batch, self.config.memory_size), device)
+        scores: Scores = network(tensors, candidates.tables, self.knowledge)
+        if own:
+            scores.allowed = candidates.mask(own).to(device)
+        return scores
+
+    def _union(self, own: Sequence[Sequence[str]]) -> Candidates:
+        """Many tasks give each turn the same candidates, so the last table often serves again."""
+        texts = {text for each in {id(each): each for each in own}.values() for text in each}
+        if self._last_union.open or texts != self._last_union.rows.keys():
+            self._last_union = Candidates.of_texts(self.featurizer, sorted(texts))
+            self._last_union.tables = moved(self._last_union.tables, self.device)
+        return self._last_union
+
+    def _batches(self, lessons: Iterable[Lesson]) -> Iterator[list[Window]]:
+        batch: list[Window] = []
+        turns = 0
+        for transcript, steps in lessons:
+            group = self.similar_users.memory_for(transcript.profile)
+            for window in windows(transcript, [step.query for step in steps], group):
+                batch.append(window)
+                turns += len(window.queries)
+                if turns >= TURNS_PER_BATCH:
+                    yield batch
+                    batch, turns = [], 0
+        if batch:
+            yield batch
+
+    def _lesson(self, dialog: Dialog) -> Lesson:
+        merged = random.random() < self.config.merged_openings
+        lessons = self._lessons.setdefault(dialog, {})
+        if merged not in lessons:
+            lessons[merged] = Lesson.of(
+                self.featurizer, with_merged_opening(dialog) if merged else dialog
+            )
+        return lessons[merged]
+
+    def _losses(
+        self, network: PersonalizedMemN2N, lessons: Sequence[tuple[Dialog, Lesson]], with_own: bool
+    ) -> torch.Tensor | None:
+        """The cross-entropy of each turn that has, or that lacks, candidates of its own."""
+        own = [
+            s.turn.candidates for _, lesson in lessons for s in lesson.steps if s.turn.candidates
+        ]
+        if with_own and not own:
+            return None
+        candidates = self._union(own) if with_own else self.candidates
+        batch: list[Window] = []
+        steps: list[Step] = []
+        answers = []
+        for dialog, lesson in lessons:
+            queries = []
+            for step in lesson.steps:
+                answer = candidates.locate(step.turn.text, step.response)
+                if answer and bool(step.turn.candidates) == with_own:
+                    queries.append(step.query)
+                    steps.append(step)
+                    answers.append((*answer, step.keeps_floor, not step.turn.is_look_up))
+            group = self.similar_users.memory_for(lesson.transcript.profile, dialog)
+            batch += windows(lesson.transcript, queries, group)
+        if not steps:
+            return None
+
+        own = [step.turn.candidates for step in steps] if with_own else []
+        scores = self._score(network, batch, candidates, own)
+        table = torch.tensor(answers, device=scores.keys.device)
+        located, (keeps_floor, is_speech) = table[:, :-2], table[:, -2:].float().T
+        floor_losses = functional.binary_cross_entropy_with_logits(
+            scores.keeps_floor(located[:, 0]), keeps_floor, is_speech, reduction="none"
+        )
+        return scores.log_total() - scores.of(located) + floor_losses

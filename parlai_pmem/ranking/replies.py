@@ -1,0 +1,81 @@
+"""Reads a batch's scores out as replies, and as the ranks of its labels."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+
+from parlai_pmem.grounding.state import DialogState
+from parlai_pmem.ranking.candidates import Candidates
+from parlai_pmem.ranking.scores import IMPOSSIBLE, Scores
+
+
+class Reply(NamedTuple):
+    text: str
+    probability: float  # among all candidates
+    alternatives: tuple["Reply", ...] = ()  # the runners-up, best first
+
+
+class Ranking:
+    """All candidates, scored for some turns. `states` has each turn's dialog."""
+
+    def __init__(self, scores: Scores, candidates: Candidates, states: Sequence[DialogState]):
+        self.scores, self.candidates, self.states = scores, candidates, states
+        self.log_total = scores.log_total()
+
+    def replies(self, alternatives: int = 0) -> list[Reply]:
+        best = self.scores.best(1 + alternatives)
+        probabilities = (best.scores - self.log_total[:, None]).exp()
+        probabilities = probabilities.where(best.scores > IMPOSSIBLE / 2, -1)
+        rows = zip(best.entries.tolist(), best.keys.tolist(), probabilities.tolist(), strict=True)
+        known = self.scores.keys.cpu().numpy()
+        replies = []
+        for turn, row in enumerate(rows):
+            found: dict[str, float] = {}  # two templates can spell one text
+            for entry, keys, probability in zip(*row, strict=True):
+                if probability >= 0:
+                    text = self.candidates.text(entry, keys, known[turn], self.states[turn].copied)
+                    found.setdefault(text, min(probability, 1.0))
+            first, *rest = found.items() or [("", 0.0)]
+            replies.append(Reply(*first, tuple(Reply(*each) for each in rest)))
+        return replies
+
+    def judge(
+        self, labels: Sequence[str | None], replies: Sequence[str]
+    ) -> tuple[list[int], list[float]]:
+        """The rank of each label that is given, and the loss of each that is a candidate.
+
+        A label that isn't the reply loses its ties. One that is no candidate comes after them all.
+        """
+        candidates, scores = self.candidates, self.scores
+        located = list(map(self._locate, range(len(labels)), labels, replies))
+        nowhere = (0,) * (1 + candidates.width)
+        bars = scores.of(torch.tensor([each or nowhere for each in located]).to(scores.keys.device))
+        sizes = [candidates.count] * len(labels)
+        if scores.allowed is not None:
+            sizes = scores.allowed.sum(1).tolist()
+        ranks = [
+            1 if a == b else size + 1 for a, b, size in zip(labels, replies, sizes, strict=True)
+        ]
+        if missed := [turn for turn, each in enumerate(located) if each and ranks[turn] > 1]:
+            turns = torch.tensor(missed, device=bars.device)
+            for turn, count in zip(missed, scores.count_at_least(bars[turns], turns), strict=True):
+                ranks[turn] = max(count, 2)
+        losses = (self.log_total - bars).tolist()
+        return (
+            [rank for rank, label in zip(ranks, labels, strict=True) if label is not None],
+            [loss for loss, each in zip(losses, located, strict=True) if each],
+        )
+
+    def _locate(self, turn: int, label: str | None, reply: str) -> tuple[int, ...] | None:
+        if label is None:
+            return None
+        candidates, state, allowed = self.candidates, self.states[turn], self.scores.allowed
+        response = state.parse(label)
+        if label == reply:
+            is_candidate = True
+        elif label in candidates.rows:
+            is_candidate = allowed is None or bool(allowed[turn, candidates.rows[label]])
+        else:
+            is_candidate = response.render(state.values, state.copied) == label
+        return candidates.locate(label, response) if is_candidate else None

@@ -1,0 +1,152 @@
+"""A dialog as the network reads it, built a turn at a time.
+
+A `Query` is taken before the turn that it asks for is added, so nothing later can reach it.
+"""
+
+from collections.abc import Sequence
+from itertools import chain, islice
+from typing import NamedTuple
+
+from parlai_pmem.dialogs.dialog import USER, Profile, Turn
+from parlai_pmem.grounding.state import OFFERED, RETURNED, DialogState
+from parlai_pmem.ranking.features import Featurizer, Utterance
+from parlai_pmem.ranking.vocabulary import pack
+
+MAX_MENTIONS = 64  # the latest values that a free hole can take
+SOURCES = BY_USER, BY_SYSTEM, IN_PROFILE, OF_FOCUS = range(4)
+ITEM_FIELDS = ("key", "flags")
+MENTION_FIELDS = ("key", "slot", "source", "time", "asked", "two before", "before", "after")
+
+
+class Query(NamedTuple):
+    """The dialog at a moment when the system is to speak."""
+
+    time: int  # how many utterances the memory has
+    words: bytes  # what the user has said since the system spoke, and marks of the state
+    items: bytes  # a row of ITEM_FIELDS for each known item
+    mentions: bytes  # a row of MENTION_FIELDS for each value, oldest first
+    wanted: bytes  # the user's latest key for each column
+
+
+class Transcript:
+    def __init__(self, featurizer: Featurizer, profile: Profile, known: Sequence[str] = ()) -> None:
+        self.featurizer = featurizer
+        self.domain = domain = featurizer.domain
+        self.state = DialogState(domain, known)
+        self.turns = 0
+        self.memory = [featurizer.marks("start")]  # so that there is always something to read
+        self.unanswered = 0  # user turns at the end of the memory
+
+        # Each piece of a query is kept until what it shows changes.
+        self._mentions: dict[tuple[int, ...], bytes] = {}
+        self._items: dict[int, int] | None = None
+        self._packed_items = self._item_marks = b""
+        self._wanted: tuple[bytes, bytes] | None = None
+
+        values = featurizer.profile(profile)
+        self.profile = tuple(featurizer.profile_ids(values))
+        keys = [domain.values.keys(value) for value in values]
+        self.profile_keys = pack(  # [attributes, columns]: the key that each value is there
+            domain.values.key_among(own, column)
+            for own in keys
+            for column in range(len(domain.kb.columns))
+        )
+        for key in chain.from_iterable(keys):
+            self._mention(key, IN_PROFILE)
+        if known:
+            self._remember_facts()
+
+    def add(self, turn: Turn) -> Utterance:
+        self.turns += 1
+        return self._hear(turn.text) if turn.speaker == USER else self._say(turn)
+
+    def query(self) -> Query:
+        time = len(self.memory) - self.unanswered
+        words = b"".join(self.memory[time:]) or self.featurizer.marks("silence")
+        if self._items is not self.state.items:
+            self._pack_items()
+        if not self.domain.grounded:
+            return Query(time, words, self._packed_items, b"", b"")
+        wanted, wish_marks = self._wanted = self._wanted or self._pack_wishes()
+        words += self._item_marks + wish_marks + self.featurizer.marks(f"after {self.state.asked}")
+        mentions = b"".join(self._mentions.values()) + self._focus_mentions()
+        return Query(time, words, self._packed_items, mentions, wanted)
+
+    def _say(self, turn: Turn) -> Utterance:
+        response = self.state.parse(turn.text)
+        self.state.say(turn.text, response)
+        for key in response.keys:
+            self._mention(key, BY_SYSTEM)
+        utterance = self.featurizer.system(response.template)
+        self.memory.append(utterance.words)
+        self.unanswered = 0
+        if turn.results or turn.is_look_up:
+            self._receive(turn.results)
+        return utterance
+
+    def _hear(self, text: str) -> Utterance:
+        state = self.state
+        mentions = state.hear(text)
+        values = tuple((each, tuple(map(state.slot_of, each.keys))) for each in mentions)
+        utterance = self.featurizer.user(text, values)
+        for mention, surroundings in zip(mentions, utterance.surroundings, strict=False):
+            for key in mention.keys:
+                self._mention(key, BY_USER, surroundings)
+            self._wanted = None
+        self.memory.append(utterance.words)
+        self.unanswered += 1
+        return utterance
+
+    def _receive(self, names: Sequence[str]) -> None:
+        if not self.domain.searches_unasked:
+            self.state.receive(self.state.items_named(names))
+            self._wanted = None
+            self._remember_facts()
+
+    def _remember_facts(self) -> None:
+        if not self.domain.grounded:
+            for item in islice(self.state.items, self.state.results):
+                self.memory += self.featurizer.facts(item)
+
+    def _mention(self, key: int, source: int, surroundings: Sequence[int] = (0, 0, 0)) -> None:
+        slot = self.state.slot_of(key)
+        if slot not in self.domain.free_slots:
+            return
+        asked = 0
+        if source == BY_USER:
+            asked = self.featurizer.vocabularies.grounding.id(f"asked {self.state.asked}")
+        # A value said again in the same way is the same mention, made recent.
+        same = (key, source, asked, *surroundings)
+        self._mentions.pop(same, None)
+        self._mentions[same] = pack((key, slot, source, len(self.memory), asked, *surroundings))
+        if len(self._mentions) > MAX_MENTIONS:
+            del self._mentions[next(iter(self._mentions))]
+
+    def _focus_mentions(self) -> bytes:
+        if not self.domain.focus_slots:
+            return b""
+        keys = self.domain.values.cells[self.state.focus].tolist()
+        time = len(self.memory)
+        rows = (
+            (keys[s], s, OF_FOCUS, time, 0, 0, 0, 0) for s in self.domain.focus_slots if keys[s]
+        )
+        return pack(chain.from_iterable(rows))
+
+    def _pack_items(self) -> None:
+        state = self.state
+        self._items = state.items
+        self._packed_items = pack(chain.from_iterable(state.items.items()))
+        left = sum(flags & (RETURNED | OFFERED) == RETURNED for flags in state.items.values())
+        marks = ["focus"] if state.focus else []
+        if state.results is not None:
+            marks += f"results {min(state.results, 2)}", f"left {min(left, 2)}"
+        self._item_marks = self.featurizer.marks(*marks)
+
+    def _pack_wishes(self) -> tuple[bytes, bytes]:
+        state, slots = self.state, self.featurizer.slots
+        marks = [f"wants {slots[slot]}" for slot in sorted(state.wanted)]
+        marks += (f"changed {slots[slot]}" for slot in sorted(state.changed))
+        if not state.matches():
+            marks.append("no match")
+        wanted = pack(state.wanted.get(column, 0) for column in range(len(self.domain.kb.columns)))
+        return wanted, self.featurizer.marks(*marks)
