@@ -15,8 +15,10 @@ if TYPE_CHECKING:
 # The modules that ParlAI imports for `-m NAME` and `-t NAME`, and ours that stand in for them.
 ALIASES = {
     "parlai.agents.pmem.pmem": "parlai_pmem.plugin.pmem",
+    "parlai.agents.ssdmn.ssdmn": "parlai_pmem.plugin.ssdmn",
     "parlai.tasks.personalized_babi.agents": "parlai_pmem.plugin.personalized_babi",
     "parlai.tasks.response_ranking.agents": "parlai_pmem.plugin.response_ranking",
+    "parlai.tasks.slot_tagging.agents": "parlai_pmem.plugin.slot_tagging",
 }
 PACKAGES = {name.rpartition(".")[0] for name in ALIASES}
 PARSER = "parlai.core.params"  # extended once it has loaded

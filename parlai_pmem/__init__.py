@@ -7,11 +7,12 @@ from parlai_pmem.errors import InputError
 
 if TYPE_CHECKING:
     from parlai_pmem.ranking.ranker import Ranker
+    from parlai_pmem.tagging.tagger import Tagger
 
-__all__ = ["InputError", "Ranker"]
+__all__ = ["InputError", "Ranker", "Tagger"]
 
 # Imported on first use, so that the readers can be used without waiting for torch.
-_HOMES = {"Ranker": "parlai_pmem.ranking.ranker"}
+_HOMES = {"Ranker": "parlai_pmem.ranking.ranker", "Tagger": "parlai_pmem.tagging.tagger"}
 
 
 def __getattr__(name: str) -> Any:

@@ -44,6 +44,10 @@ class Model(ABC):
     def loss(self, network: Any, dialogs: Sequence[Dialog]) -> torch.Tensor | None:
         """The loss of `network`, a trainer's copy of ours, or None with nothing to learn."""
 
+    def parameter_groups(self, network: Any) -> list[dict[str, Any]]:
+        """The weights of a trainer's `network`, as torch's optimizers take them."""
+        return [{"params": list(network.parameters())}]
+
     @property
     def device(self) -> torch.device:
         return next(self.network.parameters()).device

@@ -50,8 +50,9 @@ class Trainer:
     def _build_optimizer(self) -> torch.optim.Optimizer:
         config = self.config
         shared = {"lr": config.learningrate, "weight_decay": config.weight_decay, "fused": True}
+        groups = self.model.parameter_groups(self.network)
         if config.optimizer == "adam":
-            return torch.optim.AdamW(self.weights, betas=(config.momentum, 0.999), **shared)
+            return torch.optim.AdamW(groups, betas=(config.momentum, 0.999), **shared)
         return torch.optim.SGD(
-            self.weights, momentum=config.momentum, nesterov=config.momentum > 0, **shared
+            groups, momentum=config.momentum, nesterov=config.momentum > 0, **shared
         )

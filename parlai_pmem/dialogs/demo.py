@@ -104,7 +104,7 @@ def _make_tours(rng: random.Random) -> list[Tour]:
     first, second, third = _NAME_PARTS
     names = [f"{a} {b} {c}" for a in first for b in second for c in third]
     rng.shuffle(names)
-    tours = []
+    tours: list[Tour] = []
     for city in CITIES:
         for theme in SLOTS["theme"]:
             prices, ratings = rng.sample(range(12, 90), 6), rng.sample(range(30, 50), 6)

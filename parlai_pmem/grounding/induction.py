@@ -5,6 +5,7 @@ roles that explain what stood in it: a column of the item that the response is a
 that the dialog had brought up. What no role explains is plain text, like "one" in "this one".
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from parlai_pmem.grounding.templates import STYLES, Hole, Response, Template
 from parlai_pmem.grounding.values import NAME, Mention, Values
 
 CONSTANT_AFTER = 5  # a gap that held one value this often, and no other, is plain text
+_CURRENT_TEMPLATES = 200  # the commonest, which others are checked against
 
 Role = tuple[int, bool]  # a Hole without its style
 
@@ -61,6 +63,37 @@ def guess(
         styles = _styles(text, mention, key, item if own else 0, values)
         filled.append((mention, Hole(values.slot_of[key], bool(own), *styles[:1]), key))
     return _response(text, filled, item, anchors)
+
+
+def outdated(uses: Counter[Template]) -> set[Template]:
+    """Templates with an old price or number where a commoner one has the item's own.
+
+    Logs are older than the knowledge base. Refilled, these would tell every item's price wrongly.
+    """
+
+    def spelt(template: Template) -> str:
+        return template.join([_mark(hole) for hole in template.holes])
+
+    def pattern(template: Template) -> str:
+        figure = r"[^\0]{0,20}?\d[^\0]{0,20}?"
+        holes = [
+            f"(?:{_mark(hole)}|{_mark(hole._replace(of_item=False))}|{figure})"
+            if hole.of_item and hole.slot != NAME
+            else _mark(hole)
+            for hole in template.holes
+        ]
+        return template._replace(parts=tuple(map(re.escape, template.parts))).join(holes)
+
+    stale = set()
+    for template, count in uses.most_common(_CURRENT_TEMPLATES):
+        if set(template.item_columns) - {NAME}:
+            matches = re.compile(pattern(template)).fullmatch
+            stale |= {t for t, n in uses.items() if n * 2 <= count and matches(spelt(t))}
+    return stale
+
+
+def _mark(hole: Hole) -> str:
+    return f"\0{'item' * hole.of_item}{hole.slot}\0"
 
 
 def _uses(dialogs: Iterable[Dialog], values: Values, anchors: Collection[int]) -> Iterator[Use]:

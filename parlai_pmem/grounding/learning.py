@@ -9,10 +9,10 @@ from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog
 from parlai_pmem.grounding import privacy, unlisted
 from parlai_pmem.grounding.domain import Domain
-from parlai_pmem.grounding.induction import Induced, induce
+from parlai_pmem.grounding.induction import Induced, induce, outdated
 from parlai_pmem.grounding.spotter import Example, Spotter, label
 from parlai_pmem.grounding.state import DialogState
-from parlai_pmem.grounding.templates import Response, Template, TemplateMatcher
+from parlai_pmem.grounding.templates import Response, Template
 from parlai_pmem.grounding.values import Values, anchor_columns
 
 OPEN_ENDED_SHARE = 0.03  # of a slot's mentions; if more are one-offs, new values are to be expected
@@ -48,11 +48,10 @@ def _learn_grounded(corpus: Corpus, anchors: list[int], min_dialogs: int) -> Dom
     values = extended(unlisted.marked_by_spans(dialogs, values))
     values = extended(unlisted.repeated_by_responses(dialogs, values, anchors))
     induced = induce(dialogs, values, anchors)
-    if corpus.candidates:
-        matcher = TemplateMatcher(_by_frequency(induced, dialogs), values)
-        if more := unlisted.shown_by_candidates(corpus.candidates, induced.responses, matcher):
-            values = extended(more)
-            induced = induce(dialogs, values, anchors)
+    texts = dict.fromkeys([*induced.responses, *corpus.candidates])
+    if more := unlisted.standing_in_holes(texts, _uses(induced, dialogs), dialogs, values):
+        values = extended(more)
+        induced = induce(dialogs, values, anchors)
 
     aliases = unlisted.find_aliases(dialogs, induced.responses, values, max(min_dialogs, 3))
     rare = privacy.rare_values(dialogs, values, min_dialogs, corpus.candidates)
@@ -60,9 +59,10 @@ def _learn_grounded(corpus: Corpus, anchors: list[int], min_dialogs: int) -> Dom
         slot: [text for text in texts if values.key(values.slots.index(slot), text) not in rare]
         for slot, texts in extra.items()
     }
-    templates = _by_frequency(induced, dialogs)
+    uses = _uses(induced, dialogs)
+    templates = [template for template, _ in uses.most_common()]
     if not corpus.candidates:
-        allowed = set(privacy.sayable(dialogs, induced.responses, min_dialogs))
+        allowed = set(privacy.sayable(dialogs, induced.responses, min_dialogs)) - outdated(uses)
         templates = [template for template in templates if template in allowed]
     domain = Domain(kb, True, extra, aliases, templates=templates, anchors=anchors)
     domain.focus_slots = sorted(induced.focus_slots)
@@ -82,11 +82,11 @@ def _responses(dialogs: Iterable[Dialog]) -> Iterator[str]:
     return (turn.text for dialog in dialogs for turn in dialog.turns if turn.speaker == SYSTEM)
 
 
-def _by_frequency(induced: Induced, dialogs: Iterable[Dialog]) -> list[Template]:
+def _uses(induced: Induced, dialogs: Iterable[Dialog]) -> Counter[Template]:
     counts: Counter[Template] = Counter()
     for text, count in Counter(_responses(dialogs)).items():
         counts[induced.responses[text].template] += count
-    return [template for template, _ in counts.most_common()]
+    return counts
 
 
 def _approve(domain: Domain, candidates: Sequence[str]) -> None:
@@ -160,7 +160,7 @@ def _learn_look_ups(domain: Domain, dialogs: Sequence[Dialog]) -> None:
     suited: dict[int, list[bool]] = defaultdict(list)  # a user's wish, and a newly named item
     was_known: list[bool] = []
     went_on: dict[bool, list[bool]] = defaultdict(list)
-    arguments = set()
+    arguments: set[int] = set()
     for dialog in dialogs[:2000]:  # enough to tell
         state = DialogState(domain, dialog.known)
         for turn, following in zip_longest(dialog.turns, dialog.turns[1:]):

@@ -1,6 +1,6 @@
 """Finds the values that the knowledge base doesn't list: a day, a name, a dish nobody serves.
 
-Spans mark them, responses repeat them, and a list of candidates puts them where others stand.
+Spans mark them, responses repeat them, and they stand where other values do.
 """
 
 from collections import Counter, defaultdict
@@ -10,7 +10,7 @@ from itertools import groupby
 
 from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog
 from parlai_pmem.dialogs.knowledge_base import name_key
-from parlai_pmem.grounding.templates import Response, TemplateMatcher
+from parlai_pmem.grounding.templates import Response, Template
 from parlai_pmem.grounding.values import NAME, Mention, Values
 from parlai_pmem.grounding.words import phrase, split, split_with_places
 
@@ -170,29 +170,41 @@ def _echo_words(dialogs: Sequence[Dialog]) -> set[str]:
     }
 
 
-def shown_by_candidates(
-    candidates: Iterable[str], responses: dict[str, Response], matcher: TemplateMatcher
+def standing_in_holes(
+    texts: Iterable[str], templates: Iterable[Template], dialogs: Iterable[Dialog], values: Values
 ) -> Unlisted:
-    """What a candidate has where a training response has a free hole, all else being equal."""
-    values = matcher.values
+    """What several responses have where others have a free hole, all else being equal."""
     frames: dict[tuple[str, str], int] = {}
-    for template in dict.fromkeys(response.template for response in responses.values()):
+    for template in templates:
         for at, hole in enumerate(template.holes, 1):
             before, after = _GAP.join(template.parts[:at]), _GAP.join(template.parts[at:])
             if not hole.of_item and hole.slot != NAME and (before + after).strip(_GAP + " .!?"):
                 frames.setdefault((before, after), hole.slot)
-    wording = {w for r in responses.values() for part in r.template.parts for w in split(part)}
-    unlisted: Unlisted = defaultdict(list)
-    for text in candidates:
-        words, mentions = values.find(text)
+
+    seen_in: dict[tuple[int, str], set[tuple[str, str]]] = defaultdict(set)
+    for text in texts if frames else ():
+        mentions = values.find(text)[1]
         masked = _mask(text, mentions)
         for (before, after), slot in frames.items():
             if masked.startswith(before) and masked.endswith(after):
-                value = masked[len(before) : len(masked) - len(after)]
-                words = split(value)
-                if _GAP not in value and len(words) <= MAX_WORDS and not wording.issuperset(words):
-                    unlisted[values.slots[slot]].append(value)
-                    break
+                shown, hidden = before.count(_GAP), len(mentions) - after.count(_GAP)
+                start = len(before) + sum(m.end - m.start - 1 for m in mentions[:shown])
+                end = len(text) - len(after) - sum(m.end - m.start - 1 for m in mentions[hidden:])
+                value = text[start:end]
+                # It may hold a known value only as a part of one word, like modern_european.
+                if 0 < len(split(value)) <= MAX_WORDS and (shown == hidden or " " not in value):
+                    seen_in[slot, value].add((before, after))
+
+    # What the system says and no user ever has, such as "any", is wording and not a value.
+    spoken: dict[str, set[str]] = {USER: set(), SYSTEM: set()}
+    for speaker, text in {turn[:2] for dialog in dialogs for turn in dialog.turns}:
+        spoken[speaker].update(split(text))
+    unlisted: Unlisted = defaultdict(list)
+    for (slot, value), found in seen_in.items():
+        words = set(split(value))
+        is_wording = words <= spoken[SYSTEM] and not words <= spoken[USER]
+        if len(found) > 1 and not is_wording and not values.keys(value):
+            unlisted[values.slots[slot]].append(value)
     return unlisted
 
 
@@ -210,31 +222,35 @@ def find_aliases(
         keys = {key for mention in mentions for key in mention.keys}
         return {gram for gram in grams if all(map(str.isalnum, gram.split()))}, keys
 
-    dialogs_saying: Counter[str] = Counter()
-    followed_by: dict[int, Counter[str]] = defaultdict(Counter)
+    saying: Counter[str] = Counter()  # in how many dialogs users say each phrase
+    saying_with: dict[int, Counter[str]] = defaultdict(Counter)  # and state this key as well
     unexplained: dict[int, list[set[str]]] = defaultdict(list)
     for dialog in dialogs:
         heard: set[str] = set()
         stated: set[int] = set()
-        heard_before: dict[int, set[str]] = {}
+        settled: set[int] = set()
         for turn in dialog.turns:
-            if turn.speaker == SYSTEM:
-                for key in responses[turn.text].keys:
-                    if key not in stated:
-                        unexplained[key].append(set(heard))
-                    stated.add(key)
-                    heard_before[key] = set(heard)
-            else:
+            if turn.speaker == USER:
                 grams, keys = read(turn.text)
                 heard |= grams
                 stated |= keys
-        dialogs_saying.update(heard)
-        for key, grams in heard_before.items():
-            followed_by[key].update(grams)
+                continue
+            for key in set(responses[turn.text].keys) - settled:
+                if key in stated:
+                    saying_with[key].update(heard)
+                else:
+                    unexplained[key].append(set(heard))
+                settled.add(key)
+        saying.update(heard)
 
     aliases = {}
-    for key, cases in unexplained.items():
-        sure = {g for g, count in followed_by[key].items() if count >= 0.8 * dialogs_saying[g]}
+    for key, cases in sorted(unexplained.items()):
+        leading = Counter(gram for grams in cases for gram in grams)
+        sure = {
+            gram
+            for gram, count in leading.items()
+            if count >= max(0.8 * (saying[gram] - saying_with[key][gram]), 0.3 * saying[gram])
+        }
         while counts := Counter(gram for grams in cases for gram in grams & sure):
             alias = max(counts, key=lambda gram: (counts[gram], -len(gram), gram))
             if counts[alias] < least:

@@ -42,6 +42,7 @@ class _QuietOpt(Opt):
 class DialogAgent(TorchAgent):
     """In a batch, clones observe and the parent acts. An observation's `agent` is its clone."""
 
+    opt: Opt
     model_type: ClassVar[type[Model]]
     schedule: ClassVar[options.Schedule]
     # Those of the inherited flags that apply, beside the ones that the config has too.

@@ -38,6 +38,8 @@ class PmemAgent(DialogAgent, TorchRankerAgent):
         "rank_candidates",
     }
     core: Ranker
+    transcript: Transcript | None
+    chat: Chat | None
 
     @classmethod
     def add_cmdline_args(cls, parser: ParlaiParser, partial_opt: Opt | None = None) -> ParlaiParser:
@@ -190,8 +192,7 @@ class PmemAgent(DialogAgent, TorchRankerAgent):
 
     def _end_episode(self) -> None:
         self.readers.pop(False, None)
-        self.transcript: Transcript | None = None
-        self.chat: Chat | None = None
+        self.transcript = self.chat = None
 
     @exit_on_bad_input()
     def _choose_profile(self) -> dict[str, str]:

@@ -29,7 +29,7 @@ def list_attributes(known: Known) -> None:
 
 
 def ask(known: Known) -> dict[str, str]:
-    profile = {}
+    profile: dict[str, str] = {}
     for attribute in known:
         try:
             answer = input(f"Your {attribute} (Enter to skip): ").strip()

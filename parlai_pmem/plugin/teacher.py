@@ -37,6 +37,7 @@ class Tally(Protocol):
 
 class CorpusTeacher(Teacher, ABC):
     asks_for: Speaker  # whose turns are the examples
+    opt: Opt
 
     @classmethod
     def add_cmdline_args(cls, parser: ParlaiParser, partial_opt: Opt | None = None) -> ParlaiParser:

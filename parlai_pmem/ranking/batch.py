@@ -1,7 +1,7 @@
 """Gathers transcripts and their queries into tensors."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 import torch
@@ -88,5 +88,5 @@ def moved(tensors: T, device: torch.device) -> T:
     """A tensor, or a named tuple of them at any depth, on a device."""
     parts: Any = tensors
     if isinstance(parts, tuple):
-        return type(parts)(*(moved(part, device) for part in parts))
+        return cast(T, type(parts)(*(moved(part, device) for part in parts)))
     return parts.to(device)

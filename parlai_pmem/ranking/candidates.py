@@ -4,7 +4,7 @@ A candidate is a template and one choice for each of its *factors*: its item, an
 An *open* template stands for all such choices. Other candidates are *listed*, one row each.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice
 from math import prod
@@ -128,7 +128,7 @@ class Candidates:
         keys = (response.item, *response.keys) if response.item else response.keys
         return keys + (0,) * (self.width - len(keys))
 
-    def _factors(self, template: Template) -> list[tuple[int, Sequence[int]]]:
+    def _factors(self, template: Template) -> list[tuple[int, Collection[int]]]:
         """For each of a template's factors: 1 if it is a hole, and the keys that it can take."""
         items = [(0, self._having(*template.item_columns))] if template.item_columns else []
         return [*items, *((1, self.values.keys_in[hole.slot]) for hole in template.free_holes)]

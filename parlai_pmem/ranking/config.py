@@ -26,10 +26,10 @@ class RankerConfig(TrainingConfig):
         2, "What users said in fewer training dialogs than this stays out of the model.", least=1
     )
     word_dropout: float = option(0.1, "The share of words hidden in training.", least=0, below=1)
-    merged_openings: float = option(
+    variation: float = option(
         0.15,
-        "The share of training dialogs read without their first reply, as if the user had "
-        "greeted and asked in one go.",
+        "How often training dialogs are varied as live users would: greeting and asking in one "
+        "go, leaving out part of the profile, or changing their mind after an offer.",
         least=0,
         below=1,
     )

@@ -15,7 +15,8 @@ from parlai_pmem.grounding.words import phrase, split
 from parlai_pmem.ranking.vocabulary import Vocabulary
 
 # A feature's first character tells its kind.
-WORD, PAIR, VALUE_WORD, MARK = "wpvm"
+WORD, STEM, PAIR, VALUE_WORD, SYSTEM_WORD, MARK = "wtpvsm"
+_STEM_LENGTH = 4  # "thanks" and "thank you" have this much in common
 _UNGROUNDED_WORD = re.compile(r"\w+|\S")  # a name with underscores is one word, as in the paper
 
 
@@ -92,7 +93,8 @@ class Featurizer:
 
         said = self._split(text)
         pattern: list[str] = []
-        marks, details, places = [f"{MARK}user"], [], []
+        details: list[str] = []
+        marks, places = [f"{MARK}user"], []
         done = 0
         for mention, slots in values:
             pattern += said[done : mention.first]
@@ -105,6 +107,9 @@ class Featurizer:
         pattern += said[done:]
         gist = bag([*marks, *(WORD + word for word in pattern)])
         details += (f"{PAIR}{first} {second}" for first, second in pairwise(pattern))
+        details += (
+            STEM + w[:_STEM_LENGTH] for w in pattern if len(w) > _STEM_LENGTH and w.isalpha()
+        )
         edged = ["", "", *pattern, ""]
         surroundings = tuple(
             (near(f"-2 {edged[at]}"), near(f"-1 {edged[at + 1]}"), near(f"+1 {edged[at + 3]}"))
@@ -113,7 +118,9 @@ class Featurizer:
         return Utterance(gist + bag(details), gist, surroundings)
 
     def _system(self, template: Template) -> Utterance:
-        features = [f"{MARK}system", *(WORD + word for word in self._pattern(template))]
+        # A word that only the system has said would be noise in a user's utterance.
+        kind = SYSTEM_WORD if self.domain.grounded else WORD
+        features = [f"{MARK}system", *(kind + word for word in self._pattern(template))]
         words = self.vocabularies.utterance.bag(features)
         return Utterance(words, words)
 

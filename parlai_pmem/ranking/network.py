@@ -19,6 +19,8 @@ from parlai_pmem.ranking.vocabulary import Bags
 
 # A value's own words are hidden this many times as often, so that new values do as well.
 _VALUE_DROPOUT = 3
+_MUFFLED_DROPOUT = 0.85
+_STRAY_SHARE = 0.2  # of the hidden words, which become other words of the batch
 
 
 class Knowledge(NamedTuple):
@@ -99,10 +101,22 @@ class PersonalizedMemN2N(nn.Module):
         return Scores(tables, scores, choices, keys, tables.sizes - named, *keeps_floor)
 
     def _embed(self, bags: Bags) -> Tensor:
+        """In training, words are hidden or swapped, and some utterances lose most of theirs.
+
+        So each word learns what it alone means, and a stray one can't outvote the context. Live
+        users say a bare "No.", or "make it Paris" where training has only "make a booking".
+        """
         if not self.training or not self.config.word_dropout:
             return self.A(*bags)
-        rates = self.dropout_rates[bags.ids]
-        return self.A(*bags, per_sample_weights=(torch.rand_like(rates) >= rates).float())
+        ids, offsets = bags
+        rates = self.dropout_rates[ids]
+        is_muffled = torch.rand(len(offsets), device=ids.device) < 2 * self.config.word_dropout
+        bag = torch.bucketize(torch.arange(len(ids), device=ids.device), offsets, right=True) - 1
+        rates = torch.where(is_muffled[bag] & (rates > 0), _MUFFLED_DROPOUT, rates)
+        others = torch.randperm(len(ids), device=ids.device)
+        draws = torch.rand_like(rates)
+        strays = ids[others] * ((rates[others] > 0) & (draws < rates * _STRAY_SHARE))
+        return self.A(torch.where(draws < rates, strays, ids), offsets)
 
     def _read_context(self, utterance: Tensor, profile: Tensor | None, batch: Batch) -> Tensor:
         """Lines 5 and 6, at each hop: [N, d] -> [N, d]"""

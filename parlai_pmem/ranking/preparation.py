@@ -41,7 +41,9 @@ def build_featurizer(
     response_words = cache(featurizer.response)
     for dialog in dialogs:
         transcript = Transcript(featurizer, dialog.profile, dialog.known)
-        queries, items, responses = [], set(), []
+        queries = []
+        items: set[int] = set()
+        responses: list[bytes] = []
         for turn in dialog.turns:
             if turn.speaker == SYSTEM:
                 queries.append(transcript.query())

@@ -1,6 +1,5 @@
 """The ranker as users call it. Training, evaluation and live use all score through `_score`."""
 
-import random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
@@ -26,13 +25,14 @@ from parlai_pmem.ranking.catalog import Schema
 from parlai_pmem.ranking.chat import Chat
 from parlai_pmem.ranking.config import RankerConfig
 from parlai_pmem.ranking.features import Featurizer, Vocabularies
-from parlai_pmem.ranking.lessons import Lesson, Step, with_merged_opening
+from parlai_pmem.ranking.lessons import Lesson, Step
 from parlai_pmem.ranking.network import Knowledge, PersonalizedMemN2N
 from parlai_pmem.ranking.preparation import build_featurizer, gather_similar_users
 from parlai_pmem.ranking.replies import Ranking, Reply
 from parlai_pmem.ranking.scores import Scores
 from parlai_pmem.ranking.similar_users import SimilarUsers
 from parlai_pmem.ranking.transcript import Transcript
+from parlai_pmem.ranking.variations import vary
 from parlai_pmem.ranking.vocabulary import Vocabulary
 
 TURNS_PER_BATCH = 256  # in `predict`
@@ -45,6 +45,7 @@ class Ranker(Model):
     config_type = RankerConfig
     config: RankerConfig
     network: PersonalizedMemN2N
+    knowledge: Knowledge
     ALTERNATIVES = 4  # the runners-up that each reply carries
 
     def __init__(
@@ -179,7 +180,7 @@ class Ranker(Model):
             self.similar_users.entries(),
             torch.tensor(len(featurizer.domain.values)),
         )
-        self._lessons: WeakKeyDictionary[Dialog, dict[bool, Lesson]] = WeakKeyDictionary()
+        self._lessons: WeakKeyDictionary[Dialog, Lesson] = WeakKeyDictionary()
         self._last_union = self.candidates
         self.to(self.device)
 
@@ -220,13 +221,12 @@ class Ranker(Model):
             yield batch
 
     def _lesson(self, dialog: Dialog) -> Lesson:
-        merged = random.random() < self.config.merged_openings
-        lessons = self._lessons.setdefault(dialog, {})
-        if merged not in lessons:
-            lessons[merged] = Lesson.of(
-                self.featurizer, with_merged_opening(dialog) if merged else dialog
-            )
-        return lessons[merged]
+        varied, only_context = vary(dialog, self.domain, self.config.variation)
+        if varied is not dialog:
+            return Lesson.of(self.featurizer, varied, only_context)
+        if dialog not in self._lessons:
+            self._lessons[dialog] = Lesson.of(self.featurizer, dialog)
+        return self._lessons[dialog]
 
     def _losses(
         self, network: PersonalizedMemN2N, lessons: Sequence[tuple[Dialog, Lesson]], with_own: bool

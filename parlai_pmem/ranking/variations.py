@@ -1,0 +1,72 @@
+"""Varies training dialogs in ways that live users do, and that logs often lack."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import cycle, pairwise
+
+from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog, Turn
+from parlai_pmem.grounding.domain import Domain
+from parlai_pmem.grounding.state import DialogState
+
+
+def vary(dialog: Dialog, domain: Domain, chance: float) -> tuple[Dialog, range]:
+    """The dialog, perhaps varied, and its turns that are only context: made up, so not learnt."""
+    if random.random() < chance:
+        dialog = _merge_opening(dialog)
+    if random.random() < chance / 2 and dialog.profile:
+        kept = {name: value for name, value in dialog.profile.items() if random.random() < 0.5}
+        dialog = replace(dialog, profile=kept)
+    if random.random() < chance * 2 and domain.grounded:
+        return _delay_change_of_mind(dialog, domain)
+    return dialog, range(0)
+
+
+def _merge_opening(dialog: Dialog) -> Dialog:
+    """Drops a first reply that only bridges two user turns: people greet and ask in one go."""
+    if [turn.speaker for turn in dialog.turns[:3]] != [USER, SYSTEM, USER]:
+        return dialog
+    if dialog.turns[1].results or dialog.turns[1].is_look_up:
+        return dialog
+    return replace(dialog, turns=(dialog.turns[0], *dialog.turns[2:]))
+
+
+def _delay_change_of_mind(dialog: Dialog, domain: Domain) -> tuple[Dialog, range]:
+    """Lets the user hear some offers before correcting a look-up.
+
+    A log may show no results for a look-up that was corrected at once. Live, it has results, and
+    the system offers them. So replay here how a later look-up went on, with this one's items.
+    """
+    turns = dialog.turns
+    look_ups = [at for at, turn in enumerate(turns) if turn.is_look_up]
+    for first, second in pairwise(look_ups):
+        if turns[first].results or turns[first + 1].speaker != USER or not turns[second].results:
+            continue
+        items = list(DialogState(domain).look_up(turns[first].text))
+        end = next((at for at in look_ups if at > second), len(turns))
+        pauses = [at for at in range(second + 2, end) if turns[at].speaker == USER]
+        if items and pauses:
+            names = tuple(domain.kb.rows[item - 1][0] for item in items)
+            stop = pauses[min(int(random.expovariate(0.5)), len(pauses) - 1)]
+            replay = _about(items, turns[second + 1 : stop], domain)
+            turns = (
+                *turns[:first],
+                turns[first]._replace(results=names),
+                *replay,
+                *turns[first + 1 :],
+            )
+            return replace(dialog, turns=turns), range(first + 1, first + 1 + len(replay))
+    return dialog, range(0)
+
+
+def _about(items: Sequence[int], turns: Sequence[Turn], domain: Domain) -> list[Turn]:
+    """The same turns, with the system speaking of these items instead."""
+    supply = cycle(random.sample(items, min(len(items), len(turns))))
+    stand_ins: dict[int, int] = {}
+    retold = []
+    for turn in turns:
+        if turn.speaker == SYSTEM and (response := domain.parse(turn.text)).item:
+            item = stand_ins[response.item] = stand_ins.get(response.item) or next(supply)
+            turn = turn._replace(text=response._replace(item=item).render(domain.values, {}))
+        retold.append(turn)
+    return retold
