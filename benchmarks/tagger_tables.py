@@ -1,0 +1,133 @@
+"""Measures the tables of docs/tagger.md: `python benchmarks/tagger_tables.py TABLE...`.
+
+Each finished run is appended to the results file, and a run that is there already is not repeated.
+"""
+
+import argparse
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from statistics import mean, stdev
+from typing import Any
+
+import torch
+from tagger_runs import run_ours, run_peer
+
+SERVICES = ("Flights_1", "Buses_1", "Hotels_3", "RentalCars_1", "Restaurants_1")
+SGD = tuple(f"sgd:{service}" for service in SERVICES)
+CORPORA = (*SGD, "sim_m", "restaurants8k")
+PAPER_SYSTEMS = ("lstm", "ls", "pre_ls", "mns", "mns_s", "ssdmn")
+
+DEFAULT = "-m ssdmn"
+PEER = "peer 1e-4"
+PEER_RATES = ("5e-5", "1e-4", "3e-4")
+PAPER_SCHEDULE = "-vstep 100 -tstep 700"
+
+Run = dict[str, Any]
+Table = Iterator[Sequence[str]]
+
+
+class Results:
+    def __init__(self, path: Path, seeds: int) -> None:
+        self.path, self.seeds = path, range(seeds)
+        lines = path.read_text().splitlines() if path.exists() else []
+        self.runs = {(r["system"], r["corpus"], r["seed"]): r for r in map(json.loads, lines)}
+
+    def one(self, system: str, corpus: str, seed: int = 0) -> Run:
+        """`system` is "peer RATE", or flags for `parlai train_model`."""
+        if (system, corpus, seed) not in self.runs:
+            task, flags = f"slot_tagging:{corpus}", system.split()
+            run = {"system": system, "corpus": corpus, "seed": seed}
+            if flags[0] == "peer":
+                run |= run_peer(task, float(flags[1]), seed)
+            else:
+                run |= run_ours(task, flags, seed)
+            with self.path.open("a") as file:
+                print(json.dumps(run), file=file)
+            print(run, file=sys.stderr)
+            self.runs[system, corpus, seed] = run
+        return self.runs[system, corpus, seed]
+
+    def by_seed(self, system: str, corpora: Sequence[str], figure: str = "f1") -> list[float]:
+        """For each seed, the mean over the corpora."""
+        return [
+            mean(self.one(system, corpus, seed)[figure] for corpus in corpora)
+            for seed in self.seeds
+        ]
+
+
+def default(results: Results, _: argparse.Namespace) -> Table:
+    yield "Corpus", "F1", "F1, seed 0", "MiniLM's F1"
+    for name, corpora in [*((corpus, [corpus]) for corpus in CORPORA), ("SGD, mean", SGD)]:
+        ours = results.by_seed(DEFAULT, corpora)
+        peer = mean(results.one(PEER, corpus)["f1"] for corpus in corpora)
+        yield name, _percent(ours), _percent(ours[:1]), _percent([peer])
+
+
+def cost(results: Results, _: argparse.Namespace) -> Table:
+    yield "Corpus", "Training, s", "MiniLM", "Ratio", "Tagging, s", "MiniLM", "Ratio", "Live, ms"
+    for corpus in CORPORA:
+        row = [corpus]
+        for figure, digits in (("train_seconds", 0), ("tag_seconds", 2)):
+            ours = mean(results.by_seed(DEFAULT, [corpus], figure))
+            peer = results.one(PEER, corpus)[figure]
+            row += [f"{ours:.{digits}f}", f"{peer:.{digits}f}", f"{peer / ours:.1f}"]
+        yield *row, f"{mean(results.by_seed(DEFAULT, [corpus], 'live_ms')):.2f}"
+
+
+def peer_rates(results: Results, _: argparse.Namespace) -> Table:
+    yield "Learning rate", "Validation F1 on Hotels_3"
+    for rate in PEER_RATES:
+        yield rate, _percent([results.one(f"peer {rate}", "sgd:Hotels_3")["valid_f1"]])
+
+
+def curve(results: Results, _: argparse.Namespace) -> Table:
+    yield "Share of the training set", "F1", "Macro F1"
+    for divisor in (2**halvings for halvings in range(8)):
+        corpus = f"restaurants8k:{divisor}" if divisor > 1 else "restaurants8k"
+        scores = (results.by_seed(DEFAULT, [corpus], figure) for figure in ("f1", "macro_f1"))
+        yield f"1/{divisor}", *map(_percent, scores)
+
+
+def paper(results: Results, _: argparse.Namespace) -> Table:
+    yield "Service", *PAPER_SYSTEMS
+    systems = [f"-o ssdmn/paper/{name} {PAPER_SCHEDULE}" for name in PAPER_SYSTEMS]
+    for name, corpora in [*((corpus, [corpus]) for corpus in SGD), ("Mean", SGD)]:
+        yield name, *(_percent(results.by_seed(system, corpora)) for system in systems)
+
+
+def encoder(results: Results, arguments: argparse.Namespace) -> Table:
+    yield "F1", "Macro F1", "Training, s", "Live, ms"
+    system = f"{DEFAULT} {arguments.encoder_flags}"
+    f1, macro_f1, seconds, live_ms = (
+        results.by_seed(system, ["restaurants8k"], figure)
+        for figure in ("f1", "macro_f1", "train_seconds", "live_ms")
+    )
+    yield _percent(f1), _percent(macro_f1), f"{mean(seconds):.0f}", f"{mean(live_ms):.1f}"
+
+
+def _percent(scores: Sequence[float]) -> str:
+    spread = f" ± {100 * stdev(scores):.1f}" if len(scores) > 1 else ""
+    return f"{100 * mean(scores):.1f}{spread}"
+
+
+def main() -> None:
+    tables = {each.__name__: each for each in (default, cost, peer_rates, curve, paper, encoder)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="+", choices=tables)
+    parser.add_argument("--seeds", type=int, default=3, help="The peer always has one.")
+    parser.add_argument("--results", type=Path, default=Path("tagger_results.jsonl"))
+    parser.add_argument("--encoder-flags", default="-o ssdmn/encoder")
+    arguments = parser.parse_args()
+    torch.set_num_threads(1)
+    results = Results(arguments.results, arguments.seeds)
+    for name in arguments.tables:
+        header, *rows = tables[name](results, arguments)
+        for row in (header, ["---"] * len(header), *rows):
+            print("|", " | ".join(row), "|")
+        print()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,118 @@
+"""`-t slot_tagging`: each user turn is asked, and its label marks the spans inline."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NoReturn
+
+from parlai.core.message import Message
+from parlai.core.opt import Opt
+from parlai.core.params import ParlaiParser
+
+from parlai_pmem.dialogs.corpus import Corpus
+from parlai_pmem.dialogs.demo import demo_corpus
+from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog
+from parlai_pmem.dialogs.restaurants8k import MOST_HALVINGS, read_restaurants8k
+from parlai_pmem.dialogs.sgd import read_sgd
+from parlai_pmem.dialogs.sim_m import read_sim_m
+from parlai_pmem.errors import InputError
+from parlai_pmem.plugin import slot_downloads
+from parlai_pmem.plugin.download import Pinned, ensure
+from parlai_pmem.plugin.slot_metrics import SlotTally
+from parlai_pmem.plugin.teacher import (
+    CorpusTeacher,
+    add_dialogs_flag,
+    folder_corpus,
+    unknown_teacher,
+)
+from parlai_pmem.tagging.markup import mark_up, write_system_turn
+
+_USAGE = (
+    "slot_tagging:sgd:SERVICE, slot_tagging:restaurants8k, slot_tagging:sim_m, slot_tagging:demo, "
+    "or slot_tagging --dialogs DIR"
+)
+
+
+class SlotTeacher(CorpusTeacher):
+    asks_for = USER
+
+    def new_tally(self) -> SlotTally:
+        return SlotTally()
+
+    def message(self, dialog: Dialog, position: int) -> tuple[Message, str]:
+        turns, start = dialog.turns, position
+        while start and turns[start - 1].speaker == SYSTEM:
+            start -= 1
+        turn = turns[position]
+        # Stock agents and people read only the text, so it also has what the system did.
+        text = "\n".join([*map(write_system_turn, turns[start:position]), turn.text])
+        message = Message(text=text, dialog=_without_spans(dialog).prefix(position + 1))
+        return message, mark_up(turn.text, turn.spans)
+
+
+class DefaultTeacher(SlotTeacher):
+    @classmethod
+    def add_cmdline_args(cls, parser: ParlaiParser, partial_opt: Opt | None = None) -> ParlaiParser:
+        add_dialogs_flag(parser)
+        return super().add_cmdline_args(parser, partial_opt)
+
+    @classmethod
+    def corpus(cls, opt: Opt) -> Corpus:
+        return folder_corpus(opt)
+
+
+class DemoTeacher(SlotTeacher):
+    @classmethod
+    def corpus(cls, opt: Opt) -> Corpus:
+        return demo_corpus()
+
+
+class SgdTeacher(SlotTeacher):
+    @classmethod
+    def corpus(cls, opt: Opt) -> Corpus:
+        if not (service := _argument(opt)):
+            raise InputError(f"-t {opt['task']}: name a service, as in slot_tagging:sgd:Flights_1")
+        return _read(read_sgd, _folder(opt, "sgd", slot_downloads.SGD), service)
+
+
+class Restaurants8kTeacher(SlotTeacher):
+    """`slot_tagging:restaurants8k:N` trains on 1/N of the training set."""
+
+    @classmethod
+    def corpus(cls, opt: Opt) -> Corpus:
+        divisors = [str(2**halvings) for halvings in range(MOST_HALVINGS + 1)]
+        if (divisor := _argument(opt) or "1") not in divisors:
+            raise InputError(
+                f"-t {opt['task']}: the training set can be divided by {', '.join(divisors)}"
+            )
+        folder = _folder(opt, "restaurants8k", slot_downloads.RESTAURANTS_8K)
+        return _read(read_restaurants8k, folder, divisors.index(divisor))
+
+
+class SimMTeacher(SlotTeacher):
+    @classmethod
+    def corpus(cls, opt: Opt) -> Corpus:
+        return _read(read_sim_m, _folder(opt, "sim-M", slot_downloads.SIM_M))
+
+
+def _argument(opt: Opt) -> str:
+    return ":".join(opt["task"].split(":")[2:])
+
+
+def _folder(opt: Opt, name: str, files: list[Pinned]) -> Path:
+    return ensure(Path(opt["datapath"], "slot-tagging", name), files)
+
+
+@lru_cache(maxsize=32)
+def _read(reader: Callable[..., Corpus], *arguments: Any) -> Corpus:
+    return reader(*arguments)
+
+
+@lru_cache(maxsize=1024)  # a batch's dialogs are each asked turn by turn
+def _without_spans(dialog: Dialog) -> Dialog:
+    turns = tuple(turn._replace(spans=()) for turn in dialog.turns)
+    return Dialog(turns, id=dialog.id, place=dialog.place)
+
+
+def __getattr__(name: str) -> NoReturn:
+    raise unknown_teacher(name, "slot_tagging", _USAGE)

@@ -1,0 +1,119 @@
+"""`-m ssdmn`: the slot tagger as a ParlAI agent."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from parlai.core.message import Message
+from parlai.core.opt import Opt
+from parlai.core.params import ParlaiParser
+
+from parlai_pmem.config import flag
+from parlai_pmem.dialogs.corpus import Corpus
+from parlai_pmem.dialogs.dialog import USER, Turn
+from parlai_pmem.dialogs.folder import read_folder
+from parlai_pmem.dialogs.jsonl import parse_text
+from parlai_pmem.errors import InputError
+from parlai_pmem.plugin import options
+from parlai_pmem.plugin.agent import DialogAgent
+from parlai_pmem.plugin.exits import exit_on_bad_input
+from parlai_pmem.plugin.slot_metrics import METRICS
+from parlai_pmem.tagging.markup import SYSTEM_PREFIX, mark_up, read_system_turn
+from parlai_pmem.tagging.tagger import Conversation, TaggedSpan, Tagger
+from parlai_pmem.tagging.vocabulary import signal
+
+
+class SsdmnAgent(DialogAgent):
+    model_type = Tagger
+    schedule = options.Schedule(metric="slot_f1", steps=250, patience=3)
+    core: Tagger
+    conversation: Conversation
+    turns_taken: int
+
+    @classmethod
+    def add_cmdline_args(cls, parser: ParlaiParser, partial_opt: Opt | None = None) -> ParlaiParser:
+        super().add_cmdline_args(parser, partial_opt)
+        group = parser.add_argument_group("Pre-training -m ssdmn")
+        description = "More corpora for CCA: tasks or folders of dialogs, separated by commas."
+        options.add_flag(parser, group, "--cca-corpora", help=description)
+        return parser
+
+    def __init__(self, opt: Opt, shared: dict[str, Any] | None = None) -> None:
+        super().__init__(opt, shared)
+        if not shared and opt.get("interactive_mode"):
+            slots = self.core.vocabulary.slots
+            print(f"The model tags these slots: {', '.join(slots)}")
+            print(f"To play the system, type a line such as: {SYSTEM_PREFIX} request({slots[0]})")
+
+    def build_model(self) -> Tagger:
+        tagger, opt = super().build_model(), self.opt
+        assert isinstance(tagger, Tagger)
+        if options.is_training(opt):
+            if not opt["validation_metric"].rpartition("/")[2].startswith(METRICS):
+                name, value = flag("validation_metric"), opt["validation_metric"]
+                raise InputError(f"{name} {value}: must be one of {', '.join(METRICS)}")
+            tagger.fit_batch_size(self.training_corpus())
+        if opt.get("cca_corpora") and not self.loaded_from:
+            if not tagger.uses_cca:
+                raise InputError("--cca-corpora: needs --cca true and a system memory of slots")
+            others = map(self._named_corpus, opt["cca_corpora"].split(","))
+            tagger.pretrain_projection([self.training_corpus(), *others])
+        return tagger
+
+    def self_observe(self, reply: Message) -> None:
+        observation = self.observation
+        if observation and observation.get("episode_done") and "labels" not in observation:
+            self._end_episode()
+
+    def reset(self) -> None:
+        super().reset()
+        self._end_episode()
+
+    @exit_on_bad_input()
+    def eval_step(self, observations: Sequence[Message]) -> list[dict[str, Any]]:
+        new_turns = [each["agent"].new_turns(each) for each in observations]
+        conversations = [each["agent"].conversation for each in observations]
+        tagged = self.core.advance(conversations, new_turns)
+        return [
+            _reply(turns[-1].text, spans[-1]) if spans else {"text": self._acknowledge(turns)}
+            for turns, spans in zip(new_turns, tagged, strict=True)
+        ]
+
+    def new_turns(self, observation: Message) -> Sequence[Turn]:
+        """The turns that this clone's conversation hasn't had."""
+        if "dialog" in observation:
+            turns = observation["dialog"].turns[self.turns_taken :]
+            self.turns_taken += len(turns)
+            return list(turns)
+        if observation.get("text") is None:  # the end of the input
+            return []
+        lines = parse_text(observation["text"]).split("\n")
+        turns = []
+        while lines and (turn := read_system_turn(lines[0])):
+            turns.append(turn)
+            del lines[0]
+        return [*turns, Turn(USER, "\n".join(lines))] if lines else turns
+
+    def _acknowledge(self, system_turns: Sequence[Turn]) -> str:
+        known = self.core.vocabulary.signal_ids
+        targeted = [slot for turn in system_turns for slots in turn.acts.values() for slot in slots]
+        if unseen := [slot for slot in targeted if signal(slot=slot) not in known]:
+            return f"(in training, the system never targeted {', '.join(unseen)})"
+        return "(now answer as the user)" if system_turns else ""
+
+    def _end_episode(self) -> None:
+        self.conversation, self.turns_taken = self.core.start(), 0
+
+    def _named_corpus(self, name: str) -> Corpus:
+        if Path(name).expanduser().is_dir():
+            return read_folder(name)
+        if not name.startswith("slot_tagging:"):
+            raise InputError(f"--cca-corpora {name}: is neither a folder nor a slot_tagging task")
+        return self.corpus_of(Opt({**self.opt, "task": name}))
+
+
+def _reply(text: str, spans: Sequence[TaggedSpan]) -> dict[str, Any]:
+    return {
+        "text": mark_up(text, (each.span for each in spans)),
+        "spans": [each._asdict() for each in spans],
+    }

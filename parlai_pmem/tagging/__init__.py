@@ -1,0 +1,1 @@
+"""The slot tagger: Speaker-Sensitive Dual Memory Networks. Nothing here imports ParlAI."""

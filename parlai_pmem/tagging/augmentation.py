@@ -1,0 +1,119 @@
+"""Varies the training dialogs, so that a small corpus teaches where values stand, not which."""
+
+import random
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import pairwise
+
+from parlai_pmem.dialogs.dialog import USER, Span, Turn
+
+# Chances, chosen on the public corpora's validation splits.
+INVENT_VALUE = 0.15
+INVENT_OTHER_WORD = 0.08  # or else any unknown word would look like a value
+LOWER_CASE, UPPER_CASE = 0.1, 0.02
+HIDE_SYSTEM_TEXT, HIDE_ACTS = 0.3, 0.05  # a live caller may give either one alone
+
+OPEN_SLOT = 20  # a slot with this many values has more that training never shows
+KIN_OVERLAP = 0.2  # slots that share this much of their values (from, to) lend each other the rest
+
+_WORD = re.compile(r"[^\W\d_]{2,}")
+
+
+class Augmenter:
+    """Gathers values from the dialogs as they pass, so that no model file has to hold them."""
+
+    def __init__(self) -> None:
+        self._values: defaultdict[str, dict[str, None]] = defaultdict(dict)
+        self._values_with_word: Counter[tuple[str, str]] = Counter()  # by (slot, word)
+        self._substitutes: dict[str, list[str]] = {}
+        self._letters: list[str] = []
+
+    def vary(self, turns: Sequence[Turn], swap_chance: float) -> list[Turn]:
+        values = {
+            turn.text[span.start : span.end]: span.slot
+            for turn in turns
+            if turn.speaker == USER
+            for span in turn.spans
+        }
+        self._gather(values)
+        # A value changes alike throughout its dialog, so that repeating it still means something.
+        swaps = {value: self._swap(value, slot, swap_chance) for value, slot in values.items()}
+        return [
+            self._vary_user(turn, swaps) if turn.speaker == USER else _vary_system(turn, swaps)
+            for turn in turns
+        ]
+
+    def _gather(self, values: Mapping[str, str]) -> None:
+        for value, slot in values.items():
+            if value not in self._values[slot]:
+                self._values[slot][value] = None
+                words = _WORD.findall(value.lower())
+                self._values_with_word.update((slot, word) for word in set(words))
+                self._letters += "".join(words)
+                self._substitutes.clear()
+
+    def _swap(self, value: str, slot: str, chance: float) -> str:
+        if random.random() < chance:
+            value = random.choice(self._substitutes_for(slot))
+        if random.random() < INVENT_VALUE * min(1, len(self._values[slot]) / OPEN_SLOT) ** 2:
+            # A word that many values share ("hotel", "pm") is their form, and mostly stays.
+            counts = self._values_with_word
+            value = self._invent(value, lambda word: 1 / max(1, counts[slot, word.lower()]))
+        return value
+
+    def _substitutes_for(self, slot: str) -> list[str]:
+        if slot not in self._substitutes:
+            own = self._values[slot]
+            self._substitutes[slot] = [
+                value
+                for values in self._values.values()
+                if len(own.keys() & values) >= KIN_OVERLAP * max(len(own), len(values))
+                for value in values
+            ]
+        return self._substitutes[slot]
+
+    def _invent(self, text: str, chance_of: Callable[[str], float]) -> str:
+        """Replaces words by made-up ones of the same length and letter case."""
+
+        def replace(match: re.Match[str]) -> str:
+            word = match[0]
+            if not self._letters or random.random() >= chance_of(word):
+                return word
+            new = "".join(random.choices(self._letters, k=len(word)))
+            return new.upper() if word.isupper() else new.title() if word[0].isupper() else new
+
+        return _WORD.sub(replace, text)
+
+    def _vary_user(self, turn: Turn, swaps: Mapping[str, str]) -> Turn:
+        spans = sorted(turn.spans, key=lambda span: span.start)
+        if _overlap(spans):
+            return turn
+        draw = random.random()
+        recase = str.lower if draw < LOWER_CASE else str.upper if draw > 1 - UPPER_CASE else str
+
+        def between(start: int, end: int | None) -> str:
+            return recase(self._invent(turn.text[start:end], lambda _: INVENT_OTHER_WORD))
+
+        text, done, moved = "", 0, []
+        for span in spans:
+            text += between(done, span.start)
+            value = recase(swaps[turn.text[span.start : span.end]])
+            moved.append(Span(span.slot, len(text), len(text) + len(value)))
+            text, done = text + value, span.end
+        return Turn(USER, text + between(done, None), tuple(moved))
+
+
+def _vary_system(turn: Turn, swaps: Mapping[str, str]) -> Turn:
+    draw = random.random()
+    if draw < HIDE_SYSTEM_TEXT and turn.acts:
+        return turn._replace(text="")
+    text = turn.text
+    for old, new in swaps.items():
+        if len(old) > 2:  # a shorter one is likelier to be part of something else
+            text = text.replace(old, new)
+    return turn._replace(text=text, acts={} if draw > 1 - HIDE_ACTS and text else turn.acts)
+
+
+def _overlap(spans: Iterable[Span]) -> bool:
+    return any(left.end > right.start for left, right in pairwise(spans))

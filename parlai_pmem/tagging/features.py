@@ -1,0 +1,96 @@
+"""Turns a dialog's turns into numbers, for training, evaluation and live use alike."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from parlai_pmem.dialogs import bio
+from parlai_pmem.dialogs.dialog import SYSTEM, Span, Turn
+from parlai_pmem.tagging.tokens import (
+    SPELLING_BUCKETS,
+    Tokens,
+    spelling_of,
+    stable_hash,
+    tokenize,
+    word_of,
+    words_of,
+)
+from parlai_pmem.tagging.vocabulary import UNKNOWN, Vocabulary, labels_by_extent
+
+# Columns of `Exchange.ids`. The features all index one table, in this order.
+WORD, PRETRAINED_WORD, FEATURES = 0, 1, slice(2, None)
+_SPACING = SPELLING_BUCKETS  # 4 rows: whether it touches the token before, and the one after
+_ECHO = _SPACING + 4  # 3 rows: the system didn't say it, said it, or said it beside its neighbour
+_KB_VALUE = _ECHO + 3  # a row for none, then a BIO tag's for each column
+
+SYSTEM_WORD_BUCKETS = 1024
+
+
+class Exchange(NamedTuple):
+    """A user turn, with all that the system said since the user turn before it."""
+
+    text: str
+    tokens: Tokens
+    ids: np.ndarray  # [tokens, columns]
+    system_words: list[int]
+    signals: list[int]
+
+
+def feature_count(vocabulary: Vocabulary) -> int:
+    return _KB_VALUE + bio.tag_count(len(vocabulary.columns))
+
+
+def pair_turns(turns: Iterable[Turn]) -> Iterator[tuple[list[Turn], Turn]]:
+    """Each user turn, after the system turns that it answers."""
+    system_turns: list[Turn] = []
+    for turn in turns:
+        if turn.speaker == SYSTEM:
+            system_turns.append(turn)
+        else:
+            yield system_turns, turn
+            system_turns = []
+
+
+def featurize(system_turns: Sequence[Turn], text: str, vocabulary: Vocabulary) -> Exchange:
+    tokens = tokenize(text)
+    words = [word_of(token) for token in tokens.texts]
+    said = [word for turn in system_turns for word in words_of(turn.text)]
+    touches = [False, *map(int.__eq__, tokens.ends, tokens.starts[1:]), False]
+    echoes = _echoes(words, said)
+    kb_tags = bio.tags_from_chunks(vocabulary.find_values(words), len(words))
+    word_ids, pretrained_ids = vocabulary.word_ids, vocabulary.pretrained_ids
+    ids = [
+        (
+            word_ids.get(word, UNKNOWN),
+            pretrained_ids.get(word, UNKNOWN),
+            *spelling_of(tokens.texts[at]),
+            _SPACING + 2 * touches[at] + touches[at + 1],
+            _ECHO + echoes[at],
+            _KB_VALUE + kb_tags[at],
+        )
+        for at, word in enumerate(words)
+    ]
+    return Exchange(
+        text,
+        tokens,
+        np.array(ids, dtype=np.int64),
+        [stable_hash(word) % SYSTEM_WORD_BUCKETS for word in said],
+        [number for turn in system_turns for number in vocabulary.known_signals(turn.acts)],
+    )
+
+
+def gold_tags(tokens: Tokens, spans: Iterable[Span], vocabulary: Vocabulary) -> list[int]:
+    chunks = (
+        (vocabulary.label_ids[label], *tokens.covering(*extent))
+        for extent, label in labels_by_extent(spans).items()
+        if label in vocabulary.label_ids
+    )
+    return bio.tags_from_chunks(chunks, len(tokens.texts))
+
+
+def _echoes(words: Sequence[str], said: Sequence[str]) -> list[int]:
+    said_words, said_pairs = set(said), set(pairwise(said))
+    paired = [False, *(pair in said_pairs for pair in pairwise(words)), False]
+    return [(word in said_words) + (paired[at] or paired[at + 1]) for at, word in enumerate(words)]

@@ -1,0 +1,233 @@
+"""The slot tagger as users call it: `Tagger.load`, `predict` and `start`."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+
+from parlai_pmem.dialogs import bio
+from parlai_pmem.dialogs.corpus import Corpus
+from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog, Span, Turn
+from parlai_pmem.dialogs.jsonl import parse_acts, parse_dialogs, parse_text
+from parlai_pmem.model import Model
+from parlai_pmem.tagging import cca
+from parlai_pmem.tagging.augmentation import Augmenter
+from parlai_pmem.tagging.batch import Batch
+from parlai_pmem.tagging.config import TaggerConfig
+from parlai_pmem.tagging.decoder import Decoded
+from parlai_pmem.tagging.features import Exchange, featurize, gold_tags, pair_turns
+from parlai_pmem.tagging.network import SSDMN, Past
+from parlai_pmem.tagging.vocabulary import Vocabulary, signal
+from parlai_pmem.tagging.word_vectors import read_word_vectors
+
+TURNS_PER_UPDATE = 48
+TOKENS_PER_PIECE = 512  # attention is quadratic, so a longer dialog is read a piece at a time
+TOKENS_PER_BATCH = 4096  # padding included
+
+
+class TaggedSpan(NamedTuple):
+    slot: str
+    start: int
+    end: int
+    text: str
+    probability: float
+
+    @property
+    def span(self) -> Span:
+        return Span(self.slot, self.start, self.end)
+
+
+class Conversation:
+    """One dialog as far as it has been tagged. Its size is bounded by `memory_turns`."""
+
+    def __init__(self, tagger: "Tagger") -> None:
+        self.tagger = tagger
+        self.past: Past = tagger.network.empty_past()
+        self.unanswered: Sequence[Turn] = ()  # the system's turns since the user's last
+
+    def tag(
+        self, text: str, acts: Mapping[str, Sequence[str]] | None = None, system: str = ""
+    ) -> list[TaggedSpan]:
+        """The spans of the user's `text`, which answers the system's `acts` and words."""
+        said = Turn(SYSTEM, parse_text(system), acts=parse_acts(acts or {}))
+        return self.tagger.advance([self], [[said, Turn(USER, parse_text(text))]])[0][0]
+
+    def take(self, turns: Sequence[Turn]) -> Sequence[Turn]:
+        """The turns to tag now. The system's last ones wait for the user's answer."""
+        turns = [*self.unanswered, *turns]
+        end = len(turns)
+        while end and turns[end - 1].speaker == SYSTEM:
+            end -= 1
+        self.unanswered = turns[end:]
+        return turns[:end]
+
+
+class Tagger(Model):
+    kind = "ssdmn"
+    config_type = TaggerConfig
+    config: TaggerConfig
+    network: SSDMN
+
+    def __init__(
+        self, config: TaggerConfig, vocabulary: Vocabulary, transformer: Any = None
+    ) -> None:
+        self.config = config
+        self.vocabulary = vocabulary
+        self.network = SSDMN(config, vocabulary, transformer).eval()
+        self._augmenter = Augmenter()
+
+    def predict(self, dialogs: Iterable[Any]) -> list[list[list[TaggedSpan]]]:
+        """For each dialog, for each of its user turns, the spans."""
+        return self.tag_dialogs(parse_dialogs(dialogs))
+
+    def start(self) -> Conversation:
+        return Conversation(self)
+
+    def tag_dialogs(self, dialogs: Sequence[Dialog]) -> list[list[list[TaggedSpan]]]:
+        return self.advance([self.start() for _ in dialogs], [dialog.turns for dialog in dialogs])
+
+    @torch.inference_mode()
+    def advance(
+        self, conversations: Sequence[Conversation], new_turns: Sequence[Sequence[Turn]]
+    ) -> list[list[list[TaggedSpan]]]:
+        """Add turns to each conversation, and return the spans of the user's among them."""
+        pieces = [
+            _pieces(self._featurize(conversation.take(turns)))
+            for conversation, turns in zip(conversations, new_turns, strict=True)
+        ]
+        spans: list[list[list[TaggedSpan]]] = [[] for _ in conversations]
+        for step in range(max(map(len, pieces), default=0)):
+            current = {at: each[step] for at, each in enumerate(pieces) if step < len(each)}
+            for members in _batches(current):
+                batch = Batch([current[at] for at in members], self.vocabulary, self.device)
+                scores, pasts = self.network(batch, [conversations[at].past for at in members])
+                decoded = iter(self.network.decoder.decode(scores, batch.tokens_by_turn))
+                for at, past in zip(members, pasts, strict=True):
+                    conversations[at].past = past
+                    spans[at] += [self._spans(exchange, next(decoded)) for exchange in current[at]]
+        return spans
+
+    def loss(self, network: SSDMN, dialogs: Sequence[Dialog]) -> torch.Tensor | None:
+        pieces, tags = [], []
+        for dialog in dialogs:
+            turns: Sequence[Turn] = dialog.turns
+            if self.config.augmentation:
+                turns = self._augmenter.vary(turns, self.config.augmentation)
+            exchanges = self._featurize(turns)
+            pieces += _pieces(exchanges)
+            user_turns = (turn for turn in turns if turn.speaker == USER)
+            for exchange, turn in zip(exchanges, user_turns, strict=True):
+                tags += gold_tags(exchange.tokens, turn.spans, self.vocabulary)
+        if not pieces:
+            return None
+        batch = Batch(pieces, self.vocabulary, self.device)
+        scores, _ = network(batch)
+        gold = torch.tensor(tags, device=self.device)
+        return network.decoder.loss(scores, gold, batch.tokens_by_turn) / len(batch.exchanges)
+
+    @classmethod
+    def untrained(cls, corpus: Corpus, config: TaggerConfig) -> Self:
+        vectors = {}
+        if config.word_vectors:
+            vectors = read_word_vectors(Path(config.word_vectors), config.embedding_size)
+        vocabulary = Vocabulary.build(corpus, config, list(vectors))
+        tagger = cls(config, vocabulary, _transformer(config))
+        if vectors:
+            table = torch.from_numpy(np.stack(list(vectors.values())))
+            tagger.network.word_encoder.embedding.pretrained[1:] = table
+        if tagger.uses_cca:
+            tagger.pretrain_projection([corpus])
+        tagger.fit_batch_size(corpus)
+        return tagger
+
+    def describe(self) -> dict[str, Any]:
+        transformer = self.network.word_encoder.transformer
+        return {
+            "vocabulary": asdict(self.vocabulary),
+            "transformer": transformer.describe() if transformer else None,
+        }
+
+    @classmethod
+    def from_description(cls, description: dict[str, Any], config: TaggerConfig) -> Self:
+        transformer = _transformer(config, description["transformer"])
+        return cls(config, Vocabulary(**description["vocabulary"]), transformer)
+
+    def parameter_groups(self, network: SSDMN) -> list[dict[str, Any]]:
+        """A pretrained encoder takes smaller steps than the rest."""
+        transformer = network.word_encoder.transformer
+        if transformer is None:
+            return super().parameter_groups(network)
+        pretrained = set(transformer.parameters())
+        return [
+            {"params": [weight for weight in network.parameters() if weight not in pretrained]},
+            {"params": list(transformer.parameters()), "lr": self.config.encoder_learningrate},
+        ]
+
+    def fit_batch_size(self, corpus: Corpus) -> None:
+        """Settles `dialogs_per_update` if it is 0: a corpus's dialogs may have 1 turn or 50."""
+        if not self.config.dialogs_per_update:
+            dialogs = corpus.dialogs("train")
+            turns = sum(turn.speaker == USER for dialog in dialogs for turn in dialog.turns)
+            size = max(1, round(TURNS_PER_UPDATE * len(dialogs) / max(turns, 1)))
+            self.config = replace(self.config, dialogs_per_update=size)
+
+    @property
+    def uses_cca(self) -> bool:
+        return self.config.cca and "system" in self.network.memories
+
+    @torch.no_grad()
+    def pretrain_projection(self, corpora: Iterable[Corpus]) -> None:
+        """Dimensions beyond CCA's rank, and slots without spans, keep their random start."""
+        dialogs = (dialog for corpus in corpora for dialog in corpus.dialogs("train"))
+        for slot, vector in cca.slot_vectors(dialogs, self.config.hidden_size).items():
+            if (column := self.vocabulary.signal_ids.get(signal(slot=slot))) is not None:
+                self.network.projection.weight[: len(vector), column] = vector
+
+    def _featurize(self, turns: Iterable[Turn]) -> list[Exchange]:
+        return [featurize(said, turn.text, self.vocabulary) for said, turn in pair_turns(turns)]
+
+    def _spans(self, exchange: Exchange, decoded: Decoded) -> list[TaggedSpan]:
+        spans = []
+        for label, first, after in bio.chunks_from_tags(decoded.tags):
+            start, end = exchange.tokens.starts[first], exchange.tokens.ends[after - 1]
+            if value := exchange.text[start:end]:
+                probability = decoded.probability(first, after)
+                for slot in self.vocabulary.labels[label]:
+                    spans.append(TaggedSpan(slot, start, end, value, probability))
+        return spans
+
+
+def _transformer(config: TaggerConfig, description: Any = None) -> Any:
+    if not config.encoder:
+        return None
+    from parlai_pmem.tagging.transformer import Transformer  # an optional extra, slow to import
+
+    if description:
+        return Transformer.from_description(description, config)
+    return Transformer.pretrained(config)
+
+
+def _pieces(exchanges: Iterable[Exchange]) -> list[list[Exchange]]:
+    pieces: list[list[Exchange]] = []
+    room = 0
+    for exchange in exchanges:
+        if len(exchange.ids) > room:
+            pieces.append([])
+            room = TOKENS_PER_PIECE
+        pieces[-1].append(exchange)
+        room -= len(exchange.ids)
+    return pieces
+
+
+def _batches(pieces: Mapping[int, Sequence[Exchange]]) -> list[list[int]]:
+    """The pieces' keys, in groups of like length."""
+    lengths = {at: sum(len(exchange.ids) for exchange in piece) for at, piece in pieces.items()}
+    batches: list[list[int]] = []
+    for at in sorted(lengths, key=lengths.__getitem__):
+        if not batches or (len(batches[-1]) + 1) * lengths[at] > TOKENS_PER_BATCH:
+            batches.append([])
+        batches[-1].append(at)
+    return batches

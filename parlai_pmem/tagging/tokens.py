@@ -1,0 +1,77 @@
+"""Cuts text into tokens that keep their offsets, and describes each token's spelling."""
+
+import unicodedata
+import zlib
+from bisect import bisect_left, bisect_right
+from functools import lru_cache
+from itertools import groupby
+from typing import NamedTuple
+
+import regex
+
+SPELLING_BUCKETS = 4096
+SPELLING_FEATURES = 9
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Tibetan}\p{Line_Break=Complex_Context}"
+# Letters and digits part ("7pm"). All else stands alone, one visible character at a time.
+_TOKEN = regex.compile(rf"(?V1)(?:[\p{{L}}--[{_UNSPACED}]]\p{{M}}*)+|\d+|(?![\s\p{{Cf}}])\X")
+
+
+class Tokens(NamedTuple):
+    texts: list[str]
+    starts: list[int]
+    ends: list[int]
+
+    def covering(self, start: int, end: int) -> tuple[int, int]:
+        """The first token that overlaps `text[start:end]`, and the one after the last."""
+        return bisect_right(self.ends, start), bisect_left(self.starts, end)
+
+
+def tokenize(text: str) -> Tokens:
+    """A blank text has one empty token, so that each turn takes a step of the LSTM."""
+    matches = list(_TOKEN.finditer(text))
+    if not matches:
+        return Tokens([""], [0], [0])
+    return Tokens(
+        [match[0] for match in matches],
+        [match.start() for match in matches],
+        [match.end() for match in matches],
+    )
+
+
+@lru_cache(maxsize=1 << 16)
+def word_of(token: str) -> str:
+    """What a token's spellings in any letter case or Unicode form have in common."""
+    return unicodedata.normalize("NFKC", token).casefold()
+
+
+@lru_cache(maxsize=1 << 14)
+def words_of(text: str) -> tuple[str, ...]:
+    return tuple(map(word_of, _TOKEN.findall(text)))
+
+
+@lru_cache(maxsize=1 << 16)
+def spelling_of(token: str) -> tuple[int, ...]:
+    """Buckets of the token's shape and affixes. Hashed, so that no model stores a rare word."""
+    word = word_of(token)
+    shape = "".join(map(_character_class, unicodedata.normalize("NFC", token)[:12]))
+    features = [
+        "".join(kind for kind, _ in groupby(shape)),
+        shape.lower(),
+        *(word[:size] for size in (1, 2, 3, 4)),
+        *(word[-size:] for size in (1, 2, 3)),
+    ]
+    return tuple(
+        stable_hash(f"{number} {feature}") % SPELLING_BUCKETS
+        for number, feature in enumerate(features)
+    )
+
+
+def stable_hash(text: str) -> int:
+    return zlib.crc32(text.encode(errors="surrogatepass"))
+
+
+def _character_class(character: str) -> str:
+    if character.isalpha():
+        return "X" if character.isupper() else "x"
+    return "9" if character.isdigit() else "."
