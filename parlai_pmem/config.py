@@ -7,6 +7,8 @@ from parlai_pmem.errors import InputError
 
 T = TypeVar("T")
 
+MIN_DIALOGS = 2  # by default, what users said in fewer dialogs stays out of a model
+
 
 def option(default: T, description: str, **limits: Any) -> T:
     """A config field. Its limits are `choices`, `least` (inclusive) and `below` (exclusive)."""

@@ -13,6 +13,7 @@ from parlai_pmem.grounding.values import NAME, Mention, Values
 from parlai_pmem.grounding.words import split, split_with_places
 
 CACHED_TEXTS = 100_000
+_SPOTTERS = ("spotter", "settler")
 
 
 @dataclass(eq=False)
@@ -21,7 +22,8 @@ class Domain:
     grounded: bool = True  # if not, each response is a template without holes
     unlisted: dict[str, list[str]] = field(default_factory=dict)
     aliases: Sequence[Sequence[str]] = ()
-    spotter: Spotter | None = None
+    spotter: Spotter | None = None  # of values that no list holds
+    settler: Spotter | None = None  # of the column that a value of several is meant for
     templates: Sequence[Template] = ()
     # The approved fillings of the templates that don't take all, by the template's number.
     approved: Sequence[tuple[int, str]] = ()
@@ -69,14 +71,15 @@ class Domain:
     def describe(self) -> dict[str, Any]:
         description = {each.name: getattr(self, each.name) for each in fields(self)}
         description["kb"] = {"columns": self.kb.columns, "rows": self.kb.rows}
-        description["spotter"] = self.spotter and asdict(self.spotter)
+        for name in _SPOTTERS:
+            description[name] = description[name] and asdict(description[name])
         return description
 
     @classmethod
     def from_description(cls, description: Mapping[str, Any]) -> "Domain":
         built = {
             "kb": KnowledgeBase(**description["kb"]),
-            "spotter": description["spotter"] and Spotter(**description["spotter"]),
+            **{name: description[name] and Spotter(**description[name]) for name in _SPOTTERS},
             "templates": [Template.from_json(record) for record in description["templates"]],
         }
         return cls(**{**description, **built})

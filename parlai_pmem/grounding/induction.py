@@ -7,7 +7,7 @@ that the dialog had brought up. What no role explains is plain text, like "one" 
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
@@ -30,6 +30,7 @@ class Use(NamedTuple):
     said: frozenset[int] = frozenset()  # keys that a turn or the profile had stated
     in_focus: frozenset[int] = frozenset()  # keys of the item that was named last
     known: frozenset[int] = frozenset()  # items that had been named or returned
+    borne_out: frozenset[int] = frozenset()  # keys of the next item to be returned or named
 
 
 @dataclass
@@ -96,6 +97,20 @@ def _mark(hole: Hole) -> str:
     return f"\0{'item' * hole.of_item}{hole.slot}\0"
 
 
+def next_items(dialog: Dialog, values: Values, item_in: Callable[[str], int]) -> list[int]:
+    """For each turn, the first item that the system finds or names from there on.
+
+    Where a town could be an origin or a destination, that item shows which was meant.
+    """
+    items = [0]
+    for turn in reversed(dialog.turns):
+        item = item_in(turn.text) if turn.speaker == SYSTEM else 0
+        if turn.results and (row := values.kb.find(turn.results[0])) is not None:
+            item = row + 1
+        items.append(item or items[-1])
+    return items[:0:-1]
+
+
 def _uses(dialogs: Iterable[Dialog], values: Values, anchors: Collection[int]) -> Iterator[Use]:
     @cache
     def read(text: str) -> tuple[tuple[Mention, ...], frozenset[int], frozenset[int], int]:
@@ -112,10 +127,13 @@ def _uses(dialogs: Iterable[Dialog], values: Values, anchors: Collection[int]) -
         said = {key for value in dialog.profile.values() for key in read(value)[1]}
         known = set(items_named(dialog.known))
         focus: list[int] = []
-        for turn in dialog.turns:
+        coming = next_items(dialog, values, lambda text: read(text)[3])
+        for turn, item in zip(dialog.turns, coming, strict=True):
             mentions, keys, items, main = read(turn.text)
             if turn.speaker == SYSTEM:
-                yield Use(turn.text, mentions, keys & said, keys.intersection(focus), items & known)
+                in_focus = keys.intersection(focus)
+                borne_out = keys and keys.intersection(values.cells[item].tolist())
+                yield Use(turn.text, mentions, keys & said, in_focus, items & known, borne_out)
             if main:
                 known.add(main)
                 focus = values.cells[main].tolist()
@@ -165,16 +183,23 @@ class _Skeleton:
         while left := [use for use in self.uses if use not in holes]:
             explained: Counter[Role] = Counter()
             in_slot: Counter[int] = Counter()
+            borne_out: Counter[int] = Counter()
             for use in left:
                 for key in use.mentions[at].keys:
                     slot, count = self.values.slot_of[key], self.uses[use]
                     in_slot[slot] += count
+                    borne_out[slot] += count * (key in use.borne_out)
                     explained[slot, True] += count * self._is_items(use, key)
                     explained[slot, False] += count * (key in use.said or key in use.in_focus)
             roles = [role for role, count in explained.items() if count * 2 > in_slot[role[0]]]
             if not roles:
                 break
-            slot, of_item = max(roles, key=lambda role: (explained[role], role[1], -role[0]))
+            total = sum(self.uses[use] for use in left)
+            # What is nearly always the item's own value is said of the item, whoever said it first.
+            roles = [r for r in roles if r[1] and explained[r] >= 0.8 * total] or roles
+            slot, of_item = max(
+                roles, key=lambda r: (explained[r] + borne_out[r[0]] / 2, r[1], -r[0])
+            )
             keys = {use: self.values.key_among(use.mentions[at].keys, slot) for use in left}
             keys = {
                 use: key

@@ -5,20 +5,21 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from math import prod
 
+from parlai_pmem.config import MIN_DIALOGS
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog
 from parlai_pmem.grounding import privacy, unlisted
 from parlai_pmem.grounding.domain import Domain
 from parlai_pmem.grounding.induction import Induced, induce, outdated
-from parlai_pmem.grounding.spotter import Example, Spotter, label
+from parlai_pmem.grounding.spotter_learning import learn_settler, learn_spotter
 from parlai_pmem.grounding.state import DialogState
 from parlai_pmem.grounding.templates import Response, Template
 from parlai_pmem.grounding.values import Values, anchor_columns
 
-OPEN_ENDED_SHARE = 0.03  # of a slot's mentions; if more are one-offs, new values are to be expected
 
-
-def learn_domain(corpus: Corpus, *, grounded: bool = True, min_dialogs: int = 2) -> Domain:
+def learn_domain(
+    corpus: Corpus, *, grounded: bool = True, min_dialogs: int = MIN_DIALOGS
+) -> Domain:
     """Nothing that users said in fewer than `min_dialogs` dialogs is kept."""
     dialogs, kb = corpus.dialogs("train"), corpus.kb
     anchors = anchor_columns(kb)
@@ -69,7 +70,8 @@ def _learn_grounded(corpus: Corpus, anchors: list[int], min_dialogs: int) -> Dom
     if corpus.candidates:
         _approve(domain, corpus.candidates)
     else:
-        domain.spotter = _learn_spotter(domain, dialogs, induced, values, rare, min_dialogs)
+        domain.spotter = learn_spotter(domain, dialogs, induced, values, rare, min_dialogs)
+    domain.settler = learn_settler(domain, dialogs, min_dialogs)
     domain.perishable = [
         number
         for number, template in enumerate(domain.templates)
@@ -111,46 +113,6 @@ def _approve(domain: Domain, candidates: Sequence[str]) -> None:
 def _fillings(template: Template, values: Values) -> int:
     items = len(values.having(template.item_columns)) if template.item_columns else 1
     return items * prod(len(values.keys_in[hole.slot]) for hole in template.free_holes)
-
-
-def _learn_spotter(
-    domain: Domain,
-    dialogs: Sequence[Dialog],
-    induced: Induced,
-    values: Values,
-    rare: set[int],
-    min_dialogs: int,
-) -> Spotter | None:
-    """`values` still has the `rare` keys: they show what an unlisted value looks like."""
-    repeated = [
-        {key for text in _responses([dialog]) for key in induced.responses[text].keys}
-        for dialog in dialogs
-    ]
-    by_slot: dict[int, list[bool]] = defaultdict(list)
-    for keys in repeated:
-        for key in keys:
-            by_slot[values.slot_of[key]].append(key in rare)
-    slots = {slot for slot, seen in by_slot.items() if sum(seen) > OPEN_ENDED_SHARE * len(seen)}
-    if not slots:
-        return None
-
-    def examples() -> Iterator[Example]:
-        for dialog, keys in zip(dialogs, repeated, strict=True):
-            asked = -1
-            for turn in dialog.turns:
-                if turn.speaker == SYSTEM:
-                    asked = domain.number(induced.responses[turn.text].template)
-                    continue
-                words, mentions = values.find(turn.text)
-                marked = [
-                    (mention, values.slot_of[key])
-                    for mention in mentions
-                    for key in mention.keys
-                    if values.slot_of[key] in slots and (key in keys or len(mention.keys) == 1)
-                ]
-                yield Example(turn.text, asked, label(len(words), marked))
-
-    return Spotter.fit(examples(), domain.values, privacy.common_words(dialogs, min_dialogs))
 
 
 def _learn_look_ups(domain: Domain, dialogs: Sequence[Dialog]) -> None:

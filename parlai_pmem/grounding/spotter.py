@@ -1,4 +1,8 @@
-"""Spots values that no list holds, such as a name or a date, by the words around them."""
+"""Tells a word's slot by the words around it.
+
+That finds values which no list holds, such as a name or a date, and settles which column is meant
+by a value that several have.
+"""
 
 import re
 from collections import Counter
@@ -10,15 +14,16 @@ from typing import NamedTuple
 import numpy as np
 
 from parlai_pmem.grounding.values import Mention, Values
-from parlai_pmem.grounding.words import split_with_places
+from parlai_pmem.grounding.words import split, split_with_places
 
-_OUTSIDE = -1
+OUTSIDE = -1
+_STEPS = range(-3, 3)  # from a word, to those that are its features
 
 
 class Example(NamedTuple):
     text: str
     asked: int  # the number of the template that the text answers
-    slots: tuple[int, ...]  # each word's, or -1
+    slots: Sequence[int | None]  # each word's; -1 if it has none, None if that isn't known
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,8 @@ class Spotter:
 
         cases: Counter[tuple[tuple[str, ...], int]] = Counter()
         for text, asked, slots in examples:
-            cases.update(zip(_features(text, asked, values, common), slots, strict=True))
+            words = zip(_features(text, asked, values, common), slots, strict=True)
+            cases.update((features, slot) for features, slot in words if slot is not None)
         vectorizer = DictVectorizer()
         table = vectorizer.fit_transform([dict.fromkeys(features, 1) for features, _ in cases])
         labels = [slot for _, slot in cases]
@@ -52,22 +58,35 @@ class Spotter:
     def spot(self, text: str, asked: int, values: Values) -> list[tuple[Mention, int]]:
         """Keyless mentions, each with its slot."""
         words, places = split_with_places(text)
-        common = {word for word in words if f"0 {word}" in self.weights}
-        slots = [
-            self.slots[np.sum([self.weights[f] for f in each if f in self.weights], 0).argmax()]
-            for each in _features(text, asked, values, common)
-        ]
+        slots = [self.slots[votes.argmax()] for votes in self._votes(text, asked, values)]
         spotted = []
         for slot, run in groupby(range(len(words)), slots.__getitem__):
-            if slot != _OUTSIDE and (inner := [at for at in run if words[at][0].isalnum()]):
+            if slot != OUTSIDE and (inner := [at for at in run if words[at][0].isalnum()]):
                 first, last = inner[0], inner[-1]
                 mention = Mention(places[first][0], places[last][1], first, last + 1, ())
                 spotted.append((mention, slot))
         return spotted
 
+    def settle(self, text: str, asked: int, mention: Mention, values: Values) -> Sequence[int]:
+        """Of a mention's keys, the likeliest, and those of slots that training says nothing on."""
+        votes = dict(zip(self.slots, self._votes(text, asked, values)[mention.first], strict=True))
+        rivals = [key for key in mention.keys if key < len(values) and values.slot_of[key] in votes]
+        best = max(rivals, key=lambda key: votes[values.slot_of[key]], default=0)
+        return [key for key in mention.keys if key == best or key not in rivals]
+
+    def _knows(self, word: str) -> bool:
+        return any(f"{step} {word}" in self.weights for step in _STEPS)
+
+    def _votes(self, text: str, asked: int, values: Values) -> list[np.ndarray]:
+        common = {word for word in split(text) if self._knows(word)}
+        return [
+            np.sum([self.weights[feature] for feature in each if feature in self.weights], axis=0)
+            for each in _features(text, asked, values, common)
+        ]
+
 
 def label(words: int, mentions: Iterable[tuple[Mention, int]]) -> tuple[int, ...]:
-    slots = [_OUTSIDE] * words
+    slots = [OUTSIDE] * words
     for mention, slot in mentions:
         slots[mention.first : mention.stop] = [slot] * (mention.stop - mention.first)
     return tuple(slots)
@@ -89,7 +108,7 @@ def _features(
             f"listed {slot}",
             f"before {near[at - 2]} {near[at - 1]}",
             f"around {near[at - 1]} {shapes[at]} {near[at + 1]}",
-            *(f"{step} {near[at + step]}" for step in range(-3, 3)),
+            *(f"{step} {near[at + step]}" for step in _STEPS),
             *(f"shape {step} {shapes[at + step]}" for step in range(-1, 2)),
         )
         for at, slot in enumerate(listed, len(edge))

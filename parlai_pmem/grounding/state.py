@@ -44,7 +44,10 @@ class DialogState:
         if self.domain.spotter:
             mentions = self._add_copies(text, mentions)
         for mention in mentions:
-            for key in mention.keys:
+            keys: Sequence[int] = mention.keys
+            if self.domain.settler and len(keys) > 1:
+                keys = self.domain.settler.settle(text, self.asked, mention, self.values)
+            for key in keys:
                 slot = self.slot_of(key)
                 if self.wanted.get(slot) != key:
                     self.wanted[slot] = key

@@ -5,6 +5,7 @@ Spans mark them, responses repeat them, and they stand where other values do.
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from difflib import SequenceMatcher
 from functools import cache
 from itertools import groupby
 
@@ -246,11 +247,15 @@ def find_aliases(
     aliases = {}
     for key, cases in sorted(unexplained.items()):
         leading = Counter(gram for grams in cases for gram in grams)
-        sure = {
-            gram
-            for gram, count in leading.items()
-            if count >= max(0.8 * (saying[gram] - saying_with[key][gram]), 0.3 * saying[gram])
-        }
+        value = phrase(values.spellings[key])
+        sure = set()
+        for gram, count in leading.items():
+            # A near spelling, like "center" for "centre", needs less proof than a synonym.
+            is_near = count >= least and SequenceMatcher(None, gram, value).ratio() >= 0.7
+            unstated = saying[gram] - saying_with[key][gram]
+            synonym_needs = max(2 * least, 0.8 * unstated, 0.3 * saying[gram])
+            if count >= (0.2 * saying[gram] if is_near else synonym_needs):
+                sure.add(gram)
         while counts := Counter(gram for grams in cases for gram in grams & sure):
             alias = max(counts, key=lambda gram: (counts[gram], -len(gram), gram))
             if counts[alias] < least:

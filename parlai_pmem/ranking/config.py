@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from parlai_pmem.config import TrainingConfig, option
+from parlai_pmem.config import MIN_DIALOGS, TrainingConfig, option
 
 
 @dataclass(frozen=True)
@@ -23,9 +23,11 @@ class RankerConfig(TrainingConfig):
         True, "Score responses as templates filled from the knowledge base and the dialog."
     )
     min_dialogs: int = option(
-        2, "What users said in fewer training dialogs than this stays out of the model.", least=1
+        MIN_DIALOGS,
+        "What users said in fewer training dialogs than this stays out of the model.",
+        least=1,
     )
-    word_dropout: float = option(0.1, "The share of words hidden in training.", least=0, below=1)
+    word_dropout: float = option(0.15, "The share of words hidden in training.", least=0, below=1)
     variation: float = option(
         0.15,
         "How often training dialogs are varied as live users would: greeting and asking in one "

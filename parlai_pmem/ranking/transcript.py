@@ -5,7 +5,7 @@ A `Query` is taken before the turn that it asks for is added, so nothing later c
 
 from collections.abc import Sequence
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from parlai_pmem.dialogs.dialog import USER, Profile, Turn
 from parlai_pmem.grounding.state import OFFERED, RETURNED, DialogState
@@ -13,6 +13,7 @@ from parlai_pmem.ranking.features import Featurizer, Utterance
 from parlai_pmem.ranking.vocabulary import pack
 
 MAX_MENTIONS = 64  # the latest values that a free hole can take
+MAX_SAID = 32  # the latest templates that a query is marked with
 SOURCES = BY_USER, BY_SYSTEM, IN_PROFILE, OF_FOCUS = range(4)
 ITEM_FIELDS = ("key", "flags")
 MENTION_FIELDS = ("key", "slot", "source", "time", "asked", "two before", "before", "after")
@@ -41,6 +42,7 @@ class Transcript:
         self._mentions: dict[tuple[int, ...], bytes] = {}
         self._items: dict[int, int] | None = None
         self._packed_items = self._item_marks = b""
+        self._said: dict[int, bytes] = {}  # a mark for each of the system's latest templates
         self._wanted: tuple[bytes, bytes] | None = None
 
         values = featurizer.profile(profile)
@@ -69,12 +71,15 @@ class Transcript:
             return Query(time, words, self._packed_items, b"", b"")
         wanted, wish_marks = self._wanted = self._wanted or self._pack_wishes()
         words += self._item_marks + wish_marks + self.featurizer.marks(f"after {self.state.asked}")
+        words += b"".join(self._said.values())
         mentions = b"".join(self._mentions.values()) + self._focus_mentions()
         return Query(time, words, self._packed_items, mentions, wanted)
 
     def _say(self, turn: Turn) -> Utterance:
         response = self.state.parse(turn.text)
         self.state.say(turn.text, response)
+        said = self.featurizer.marks(f"said {self.state.asked}")
+        _refresh(self._said, self.state.asked, said, MAX_SAID)
         for key in response.keys:
             self._mention(key, BY_SYSTEM)
         utterance = self.featurizer.system(response.template)
@@ -117,10 +122,8 @@ class Transcript:
             asked = self.featurizer.vocabularies.grounding.id(f"asked {self.state.asked}")
         # A value said again in the same way is the same mention, made recent.
         same = (key, source, asked, *surroundings)
-        self._mentions.pop(same, None)
-        self._mentions[same] = pack((key, slot, source, len(self.memory), asked, *surroundings))
-        if len(self._mentions) > MAX_MENTIONS:
-            del self._mentions[next(iter(self._mentions))]
+        row = pack((key, slot, source, len(self.memory), asked, *surroundings))
+        _refresh(self._mentions, same, row, MAX_MENTIONS)
 
     def _focus_mentions(self) -> bytes:
         if not self.domain.focus_slots:
@@ -150,3 +153,11 @@ class Transcript:
             marks.append("no match")
         wanted = pack(state.wanted.get(column, 0) for column in range(len(self.domain.kb.columns)))
         return wanted, self.featurizer.marks(*marks)
+
+
+def _refresh(latest: dict[Any, bytes], key: object, value: bytes, limit: int) -> None:
+    """Make this entry the newest, and forget the oldest past the limit."""
+    latest.pop(key, None)
+    latest[key] = value
+    if len(latest) > limit:
+        del latest[next(iter(latest))]

@@ -1,0 +1,43 @@
+"""`pmem demo`: trains on the demo domain through ParlAI, then shows the model at work."""
+
+from pathlib import Path
+
+from parlai.scripts.eval_model import EvalModel
+from parlai.scripts.train_model import TrainModel
+
+from parlai_pmem.ranking.ranker import Ranker
+
+TASK = "response_ranking:demo"
+PROFILES = (
+    {"age": "young", "budget": "tight", "mobility": "walking"},
+    {"age": "senior", "budget": "generous", "mobility": "wheelchair"},
+)
+SCRIPT = (
+    "Hi! I'd like a tour in Reykjavík about street art, for two.",
+    "On Saturday.",
+    "Anything else?",
+    "Sounds good, book it.",
+    "How can I contact them?",
+)
+
+
+def run(model_file: Path) -> int:
+    options = {"task": TASK, "model_file": str(model_file), "loglevel": "warn"}
+    if model_file.exists():
+        print(f"{model_file} is already trained; delete it to train again.")
+        report = EvalModel.main(datatype="test", **options)
+    else:
+        print(f"Running: parlai train_model -m pmem -t {TASK} -mf {model_file}")
+        _, report = TrainModel.main(model="pmem", **options)
+    print(f"\nTest accuracy: {float(report['accuracy']):.2%} of {report['exs']} turns")
+
+    ranker = Ranker.load(model_file)
+    for profile in PROFILES:
+        print("\nProfile:", ", ".join(map("=".join, profile.items())))
+        chat = ranker.start(profile)
+        for text in SCRIPT:
+            print(f"  user:   {text}")
+            for reply in chat.send(text):
+                print(f"  system: {reply.text}")
+    print(f"\nTalk to it yourself: uv run parlai interactive -mf {model_file}")
+    return 0
