@@ -1,6 +1,7 @@
 """Dialogs as JSON: our own shape, and the `messages` shape of chat logs."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -17,6 +18,7 @@ MAX_NESTING = 50
 _SPEAKERS: dict[str, Speaker] = {"user": USER, "system": SYSTEM, "assistant": SYSTEM}
 _UNSPOKEN_ROLES = ("system", "developer", "tool", "function")  # a chat log's prompts and tools
 _JSON_NAMES = {str: "text", int: "a whole number", list: "a list", dict: "an object"}
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _TOO_DEEP = f"nests more than {MAX_NESTING} levels deep"
 
 
@@ -77,6 +79,8 @@ def parse_text(text: Any) -> str:
         raise InputError(
             f"the text has {len(text):,} characters, and the limit is {MAX_TEXT_LENGTH:,}"
         )
+    if _SURROGATE.search(text):
+        raise InputError("the text has half of a surrogate pair, such as an emoji cut in two")
     return text
 
 

@@ -104,6 +104,10 @@ def _split(lines: Sequence[str], separator: str) -> _Table | None:
     )
     if width == 1:
         header_line = next(line for line, cells in rows.items() if len(cells) == 1)
+    # A row with numbers in it is data, under a header that doesn't fit it.
+    above = max((line for line in rows if line < header_line), default=0)
+    if above and any(rows[above][1:]) and any(cell.isdigit() for cell in rows[header_line]):
+        header_line = above
     header = rows[header_line]
     while len(header) > width and not header[-1]:
         header.pop()

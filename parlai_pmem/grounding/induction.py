@@ -167,15 +167,19 @@ class _Skeleton:
             induced.responses.setdefault(use.text, response)
 
     def _is_text(self, at: int) -> bool:
-        keys, *others = {use.mentions[at].keys for use in self.uses}
-        if others:
+        if self._varies(at):
             return False
         total = self.uses.total()
-        if any(self.values.slot_of[key] in self.anchors for key in keys):
+        slots = [self.values.slot_of[key] for key in next(iter(self.uses)).mentions[at].keys]
+        if any(slot in self.anchors for slot in slots):
+            # It may be a real item that the dialogs happen to ask about again and again.
             known = sum(count for use, count in self.uses.items() if use.known)
-            return total >= CONSTANT_AFTER and known * 2 < total
-        is_yes_or_no = all(len(self.values.keys_in[self.values.slot_of[key]]) <= 2 for key in keys)
-        return total >= CONSTANT_AFTER or is_yes_or_no
+            is_alone = not any(map(self._varies, range(len(next(iter(self.uses)).mentions))))
+            return total >= CONSTANT_AFTER and not (is_alone and known * 2 >= total)
+        return total >= CONSTANT_AFTER or all(len(self.values.keys_in[s]) <= 2 for s in slots)
+
+    def _varies(self, at: int) -> bool:
+        return len({use.mentions[at].keys for use in self.uses}) > 1
 
     def _choose_holes(self, at: int, focus_slots: set[int]) -> dict[Use, tuple[Hole, int]]:
         """Greedily: the role that explains the most takes all the uses that it can fill."""

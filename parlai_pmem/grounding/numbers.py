@@ -7,7 +7,7 @@ from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 
 # One number, with perhaps a currency before it or a unit after it. Spaces may group thousands.
 _NUMBER = re.compile(
-    r"(?P<before>[^\d+]{0,4}?)"
+    r"(?:[A-Z]{3} |[A-Z]{0,2}[^\w\s+.-] ?)?"
     r"(?P<number>[-\u2212]?(?:\d+(?:[.,:]\d+|[\s']\d{3}(?!\d))*|\.\d+))"
     r"(?P<after>\D{0,12})"
 )

@@ -1,0 +1,185 @@
+"""What holds for every configuration of the ranker, and its Python calls."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+from rankers import (
+    PLANTS,
+    corpus_of,
+    plant_dialogs,
+    randomized,
+    system,
+    system_turns,
+    trained,
+    transcript_before,
+    untrained,
+    user,
+)
+
+from parlai_pmem import InputError, Ranker, model_file
+from parlai_pmem.dialogs.demo import demo_corpus
+from parlai_pmem.dialogs.dialog import Dialog
+from parlai_pmem.ranking.batch import Window, collate, moved
+from parlai_pmem.ranking.similar_users import half_of
+
+SWITCHES = ["grounding", "context_memory", "profile_embedding", "global_memory", "preference"]
+CONFIGS = [{}, {"memory_size": 3}, *({switch: False} for switch in SWITCHES)]
+
+
+@pytest.fixture(scope="module")
+def corpus():
+    demo = demo_corpus()
+    return corpus_of(demo.dialogs("train")[:40], demo.kb)
+
+
+@pytest.fixture(scope="module", params=CONFIGS, ids=str)
+def ranker(request, corpus):
+    return randomized(corpus, **request.param)
+
+
+@pytest.fixture(scope="module")
+def shop():
+    return trained(corpus_of(plant_dialogs(60), PLANTS), updates=120)
+
+
+def assert_same(replies, others):
+    assert [reply.text for reply in replies] == [reply.text for reply in others]
+    assert [r.probability for r in replies] == pytest.approx(
+        [r.probability for r in others], abs=1e-3
+    )
+
+
+def test_whole_dialog_pass_equals_one_turn_at_a_time(ranker, corpus):
+    first, *rest = corpus.dialogs("train")[:6]
+    # Long enough to be cut into several windows.
+    dialog = replace(first, turns=first.turns + tuple(t for each in rest for t in each.turns))
+    one_by_one = [
+        ranker.rank([transcript_before(ranker, dialog, at)]).replies()[0]
+        for at, _ in system_turns(dialog)
+    ]
+    assert len(one_by_one) > 40
+    assert_same(ranker.predict([dialog])[0], one_by_one)
+
+
+def test_no_label_span_or_later_turn_reaches_a_prediction(ranker, corpus):
+    dialog = corpus.dialogs("train")[3]
+    blinded = [
+        Dialog(
+            (
+                *(each._replace(spans=(), acts={}) for each in dialog.turns[:at]),
+                type(turn)("system", ""),
+            ),
+            dialog.profile,
+        )
+        for at, turn in system_turns(dialog)
+    ]
+    assert_same(ranker.predict([dialog])[0], [replies[-1] for replies in ranker.predict(blinded)])
+
+
+def test_batch_mates_change_nothing(ranker, corpus):
+    dialogs = corpus.dialogs("train")[:8]
+    for dialog, together in zip(dialogs, ranker.predict(dialogs), strict=True):
+        assert_same(ranker.predict([dialog])[0], together)
+
+
+def test_reloads_to_the_same_predictions(ranker, corpus, tmp_path):
+    ranker.save(tmp_path / "model")
+    dialogs = corpus.dialogs("train")[:4]
+    assert Ranker.load(tmp_path / "model", device="cpu").predict(dialogs) == ranker.predict(dialogs)
+
+
+def test_every_parameter_gets_a_gradient(ranker, corpus):
+    ranker.network.zero_grad()
+    ranker.loss(ranker.network, corpus.dialogs("train")).backward()
+    weights = ranker.network.named_parameters()
+    assert [name for name, w in weights if w.grad is None or not w.grad.abs().sum() > 0] == []
+
+
+def test_forward_pass_makes_no_tensor_off_its_device(ranker, corpus):
+    """With `meta` as the default, a tensor made without a device would meet ours and raise."""
+    dialog = corpus.dialogs("train")[0]
+    transcript = transcript_before(ranker, dialog, system_turns(dialog)[-1][0])
+    batch = moved(collate([Window(transcript, [transcript.query()], 0)], 250), torch.device("cpu"))
+    with torch.device("meta"):
+        scores = ranker.network(batch, ranker.candidates.tables, ranker.knowledge)
+        assert scores.best(3).scores[0, 0] <= scores.log_total()[0]
+
+
+@pytest.mark.gpu
+def test_a_model_moves_between_gpu_and_cpu(corpus, tmp_path):
+    ranker = untrained(corpus).to("cuda")
+    from parlai_pmem.trainer import Trainer
+
+    Trainer(ranker).learn(corpus.dialogs("train") * 10)
+    ranker.save(tmp_path / "model")
+    dialogs = corpus.dialogs("train")[:1]
+    on_cpu = Ranker.load(tmp_path / "model", device="cpu")
+    assert_same(ranker.predict(dialogs)[0], on_cpu.predict(dialogs)[0])
+
+
+def test_a_training_dialog_and_its_copies_never_read_themselves_in_the_global_memory():
+    def dialog(number, tone):
+        return {"profile": {"tone": tone}, "turns": [user(f"order {number}"), system("Noted.")]}
+
+    corpus = corpus_of([dialog(n, tone) for n in range(30) for tone in ("warm", "brief")])
+    ranker = untrained(corpus)
+    similar, ids = ranker.similar_users, ranker.featurizer.vocabularies.utterance.ids
+    for each in corpus.dialogs("train"):
+        memory = similar.memory_for(transcript_before(ranker, each, 0).profile, training_on=each)
+        words = {
+            id for utterance, _ in similar.counts[memory] for id in similar.utterances[utterance]
+        }
+        assert ids["w" + each.turns[0].text.split()[1]] not in words
+        other = next(d for d in corpus.dialogs("train") if half_of(d) != half_of(each))
+        assert ids["w" + other.turns[0].text.split()[1]] in words
+
+
+def test_a_chat_looks_up_and_speaks_until_it_is_the_users_turn(shop):
+    chat = shop.start(profile={"Tone": "BRIEF"})
+    assert [reply.text for reply in chat.send("Hello")] == ["Yes?"]
+    look_up, offer = chat.send("A plant for FULL SUN, by friday")
+    assert look_up.text == "api_call full sun Friday"
+    assert offer.text in ("Aloe is 7 euros.", "Jade Tree is 21 euros.")
+    assert offer.probability >= offer.alternatives[0].probability > 0
+    assert chat.send("I'll take it")[0].text == offer.text.split(" is ")[0] + " comes on Friday."
+
+
+def test_a_chat_never_speaks_of_an_item_that_nothing_brought_up(shop):
+    for text in ("Who grows it?", "I'll take it", "", "🌵" * 500):
+        for reply in shop.start().send(text):
+            assert {reply.text, *(r.text for r in reply.alternatives)} <= {
+                "Welcome, friend!",
+                "Yes?",
+            }
+
+
+def test_predict_gives_a_reply_for_each_system_turn(shop):
+    dialogs = [{"turns": []}, {"turns": [system(""), user("Hello"), user(""), system("?")]}]
+    assert [len(replies) for replies in shop.predict(dialogs)] == [0, 2]
+    assert shop.predict([]) == []
+
+
+def test_bad_calls_name_the_place_and_the_cause(shop):
+    with pytest.raises(InputError, match=r"unknown profile attribute 'tones'.*did you mean 'tone'"):
+        shop.start({"tones": "warm"})
+    with pytest.raises(InputError, match=r'dialogs\[1\]: turn 1: the field "text" is missing'):
+        shop.predict([{"turns": []}, {"turns": [{"speaker": "user"}]}])
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda content: content[:-100], "is cut short"),
+        (lambda content: content[:-9] + bytes([content[-9] ^ 1]) + content[-8:], "is damaged"),
+        (lambda content: content.replace(b'format\\": 1', b'format\\": 9'), "upgrade parlai_pmem"),
+        (lambda content: b"\x80\x04cos\nsystem\n.", "isn't a parlai_pmem model"),
+    ],
+)
+def test_a_bad_model_file_is_refused(shop, tmp_path, damage, message):
+    path = tmp_path / "model"
+    shop.save(path)
+    assert model_file.read_header(path)["format"] == 1
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(InputError, match=message):
+        Ranker.load(path)
