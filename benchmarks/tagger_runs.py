@@ -25,7 +25,7 @@ def run_ours(task: str, flags: Sequence[str], seed: int) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model")
         arguments = [*flags, "-t", task, "-mf", str(path), "--seed", str(seed)]
-        opt = setup_args().parse_args([*arguments, "--loglevel", "error"])
+        opt = setup_args().parse_args(arguments)
         loop, set_up_seconds = _timed(lambda: TrainLoop(opt))
         (valid, test), train_seconds = _timed(loop.train)
         tagger = Tagger.load(path, device="cpu")

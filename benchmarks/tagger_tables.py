@@ -12,6 +12,7 @@ from statistics import mean, stdev
 from typing import Any
 
 import torch
+from parlai.utils import logging
 from tagger_runs import run_ours, run_peer
 
 SERVICES = ("Flights_1", "Buses_1", "Hotels_3", "RentalCars_1", "Restaurants_1")
@@ -22,7 +23,7 @@ PAPER_SYSTEMS = ("lstm", "ls", "pre_ls", "mns", "mns_s", "ssdmn")
 DEFAULT = "-m ssdmn"
 PEER = "peer 1e-4"
 PEER_RATES = ("5e-5", "1e-4", "3e-4")
-PAPER_SCHEDULE = "-vstep 100 -tstep 700"
+PAPER_SCHEDULE = "-vstep 100 -vp 3 -tstep 700"
 
 Run = dict[str, Any]
 Table = Iterator[Sequence[str]]
@@ -121,6 +122,7 @@ def main() -> None:
     parser.add_argument("--encoder-flags", default="-o ssdmn/encoder")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
+    logging.set_log_level("error")
     results = Results(arguments.results, arguments.seeds)
     for name in arguments.tables:
         header, *rows = tables[name](results, arguments)

@@ -25,7 +25,8 @@ from parlai_pmem.tagging.vocabulary import signal
 
 class SsdmnAgent(DialogAgent):
     model_type = Tagger
-    schedule = options.Schedule(metric="slot_f1", steps=250, patience=3)
+    # Few validations, far apart: a small validation set would often favour an early, weaker model.
+    schedule = options.Schedule(metric="slot_f1", steps=500, patience=1)
     core: Tagger
     conversation: Conversation
     turns_taken: int

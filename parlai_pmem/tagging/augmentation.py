@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import pairwise
 
@@ -10,9 +10,10 @@ from parlai_pmem.dialogs.dialog import USER, Span, Turn
 
 # Chances, chosen on the public corpora's validation splits.
 INVENT_VALUE = 0.15
+LENGTHEN_VALUE = 0.25
 INVENT_OTHER_WORD = 0.08  # or else any unknown word would look like a value
 LOWER_CASE, UPPER_CASE = 0.1, 0.02
-HIDE_SYSTEM_TEXT, HIDE_ACTS = 0.3, 0.05  # a live caller may give either one alone
+HIDE_SYSTEM_TEXT, HIDE_ACTS = 0.3, 0.05  # a live caller may leave out either
 
 OPEN_SLOT = 20  # a slot with this many values has more that training never shows
 KIN_OVERLAP = 0.2  # slots that share this much of their values (from, to) lend each other the rest
@@ -28,6 +29,7 @@ class Augmenter:
         self._values_with_word: Counter[tuple[str, str]] = Counter()  # by (slot, word)
         self._substitutes: dict[str, list[str]] = {}
         self._letters: list[str] = []
+        self._ordinary_words: deque[str] = deque(maxlen=2000)  # the latest, outside spans
 
     def vary(self, turns: Sequence[Turn], swap_chance: float) -> list[Turn]:
         values = {
@@ -56,11 +58,24 @@ class Augmenter:
     def _swap(self, value: str, slot: str, chance: float) -> str:
         if random.random() < chance:
             value = random.choice(self._substitutes_for(slot))
-        if random.random() < INVENT_VALUE * min(1, len(self._values[slot]) / OPEN_SLOT) ** 2:
+        openness = min(1, len(self._values[slot]) / OPEN_SLOT) ** 2
+        if random.random() < LENGTHEN_VALUE * openness:
+            value = self._lengthen(value, slot)
+        if random.random() < INVENT_VALUE * openness:
             # A word that many values share ("hotel", "pm") is their form, and mostly stays.
             counts = self._values_with_word
             value = self._invent(value, lambda word: 1 / max(1, counts[slot, word.lower()]))
         return value
+
+    def _lengthen(self, value: str, slot: str) -> str:
+        """Puts ordinary words inside a name, as titles have them: "Gone with the Wind"."""
+        words = value.split(" ")
+        is_rare = [self._values_with_word[slot, word.lower()] in (1, 2) for word in words]
+        gaps = [at for at in range(1, len(words)) if is_rare[at - 1] or is_rare[at]]
+        if gaps and self._ordinary_words:
+            at = random.choice(gaps)
+            words[at:at] = random.choices(self._ordinary_words, k=random.randint(1, 3))
+        return " ".join(words)
 
     def _substitutes_for(self, slot: str) -> list[str]:
         if slot not in self._substitutes:
@@ -98,6 +113,7 @@ class Augmenter:
         text, done, moved = "", 0, []
         for span in spans:
             text += between(done, span.start)
+            self._ordinary_words += turn.text[done : span.start].split()
             value = recase(swaps[turn.text[span.start : span.end]])
             moved.append(Span(span.slot, len(text), len(text) + len(value)))
             text, done = text + value, span.end
@@ -105,14 +121,12 @@ class Augmenter:
 
 
 def _vary_system(turn: Turn, swaps: Mapping[str, str]) -> Turn:
-    draw = random.random()
-    if draw < HIDE_SYSTEM_TEXT and turn.acts:
-        return turn._replace(text="")
-    text = turn.text
+    text = "" if turn.acts and random.random() < HIDE_SYSTEM_TEXT else turn.text
+    acts = {} if turn.text and random.random() < HIDE_ACTS else turn.acts
     for old, new in swaps.items():
         if len(old) > 2:  # a shorter one is likelier to be part of something else
             text = text.replace(old, new)
-    return turn._replace(text=text, acts={} if draw > 1 - HIDE_ACTS and text else turn.acts)
+    return turn._replace(text=text, acts=acts)
 
 
 def _overlap(spans: Iterable[Span]) -> bool:

@@ -8,35 +8,10 @@ import torch
 from torch import Tensor
 
 from parlai_pmem.tagging.features import Exchange
+from parlai_pmem.tagging.rows import Rows
 from parlai_pmem.tagging.vocabulary import Vocabulary
 
-
-class Rows:
-    """Lays a flat list out as padded rows of the given lengths, each reversed if asked."""
-
-    def __init__(self, lengths: Sequence[int], device: torch.device, reverse: bool = False) -> None:
-        self.lengths = lengths
-        sizes = np.array(lengths)[:, None]
-        steps = np.arange(sizes.max())
-        filled = steps < sizes
-        starts = sizes.cumsum()[:, None] - sizes
-        sources = (starts + (sizes - 1 - steps if reverse else steps)) * filled
-        places = np.empty(sizes.sum(), dtype=np.int64)
-        places[sources[filled]] = np.flatnonzero(filled)
-        self.filled = torch.as_tensor(filled, device=device)  # [rows, longest]
-        self._sources = torch.as_tensor(sources.ravel(), device=device)
-        self._places = torch.as_tensor(places, device=device)
-
-    def pad(self, flat: Tensor) -> Tensor:
-        """[items, ...] to [rows, longest, ...]. The padding repeats the first item."""
-        return flat.index_select(0, self._sources).unflatten(0, self.filled.shape)
-
-    def flatten(self, padded: Tensor) -> Tensor:
-        return padded.flatten(0, 1).index_select(0, self._places)
-
-    @cached_property
-    def last_items(self) -> Tensor:
-        return self.filled.sum(1).cumsum(0) - 1
+WORDS_REMEMBERED = 128  # of one turn, so that no turn makes the memory large
 
 
 class Batch:
@@ -64,8 +39,14 @@ class Batch:
         self.signals = self._tensor(k_hot)  # [turns, signals + 1]: the last is never set
 
     @cached_property
-    def tokens_by_turn_reversed(self) -> Rows:
-        return Rows(self.tokens_by_turn.lengths, self.device, reverse=True)
+    def remembered_tokens(self) -> tuple[Tensor, Rows]:
+        """The tokens that enter the user memory, and their rows by dialog."""
+        lengths = np.array(self.tokens_by_turn.lengths)
+        to_turn_end = np.repeat(lengths.cumsum(), lengths) - np.arange(lengths.sum())
+        first_turns = np.cumsum([0, *self.turns_by_dialog.lengths[:-1]])
+        counts = np.add.reduceat(lengths.clip(max=WORDS_REMEMBERED), first_turns)
+        tokens = self._tensor(np.flatnonzero(to_turn_end <= WORDS_REMEMBERED))
+        return tokens, Rows(counts.tolist(), self.device)
 
     @cached_property
     def system_words(self) -> tuple[Tensor, Rows]:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from parlai_pmem.dialogs import bio
-from parlai_pmem.tagging.batch import Rows
+from parlai_pmem.tagging.rows import Rows
 
 IMPOSSIBLE = -1e4
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from parlai_pmem.tagging.batch import Rows
+from parlai_pmem.tagging.rows import Rows
 
 NEVER = 1 << 30
 DISTINCT_AGES = 6

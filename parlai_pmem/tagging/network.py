@@ -99,8 +99,9 @@ class SSDMN(nn.Module):
         turns, by_dialog = batch.turn_numbers, batch.turns_by_dialog
         contents = {}
         if self.config.user_memory == "words":
-            since = turns[batch.turn_of_token] + 1
-            contents["user"] = Entries.by_dialog(hidden, since, batch.tokens_by_dialog)
+            tokens, rows = batch.remembered_tokens
+            since = turns[batch.turn_of_token[tokens]] + 1
+            contents["user"] = Entries.by_dialog(hidden.index_select(0, tokens), since, rows)
         elif self.config.user_memory == "utterances":
             utterances = hidden[batch.tokens_by_turn.last_items]
             contents["user"] = Entries.by_dialog(utterances, turns + 1, by_dialog)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -22,6 +22,9 @@ from parlai_pmem.tagging.features import Exchange, featurize, gold_tags, pair_tu
 from parlai_pmem.tagging.network import SSDMN, Past
 from parlai_pmem.tagging.vocabulary import Vocabulary, signal
 from parlai_pmem.tagging.word_vectors import read_word_vectors
+
+if TYPE_CHECKING:
+    from parlai_pmem.tagging.transformer import Transformer
 
 TURNS_PER_UPDATE = 48
 TOKENS_PER_PIECE = 512  # attention is quadratic, so a longer dialog is read a piece at a time
@@ -72,7 +75,7 @@ class Tagger(Model):
     network: SSDMN
 
     def __init__(
-        self, config: TaggerConfig, vocabulary: Vocabulary, transformer: Any = None
+        self, config: TaggerConfig, vocabulary: Vocabulary, transformer: "Transformer | None" = None
     ) -> None:
         self.config = config
         self.vocabulary = vocabulary
@@ -81,13 +84,11 @@ class Tagger(Model):
 
     def predict(self, dialogs: Iterable[Any]) -> list[list[list[TaggedSpan]]]:
         """For each dialog, for each of its user turns, the spans."""
-        return self.tag_dialogs(parse_dialogs(dialogs))
+        turns = [dialog.turns for dialog in parse_dialogs(dialogs)]
+        return self.advance([self.start() for _ in turns], turns)
 
     def start(self) -> Conversation:
         return Conversation(self)
-
-    def tag_dialogs(self, dialogs: Sequence[Dialog]) -> list[list[list[TaggedSpan]]]:
-        return self.advance([self.start() for _ in dialogs], [dialog.turns for dialog in dialogs])
 
     @torch.inference_mode()
     def advance(
@@ -200,7 +201,7 @@ class Tagger(Model):
         return spans
 
 
-def _transformer(config: TaggerConfig, description: Any = None) -> Any:
+def _transformer(config: TaggerConfig, description: Any = None) -> "Transformer | None":
     if not config.encoder:
         return None
     from parlai_pmem.tagging.transformer import Transformer  # an optional extra, slow to import

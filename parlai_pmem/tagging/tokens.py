@@ -68,7 +68,7 @@ def spelling_of(token: str) -> tuple[int, ...]:
 
 
 def stable_hash(text: str) -> int:
-    return zlib.crc32(text.encode(errors="surrogatepass"))
+    return zlib.crc32(text.encode())
 
 
 def _character_class(character: str) -> str:

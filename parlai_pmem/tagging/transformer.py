@@ -9,8 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from parlai_pmem.errors import InputError
-from parlai_pmem.tagging.batch import Batch, Rows
+from parlai_pmem.tagging.batch import Batch
 from parlai_pmem.tagging.config import TaggerConfig
+from parlai_pmem.tagging.rows import Rows, map_by_length
 
 try:
     import tokenizers
@@ -19,7 +20,7 @@ except ImportError:
     raise InputError("--encoder needs transformers: pip install 'parlai_pmem[encoder]'") from None
 
 LONGEST_WINDOW = 256  # word pieces; a longer turn is read a window at a time
-WINDOWS_PER_PASS = 16
+CALL_COST = 150  # of the model, in word pieces
 
 
 class Transformer(nn.Module):
@@ -70,8 +71,7 @@ class Transformer(nn.Module):
         pieces: list[int] = []
         lengths, chosen = [], []
         for exchange in batch.exchanges:
-            # The tokenizer takes only valid Unicode. The replacement keeps the offsets.
-            encoding = self.tokenizer.encode(exchange.text.encode(errors="replace").decode())
+            encoding = self.tokenizer.encode(exchange.text)
             ends, places = [], []
             for window in (encoding, *encoding.overflowing):
                 for at, (start, end) in enumerate(window.offsets):
@@ -82,20 +82,11 @@ class Transformer(nn.Module):
                 lengths.append(len(window.ids) or 1)
             places.append(len(pieces) - 1)  # for a token that no piece covers or follows
             chosen += [places[bisect_right(ends, start)] for start in exchange.tokens.starts]
-        in_bfloat16 = self.training and self.trains_in_bfloat16
-        with torch.autocast(batch.device.type, torch.bfloat16, in_bfloat16):
-            return self._encode(torch.tensor(pieces, device=batch.device), lengths)[chosen].float()
+        ids, windows = torch.tensor(pieces, device=batch.device), Rows(lengths, batch.device)
+        return map_by_length(self._encode, ids, windows, CALL_COST)[chosen]
 
-    def _encode(self, pieces: Tensor, lengths: list[int]) -> Tensor:
-        """Windows of like length go together, or most of the work would be on padding."""
-        windows = pieces.split(lengths)
-        vectors: dict[int, Tensor] = {}
-        by_length = sorted(range(len(lengths)), key=lengths.__getitem__)
-        for start in range(0, len(by_length), WINDOWS_PER_PASS):
-            group = by_length[start : start + WINDOWS_PER_PASS]
-            sizes = [lengths[at] for at in group]
-            rows = Rows(sizes, pieces.device)
-            ids = rows.pad(torch.cat([windows[at] for at in group]))
-            hidden = self.model(input_ids=ids, attention_mask=rows.filled.long()).last_hidden_state
-            vectors.update(zip(group, rows.flatten(hidden).split(sizes), strict=True))
-        return torch.cat([vectors[at] for at in range(len(lengths))])
+    def _encode(self, ids: Tensor, windows: Rows) -> Tensor:
+        in_bfloat16 = self.training and self.trains_in_bfloat16
+        with torch.autocast(ids.device.type, torch.bfloat16, in_bfloat16):
+            output = self.model(input_ids=windows.pad(ids), attention_mask=windows.filled.long())
+        return windows.flatten(output.last_hidden_state).float()

@@ -8,12 +8,14 @@ from torch import Tensor, nn
 from parlai_pmem.tagging import features
 from parlai_pmem.tagging.batch import Batch
 from parlai_pmem.tagging.config import TaggerConfig
+from parlai_pmem.tagging.rows import Rows, map_by_length
 from parlai_pmem.tagging.vocabulary import UNKNOWN, Vocabulary
 
 if TYPE_CHECKING:
     from parlai_pmem.tagging.transformer import Transformer
 
 SYSTEM_TURN_SIZE = 32
+CALL_COST = 200  # of a BiLSTM, in tokens
 
 
 class Dropout(nn.Dropout):
@@ -64,12 +66,9 @@ class TurnBiLSTM(nn.Module):
         self.rightward = nn.LSTM(input_size, hidden_size, batch_first=True)
         self.leftward = nn.LSTM(input_size, hidden_size, batch_first=True)
 
-    def forward(self, vectors: Tensor, batch: Batch) -> Tensor:
+    def forward(self, vectors: Tensor, turns: Rows) -> Tensor:
         """[tokens, input size] to [tokens, 2 * hidden size]."""
-        ways = (
-            (self.rightward, batch.tokens_by_turn),
-            (self.leftward, batch.tokens_by_turn_reversed),
-        )
+        ways = (self.rightward, turns), (self.leftward, turns.backwards)
         return torch.cat([rows.flatten(lstm(rows.pad(vectors))[0]) for lstm, rows in ways], 1)
 
 
@@ -102,7 +101,7 @@ class WordEncoder(nn.Module):
             parts.append(self._system_turns(batch).index_select(0, batch.turn_of_token))
         vectors = self.dropout(torch.cat(parts, 1))
         for layer in self.layers:
-            vectors = self.dropout(layer(vectors, batch))
+            vectors = self.dropout(map_by_length(layer, vectors, batch.tokens_by_turn, CALL_COST))
         return vectors
 
     def _system_turns(self, batch: Batch) -> Tensor:

@@ -1,5 +1,6 @@
 """Reads word vectors in GloVe's text format: a word, then its numbers, on each line."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from parlai_pmem.errors import InputError
 from parlai_pmem.tagging.tokens import words_of
 
 MOST_WORDS = 100_000  # such files list the commonest words first
+_NUMBER = re.compile(r"[-+]?\.?\d")
 
 
 def read_word_vectors(path: Path, size: int) -> dict[str, np.ndarray]:
@@ -18,7 +20,8 @@ def read_word_vectors(path: Path, size: int) -> dict[str, np.ndarray]:
         spelling, *numbers = line.rstrip().split(" ")
         is_header = number == 1 and len(numbers) == 1 and spelling.isdigit()  # word2vec's
         words = words_of(spelling)
-        if is_header or len(words) != 1 or words[0] in vectors:
+        is_phrase = len(numbers) > size and not _NUMBER.match(numbers[0])  # GloVe has a few
+        if is_header or is_phrase or len(words) != 1 or words[0] in vectors:
             continue
         if len(numbers) != size:
             raise InputError(

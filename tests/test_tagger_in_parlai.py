@@ -1,0 +1,148 @@
+"""`-m ssdmn` and `-t slot_tagging` through ParlAI's own commands."""
+
+import hashlib
+import json
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+import pytest
+from parlai.core.params import ParlaiParser
+from parlai.core.script import superscript_main
+from parlai.core.worlds import create_task_agent_from_taskname
+from tagging_helpers import user, write_folder
+
+from parlai_pmem import Tagger
+from parlai_pmem.plugin import slot_downloads
+from parlai_pmem.plugin.download import Pinned
+
+
+@pytest.fixture(scope="module")
+def parlai(tmp_path_factory):
+    datapath = tmp_path_factory.mktemp("data")
+
+    def run(command, *arguments):
+        return superscript_main(
+            [*command.split(), *map(str, arguments), "--datapath", str(datapath)]
+        )
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return write_folder(tmp_path_factory.mktemp("dialogs"))
+
+
+@pytest.fixture(scope="module")
+def model(parlai, folder, tmp_path_factory):
+    path = tmp_path_factory.mktemp("models") / "model"
+    command = "train_model -m ssdmn -t slot_tagging -vstep 40 -tstep 120"
+    valid, _ = parlai(command, "--dialogs", folder, "-mf", path)
+    assert json.loads(path.with_suffix(".trainstats").read_text())["best_valid"] == valid["slot_f1"]
+    return path
+
+
+def teacher_for(task, datapath, *flags):
+    opt = ParlaiParser().parse_args(["-t", task, "--datapath", str(datapath), *flags])
+    return create_task_agent_from_taskname(opt)[0]
+
+
+@pytest.mark.parametrize("batchsize", [1, 3])
+def test_evaluation(parlai, model, folder, batchsize):
+    command = f"eval_model -t slot_tagging -dt test -bs {batchsize}"
+    report = parlai(command, "--dialogs", folder, "-mf", model)
+    assert (report["exs"], report["slot_f1"], report["slot_f1_time"]) == (40, 1, 1)
+
+
+def test_display_commands_show_spans_inline(parlai, model, folder, capsys):
+    parlai("display_data -t slot_tagging -n 8", "--dialogs", folder)
+    shown = capsys.readouterr().out
+    assert "system: request(time) And the time?" in shown and "](city), please" in shown
+    parlai("display_model -t slot_tagging -n 4", "--dialogs", folder, "-mf", model)
+    assert "model: A table in [" in capsys.readouterr().out
+
+
+def test_a_person_plays_both_sides(parlai, model, monkeypatch, capsys):
+    lines = ["A table in Oslo, please", "system: request(time)", "three", "system: request(people)"]
+    typed = iter([*lines, "three", "system: request(colour)", "[EXIT]"])
+    monkeypatch.setattr("builtins.input", lambda _: next(typed))
+    parlai("interactive", "-mf", model)
+    shown = capsys.readouterr().out
+    assert shown.index("[Oslo](city)") < shown.index("[three](time)") < shown.index("](people)")
+    assert "never targeted colour" in shown
+
+
+def test_a_paper_preset_trains_with_more_corpora_for_cca(parlai, folder, tmp_path):
+    command = "train_model -o ssdmn/paper/pre_ls -t slot_tagging -tstep 1 -lr 0"
+    other = tmp_path / "other"
+    other.mkdir()
+    (other / "train.conll").write_text("two B-rooms\n")
+    parlai(command, "--dialogs", folder, "--cca-corpora", other, "-mf", tmp_path / "model")
+    tagger = Tagger.load(tmp_path / "model")
+    assert (tagger.config.system_memory, tagger.config.crf) == ("last", False)
+    assert tagger.network.projection.weight[:4, 0].norm().item() == pytest.approx(1)
+
+
+def test_metrics_sum_counts_and_no_gold_span_is_shown(tmp_path):
+    nested = user(("Oslo Grand", "hotel"), " at ", ("two", "time"))
+    nested["spans"].append({"slot": "city", "start": 0, "end": 4})
+    turns = [nested, user("in ", ("Lima", "city")), user("thanks")]
+    (tmp_path / "train.jsonl").write_text(json.dumps({"turns": turns}))
+    teacher = teacher_for("slot_tagging", tmp_path, "--dialogs", str(tmp_path), "-dt", "valid")
+    for reply in ("[Oslo Grand](hotel) at [two](people)", "in [Lima](city)", "thanks"):
+        assert not any(turn.spans for turn in teacher.act()["dialog"].turns)
+        teacher.observe({"text": reply})
+    report = {name: float(metric) for name, metric in teacher.report().items()}
+    assert report == pytest.approx(
+        {
+            "exs": 3,
+            "slot_precision": 2 / 3,
+            "slot_recall": 2 / 4,
+            "slot_f1": 4 / 7,
+            "slot_f1_hotel": 1,
+            "slot_f1_city": 2 / 3,
+            "slot_f1_time": 0,
+            "slot_f1_people": 0,
+            "slot_macro_f1": 5 / 12,
+            "turn_accuracy": 2 / 3,
+        }
+    )
+
+
+def test_a_missing_corpus_is_downloaded(tmp_path, monkeypatch):
+    content = json.dumps([{"userInput": {"text": "hello"}}] * 3).encode()
+    (tmp_path / "train_2.json").write_bytes(content)
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
+        url = f"http://127.0.0.1:{server.server_port}/train_2.json"
+        pinned = Pinned(url, "train_2.json", hashlib.sha256(content).hexdigest())
+        monkeypatch.setattr(slot_downloads, "RESTAURANTS_8K", [pinned])
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        teacher = teacher_for("slot_tagging:restaurants8k:4", tmp_path / "data")
+    assert (teacher.num_examples(), teacher.act()["text"]) == (2, "hello")
+
+
+def test_the_demo_has_spans_and_acts(tmp_path):
+    teacher = teacher_for("slot_tagging:demo", tmp_path, "-dt", "valid")
+    messages = [teacher.act() for _ in range(30)]
+    assert any("](city)" in message["eval_labels"][0] for message in messages)
+    assert any("system: request(" in message["text"] for message in messages)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("-t slot_tagging:sgd", "name a service"),
+        ("-t slot_tagging:restaurants8k:3", "can be divided by 1, 2, 4"),
+        ("-t slot_tagging:atis", "unknown task"),
+        ("-t slot_tagging --dialogs DIR -vmt accuracy2", "must be one of slot_f1"),
+        ("-t slot_tagging --dialogs DIR --cca-corpora nowhere", "neither a folder nor"),
+        ("-t slot_tagging --dialogs DIR --user-memory all", "must be one of words"),
+    ],
+)
+def test_faults_end_in_one_line(parlai, folder, tmp_path, flags, message):
+    arguments = [folder if flag == "DIR" else flag for flag in flags.split()]
+    with pytest.raises(SystemExit, match=message):
+        parlai("train_model -m ssdmn", *arguments, "-mf", tmp_path / "model")
