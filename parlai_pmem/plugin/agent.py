@@ -93,6 +93,7 @@ class DialogAgent(TorchAgent):
         if opt.get("dynamic_batching") or opt.get("num_workers"):
             raise InputError(f"-m {self.id} batches for itself: leave out -dynb and --num-workers")
         self.use_cuda = torch.cuda.is_available() and not opt.get("no_cuda")
+        torch.set_flush_denormal(True)  # attention makes many, and CPUs are slow on them
         self.trainer: Trainer | None = None
         self.unfinished: list[Dialog] = []
         self.losses: list[torch.Tensor] = []

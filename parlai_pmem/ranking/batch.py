@@ -36,6 +36,7 @@ class Batch(NamedTuple):
     visible: Tensor  # [D, Q] how many of the M utterances each query comes after
     time: Tensor  # [N]
     items: Tensor  # [N, items, ITEM_FIELDS]
+    item_places: Tensor  # which of the N * items aren't padding
     mentions: Tensor  # [N, mentions, MENTION_FIELDS]
     wanted: Tensor  # [N, columns]
 
@@ -68,6 +69,7 @@ def collate(windows: Sequence[Window], memory_size: int) -> Batch:
 
     transcripts = [each.transcript for each in windows]
     columns = len(transcripts[0].domain.kb.columns)
+    known = padded(items, len(ITEM_FIELDS))
     return Batch(
         utterances=Bags.of(utterances),
         profile=padded([pack(transcript.profile) for transcript in transcripts])[..., 0],
@@ -78,7 +80,8 @@ def collate(windows: Sequence[Window], memory_size: int) -> Batch:
         place=torch.from_numpy(np.flatnonzero(is_query)),
         visible=torch.from_numpy(visible),
         time=torch.from_numpy(time),
-        items=padded(items, len(ITEM_FIELDS)),
+        items=known,
+        item_places=known[..., 0].flatten().nonzero()[:, 0],
         mentions=padded(mentions, len(MENTION_FIELDS)),
         wanted=padded(wanted, columns)[:, 0],
     )

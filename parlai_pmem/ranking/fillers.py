@@ -5,7 +5,6 @@ Neither looks at what an item or a value is called, so both carry over to ones t
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from parlai_pmem.grounding.state import IN_FOCUS, ITEM_FLAGS, OFFERED, RETURNED
 from parlai_pmem.ranking.batch import Batch
@@ -45,29 +44,33 @@ class ItemScorer(nn.Module):
         embed: nn.EmbeddingBag,
     ) -> Tensor:
         """[N, templates, 1 + items]. `needs` has the columns that each template speaks of."""
-        keys, flags = batch.items.unbind(2)
+        # Most of the [N, items] grid is padding, so only its real places are worked on.
+        places, grid = batch.item_places, batch.items.shape[:2]
+        turn = places // grid[1]
+        keys, flags = batch.items.flatten(0, 1)[places].unbind(1)
         cells = catalog.cells[keys]
-        filled, wanted = cells > 0, batch.wanted[:, None]
-        in_profile = cells[:, :, None] == batch.profile_keys[batch.window, None]
+        filled, wanted = cells > 0, batch.wanted[turn]
+        in_profile = cells[:, None] == batch.profile_keys[batch.window[turn]]
         facts = [
-            (flags[..., None] & self.flags) > 0,
-            (in_profile & filled[:, :, None]).flatten(2),
+            (flags[:, None] & self.flags) > 0,
+            (in_profile & filled[:, None]).flatten(1),
             (cells == wanted) & filled,
             (cells != wanted) & (wanted > 0),
         ]
-        distinct, which = keys.unique(return_inverse=True)
-        categories = functional.embedding(which, embed(catalog.categories[distinct]))
-        standing = _standing(catalog.numbers[keys], flags)
-        items = torch.cat([categories, torch.cat(facts, dim=2).float(), standing], dim=2)
-        hidden = (self.from_item(items) + self.from_query(query)[:, None]).relu()
-        items = torch.cat([items, hidden], dim=2)
+        standing = _standing(catalog.numbers[batch.items[..., 0]], batch.items[..., 1])
+        parts = embed(catalog.categories[keys]), torch.cat(facts, 1), standing.flatten(0, 1)[places]
+        items = torch.cat(parts, dim=1)
+        hidden = (self.from_item(items) + self.from_query(query).index_select(0, turn)).relu()
+        items = torch.cat([items, hidden], dim=1)
 
         # Weight 0 of each is the score of the items that the dialog doesn't know.
         by_template, by_query = self.template_weights(templates), self.query_weights(query)
-        known = items @ by_template[:, 1:].T + items @ by_query[:, 1:, None]
+        for_any = (items * by_query[:, 1:].index_select(0, turn)).sum(1, keepdim=True)
+        known = items @ by_template[:, 1:].T + for_any
         known = known.where((~filled).float() @ needs.T == 0, IMPOSSIBLE)
+        known = known.new_full((grid.numel(), len(needs)), IMPOSSIBLE).index_copy(0, places, known)
         unknown = by_template[:, 0] + by_query[:, :1]
-        return torch.cat([unknown[..., None], known.mT], dim=2)
+        return torch.cat([unknown[..., None], known.unflatten(0, grid).mT], dim=2)
 
 
 def _standing(numbers: Tensor, flags: Tensor) -> Tensor:
