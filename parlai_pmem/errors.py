@@ -16,7 +16,7 @@ def stop(error: InputError) -> None:
     raise error from None
 
 
-def did_you_mean(word: str, known: Iterable[str]) -> str:
+def did_you_mean(word: str, known: Iterable[str], likeness: float = 0.6) -> str:
     """The end of a message that suggests the nearest known word, or "" if none is near."""
-    near = get_close_matches(word, known, n=1)
+    near = get_close_matches(word, known, n=1, cutoff=likeness)
     return f"; did you mean {near[0]!r}?" if near else ""

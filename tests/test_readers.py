@@ -65,6 +65,8 @@ def map_(function, items):
         ("name;price\nTea;4,5\nMate;3,0\n", [["Tea", "4,5"], ["Mate", "3,0"]]),
         ("Prices, 2024\nname;price\nTea;4,5\nMate;3,0\n", [["Tea", "4,5"], ["Mate", "3,0"]]),
         ("sep=;\nname;price;;\nTea;4;;\n", [["Tea", "4"]]),
+        ("name,city\nA,Rome,\nB,Oslo,\n", [["A", "Rome"], ["B", "Oslo"]]),
+        ("Hotels,2027\nname,city\nA,Rome\nB,Oslo\n", [["A", "Rome"], ["B", "Oslo"]]),
         ("name\nTea\nMate\n", [["Tea"], ["Mate"]]),
         ("name,a,b,c,d\nTea,,,,\nMate,1,2,3,4\n", [["Tea", "", "", "", ""], ["Mate", *"1234"]]),
     ],
@@ -80,6 +82,7 @@ def test_kb_with_one_consistent_reading_is_not_ambiguous(tmp_path, content, rows
         ("name,price\nTea,4,5\nMate,3\n", r"kb.csv:2: has 3 cells, but the header .* has 2"),
         ("name,price\nTea,4,5\nMate,3,5\n", r"kb.csv:2: has 3 cells, but the header .* has 2"),
         ("name;price\nTea;4,5\nMate;3,0;x\nOat;2,0\n", r"kb.csv:3: has 3 cells"),
+        ("name,city\nA,Rome,Italy\nB,Oslo,Norway\n", r"kb.csv:2: has 3 cells"),
         ("name;size,price\nTea;S,4\n", r"commas and semicolons each give a table"),
         ('name,price\n"Tea,4\nMate,3\n', r"kb.csv:2: a double quote is opened and never closed"),
         ("name,price\n,4\n", r"kb.csv:2: 'name' is empty"),
@@ -98,7 +101,7 @@ def test_jsonl_reads_the_same_however_it_was_saved(tmp_path):
     clean = {"turns": [user("Hi"), system("Hello")]}
     shouted = {
         "turns": [
-            {"Speaker": "USER", "text": "Hi", "sent": 1},
+            {"Speaker": "USER", "text": "Hi", "result_id": 1},
             {**system("Hello"), "speaker": "System"},
         ]
     }
@@ -170,7 +173,9 @@ def test_check_reports_every_error_at_once(tmp_path, capsys):
 
 def test_check_says_what_will_limit_the_model_without_importing_torch(tmp_path):
     dialogs = plant_dialogs(30)
-    write_jsonl(tmp_path / "train.jsonl", [*dialogs, {"turns": [user("Bye"), system("Farewell.")]}])
+    write_jsonl(
+        tmp_path / "train.jsonl", [*dialogs, {"turns": [user("Hello"), system("Who grows it?")]}]
+    )
     write_jsonl(tmp_path / "valid.jsonl", [{"turns": [system("Yes?"), system("Shoo!")]}])
     write_jsonl(tmp_path / "test.jsonl", dialogs[:1])
     saved(tmp_path, PLANTS_CSV)
@@ -184,7 +189,7 @@ def test_check_says_what_will_limit_the_model_without_importing_torch(tmp_path):
         "tone: 2 values",
         "30  '{item.name} is {item.price} euros.'",
         "hard to learn: 1\n",
-        "train.jsonl:31: turn 2: 'Farewell.'",
+        "train.jsonl:31: turn 2: 'Who grows it?'",
         "no candidate can answer: 1 of 2 (50.0%)",
         "also occur in training: 1",
     ):

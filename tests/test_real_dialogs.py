@@ -6,13 +6,24 @@ import random
 
 import domains
 import pytest
-from rankers import PLANTS, accuracy, corpus_of, outcomes, plant_dialogs, system, trained, user
+from rankers import (
+    PLANTS,
+    accuracy,
+    corpus_of,
+    outcomes,
+    plant_dialogs,
+    system,
+    trained,
+    untrained,
+    user,
+)
 
 from parlai_pmem import InputError, Ranker, model_file
 from parlai_pmem.dialogs.folder import read_folder
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 from parlai_pmem.grounding.learning import learn_domain
 from parlai_pmem.grounding.numbers import numeric_columns, read_numbers
+from parlai_pmem.grounding.state import DialogState
 from parlai_pmem.grounding.values import Values
 
 
@@ -111,17 +122,30 @@ def test_what_one_user_said_once_is_not_in_the_model_file(tmp_path, grounding):
         [user("I am Zebediah"), system("Nice to meet you, Zebediah.")],
         [user("Card 4929 1734 8821 0043 please"), system("Charged to 4929-1734-8821-0043.")],
         [user("Call me Snake Friday"), system("Noted, Snake Friday, my friend.")],
+        [user("jose muller"), system("Thanks, José Müller, of tolelo@mail.example.")],
         [user("Who am I?"), system("You are customer 77120958.")],
         [{**user("Zanzibar Road"), "spans": [{"slot": "street", "start": 0, "end": 13}]}],
     ]
     for dialog, turns in zip(dialogs, planted, strict=False):
         dialog["turns"] += turns * 2
     dialogs[0]["profile"]["name"] = "Quillfeather"
+    dialogs += dialogs[:2]  # logged twice
     ranker = trained(corpus_of(dialogs, PLANTS), updates=2, grounding=grounding)
     ranker.save(tmp_path / "model")
     stored = json.dumps(model_file.read(tmp_path / "model", "pmem")[0]).lower()
     assert "welcome, friend!" in stored
-    for secret in ("zebe", "4929", "8821", "snake friday", "77120958", "zanz", "quillf"):
+    for secret in (
+        "zebe",
+        "4929",
+        "8821",
+        "snake friday",
+        "muller",
+        "u00fcller",
+        "tolelo",
+        "77120958",
+        "zanz",
+        "quillf",
+    ):
         assert secret not in stored
 
 
@@ -154,7 +178,7 @@ def test_words_that_only_look_like_values_stay_plain_text():
                 system(f"This one: {name}"),
             ]
         }
-        for name in ["Ask", "Bolt", "Cog"] * 3
+        for name in ["Ask", "Bolt", "Cog"] * 4
     ]
     assert shown(learn_domain(corpus_of(dialogs, kb))) == {
         "No problem, just ask.",
@@ -189,6 +213,7 @@ def test_a_synonym_resolves_to_the_value_that_responses_give_it():
         ("(JADE  tree!)", ["Jade Tree"]),
         ("Aloe's price, or jade_tree?", ["Aloe", "Jade Tree"]),
         ("half shade, not shade", ["half shade", "shade"]),
+        ("alo\u00e9 at 12.00", ["Aloe", "12"]),
         ("figure 12.5 of 120", []),
     ],
 )
@@ -202,6 +227,7 @@ def test_values_are_found_as_whole_words_in_any_case(text, found):
     [
         (["4,5", "12", "1.200,75"], [4.5, 12, 1200.75]),
         (["$1,200", "$4.50", "", "n/a"], [1200, 4.5, None, None]),
+        (["9:30 am", "1pm", "12 AM"], [9.5, 13, 0]),
         (["90 min", "-3", "1 500", "7:30"], [90, -3, 1500, 7.5]),
     ],
 )
@@ -214,3 +240,99 @@ def test_phone_numbers_and_addresses_are_not_numeric():
         [f"n{n}", f"+44 20 7946 000{n}", f"{n} {'ABCDE'[n]} Street", f"{n}.5"] for n in range(5)
     ]
     assert list(numeric_columns(KnowledgeBase(["name", "phone", "address", "price"], rows))) == [3]
+
+
+def hotels(count=40):
+    rng = random.Random(2)
+    cities = ["Rome", "Oslo", "Bern", "Lima"]
+    rows = [[domains.invent(rng), cities[n % 4], str(100 + 7 * n)] for n in range(count)]
+    return KnowledgeBase(["name", "city", "price"], rows)
+
+
+def about_each(kb, *turns_of):
+    """Two dialogs about each item."""
+    return [
+        {"id": n, "turns": [turn(*row) for turn in turns_of]} for n in (1, 2) for row in kb.rows
+    ]
+
+
+def test_a_reformatted_price_is_a_hole_and_a_computed_one_is_never_refilled():
+    kb = hotels()
+    dialogs = about_each(
+        kb,
+        lambda name, city, price: system(f"Try {name} at ${price}.00"),
+        lambda name, city, price: system(f"{name} is ${int(price) * 20} for 20 nights."),
+    )
+    domain = learn_domain(corpus_of(dialogs, kb))
+    assert shown(domain) == {"Try {item.name} at ${item.price}"}
+    text = f"Try {kb.rows[0][0]} at $100.00"
+    assert domain.parse(text).render(domain.values, {}) == text
+
+
+@pytest.mark.parametrize("look_up", ["api_call {}", "Let me check."])
+def test_a_live_look_up_filters_by_a_column_of_distinct_values(look_up):
+    kb = KnowledgeBase(
+        ["title", "author"], [[f"Book {row[0]}", row[0][::-1]] for row in hotels(12).rows]
+    )
+    dialogs = about_each(
+        kb,
+        lambda title, author: user(f"Anything by {author}?"),
+        lambda title, author: system(look_up.format(author), results=[title]),
+        lambda title, author: system(f"Try {title}."),
+    )
+    chat = trained(corpus_of(dialogs, kb), updates=60).start()
+    title, author = kb.rows[5]
+    assert chat.send(f"Anything by {author}?")[-1].text == f"Try {title}."
+    assert chat.turns[1].results == (title,)
+
+
+def test_a_name_in_the_profile_is_spoken_but_not_stored():
+    names = [row[0] for row in hotels().rows]
+    dialogs = [
+        {"profile": {"name": name}, "turns": [user("Hi"), system(f"Hello, {name}!")]}
+        for name in names
+    ]
+    ranker = trained(corpus_of(dialogs), updates=20)
+    assert ranker.start({"name": "Ines Okafor"}).send("Hi")[0].text == "Hello, Ines Okafor!"
+    assert not any(name.lower() in json.dumps(ranker.describe()).lower() for name in names)
+
+
+def test_two_unlisted_values_side_by_side_are_two_holes():
+    times = [(day, f"{hour}pm") for day in ("Monday", "Friday", "Sunday") for hour in (6, 7, 8)]
+    dialogs = [
+        {
+            "turns": [
+                user(f"book {d} {t}"),
+                system(f"api_call {d} {t}"),
+                system(f"See you {d} at {t}"),
+            ]
+        }
+        for d, t in times
+    ]
+    assert {len(template.holes) for template in learn_domain(corpus_of(dialogs)).templates} == {2}
+
+
+def test_an_item_named_by_an_everyday_word_needs_its_capital():
+    kb = hotels(8)
+    dialogs = about_each(kb, lambda name, *_: system(f"Try {name}."), lambda *_: user("that one"))
+    kb = KnowledgeBase(kb.columns, [*kb.rows, ["One", "Rome", "50"]])
+    state = DialogState(learn_domain(corpus_of(dialogs, kb)))
+    assert (state.hear("How much is that one?"), state.focus) == ([], 0)
+    state.hear("How much is One?")
+    assert state.focus == len(kb.rows)
+
+
+def test_a_swap_keeps_one_items_sentences_to_that_item():
+    kb = hotels(12)
+    first, second = kb.rows[0][0], kb.rows[1][0]
+    dialogs = about_each(kb, lambda name, *_: system(f"Try {name}."))
+    dialogs += [{"id": n, "turns": [system(f"Our special is {second}.")]} for n in range(6)]
+    listed = [*corpus_of(dialogs).responses("train"), f"{first} is closed for repairs."]
+    ranker = untrained(corpus_of(dialogs, kb, dict.fromkeys(listed)))
+    ranker.swap_kb(KnowledgeBase(kb.columns, [kb.rows[0], ["Newbuild", "Rome", "1"]]))
+    reply = ranker.predict([{"turns": [system("")]}])[0][0]
+    assert {each.text for each in (reply, *reply.alternatives)} == {
+        f"Try {first}.",
+        "Try Newbuild.",
+        f"{first} is closed for repairs.",
+    }

@@ -79,8 +79,8 @@ def _responses(corpus: Corpus, domain: Domain) -> Iterator[str]:
     yield from _places(once)
     dropped = [reading for reading in readings if not reading[2]]
     yield (
-        "Training responses that the model won't say, because they hold one user's own words, "
-        f"or a value that the knowledge base contradicts: {len(dropped)}"
+        "Training responses that the model won't say, because they hold words of one dialog "
+        f"alone, or a figure that the knowledge base doesn't give: {len(dropped)}"
     )
     yield from _places(dropped)
 
@@ -98,7 +98,7 @@ def _read(dialogs: Iterable[Dialog], domain: Domain) -> Iterator[Reading]:
     closed = {number for number, _ in domain.approved}
     approved = {text for _, text in domain.approved}
     for dialog in dialogs:
-        state = DialogState(domain)
+        state = DialogState(domain, profile=dialog.profile)
         for at, turn in enumerate(dialog.turns, 1):
             if turn.speaker == USER:
                 state.hear(turn.text)

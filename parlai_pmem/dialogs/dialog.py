@@ -12,6 +12,11 @@ Acts = Mapping[str, tuple[str, ...]]
 USER: Final = "user"
 SYSTEM: Final = "system"
 LOOK_UP: Final = "api_call"
+NO_PROFILE: Profile = MappingProxyType({})
+
+
+def is_look_up(response: str) -> bool:
+    return response.lstrip().startswith(LOOK_UP)
 
 
 class Span(NamedTuple):
@@ -32,7 +37,7 @@ class Turn(NamedTuple):
 
     @property
     def is_look_up(self) -> bool:
-        return self.speaker == SYSTEM and self.text.lstrip().startswith(LOOK_UP)
+        return self.speaker == SYSTEM and is_look_up(self.text)
 
 
 @dataclass(frozen=True, eq=False)

@@ -169,7 +169,7 @@ def _fields(record: Any, known: tuple[str, ...]) -> dict[str, Any]:
         if key not in known:
             _check_nesting(value, MAX_NESTING)
             absent = tuple(name for name in known if name not in fields)
-            if suggestion := _suggest(key, absent):
+            if suggestion := _suggest(key, absent, likeness=0.8):
                 raise InputError(f"unknown field {key!r:.40}{suggestion}")
     return fields
 

@@ -4,6 +4,7 @@ import csv
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 
 from parlai_pmem.dialogs.files import read_lines
@@ -66,7 +67,8 @@ def _read_table(path: Path) -> _Table:
         table
         for table in tables
         if not any(
-            table.header_line in other.rows and len(other.header) >= len(table.header)
+            min(other.rows, default=inf) <= table.header_line
+            and len(other.header) >= len(table.header)
             for other in tables
         )
     ]
@@ -94,23 +96,10 @@ def _split(lines: Sequence[str], separator: str) -> _Table | None:
     if not rows:
         return None
 
-    widths = Counter(map(len, rows.values()))
-    width = max(widths, key=lambda each: (widths[each], each))
-    filled = {line: len(cells) - cells.count("") for line, cells in rows.items()}
-    fullest = max(filled[line] for line, cells in rows.items() if len(cells) == width)
-    # A title or a date above the header has fewer cells, or leaves half of them empty.
-    header_line = next(
-        line for line, cells in rows.items() if len(cells) >= width and filled[line] * 2 > fullest
-    )
-    if width == 1:
-        header_line = next(line for line, cells in rows.items() if len(cells) == 1)
-    # A row with numbers in it is data, under a header that doesn't fit it.
-    above = max((line for line in rows if line < header_line), default=0)
-    if above and any(rows[above][1:]) and any(cell.isdigit() for cell in rows[header_line]):
-        header_line = above
+    header_line = _find_header(rows, lines)
     header = rows[header_line]
-    while len(header) > width and not header[-1]:
-        header.pop()
+    width = max(_used(cells) for line, cells in rows.items() if line >= header_line)
+    del header[width:]  # the empty columns that a spreadsheet leaves
     body = {}
     for line, cells in rows.items():
         if line <= header_line:
@@ -123,6 +112,42 @@ def _split(lines: Sequence[str], separator: str) -> _Table | None:
         else:
             body[line] = cells
     return _Table(separator, header_line, header, body, dict(sorted(faults.items())))
+
+
+def _find_header(rows: dict[int, list[str]], lines: Sequence[str]) -> int:
+    """The header's line. A title or a date above it has fewer cells, or leaves half empty."""
+    lengths = Counter(map(len, rows.values()))
+    usual = max(lengths, key=lambda length: (lengths[length], length))
+    if usual == 1:
+        return next(line for line, cells in rows.items() if len(cells) == 1)
+    typical = [cells for cells in rows.values() if len(cells) == usual]
+    width, fullest = max(map(_used, typical)), max(map(_filled, typical))
+    numbers = list(rows)
+    at = next(
+        at
+        for at, cells in enumerate(rows.values())
+        if len(cells) >= width and _filled(cells) * 2 > fullest
+    )
+    above, found = rows[numbers[at - 1]] if at else [], rows[numbers[at]]
+    if at + 2 < len(rows) and _has_number(found) and not _has_number(rows[numbers[at + 1]]):
+        return numbers[at + 1]  # what we found was a title, such as "Hotels,2027"
+    # Or it is the first item, under a header that doesn't fit: the rows will be faulted for that.
+    looks_like_header = _filled(above) * 2 > width and ", " not in lines[numbers[at - 1] - 1]
+    if any(above[1:]) and (_has_number(found) or looks_like_header):
+        return numbers[at - 1]
+    return numbers[at]
+
+
+def _filled(cells: Sequence[str]) -> int:
+    return len(cells) - cells.count("")
+
+
+def _used(cells: Sequence[str]) -> int:
+    return max((at for at, cell in enumerate(cells, 1) if cell), default=0)
+
+
+def _has_number(cells: Sequence[str]) -> bool:
+    return any(cell.replace(".", "").replace(",", "").isdigit() for cell in cells)
 
 
 def _read_header(table: _Table, path: Path) -> dict[int, str]:

@@ -1,5 +1,6 @@
 """What a model knows besides its weights: the values, the templates, and how look-ups go."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import lru_cache
@@ -9,11 +10,13 @@ from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 from parlai_pmem.grounding.induction import guess
 from parlai_pmem.grounding.spotter import Spotter
 from parlai_pmem.grounding.templates import Response, Template, TemplateMatcher
+from parlai_pmem.grounding.truth import is_outdated
 from parlai_pmem.grounding.values import NAME, Mention, Values
 from parlai_pmem.grounding.words import split, split_with_places
 
 CACHED_TEXTS = 100_000
-_SPOTTERS = ("spotter", "settler")
+FEW_ITEMS = 4
+_SPOTTERS = ("spotter", "disambiguator")
 
 
 @dataclass(eq=False)
@@ -23,15 +26,17 @@ class Domain:
     unlisted: dict[str, list[str]] = field(default_factory=dict)
     aliases: Sequence[Sequence[str]] = ()
     spotter: Spotter | None = None  # of values that no list holds
-    settler: Spotter | None = None  # of the column that a value of several is meant for
+    disambiguator: Spotter | None = None  # of the column that a value of several is meant for
     templates: Sequence[Template] = ()
     # The approved fillings of the templates that don't take all, by the template's number.
     approved: Sequence[tuple[int, str]] = ()
-    perishable: Sequence[int] = ()  # templates that have items' values as plain text
-    retired: Sequence[int] = ()  # those again, once the knowledge base has been swapped
+    retired: Sequence[int] = ()  # templates that a swapped knowledge base may not refill
     anchors: Sequence[int] = (NAME,)  # columns whose values tell which item is meant
+    everyday: Sequence[str] = ()  # items' names that users mostly say as ordinary words
+    profile_slots: Sequence[str] = ()  # attributes that responses speak, such as a name
     focus_slots: Sequence[int] = ()  # columns spoken of the item in focus without naming it
     filters: Sequence[int] = ()  # columns that narrow a look-up
+    fetching: Sequence[int] = ()  # templates that return results without being an api_call
     searches_unasked: bool = False  # the dialogs name items that no look-up had returned
     goes_on_after_results: bool = False  # the system keeps the floor after such a look-up
     goes_on_after_none: bool = False
@@ -65,8 +70,28 @@ class Domain:
         return self.matcher.match(text, mentions, copied) or self.parse(text)
 
     def with_kb(self, kb: KnowledgeBase) -> "Domain":
-        """The same wording about other items. Each template now takes any of their values."""
-        return replace(self, kb=kb.select(self.kb.columns), approved=(), retired=self.perishable)
+        """The same wording about other items."""
+        kb = kb.select(self.kb.columns)
+        retired = {
+            number
+            for number, template in enumerate(self.templates)
+            if is_outdated(template, self.values, self.anchors, kb)
+        }
+        # A sentence that was approved for just a few items stays theirs. The rest now take any.
+        items: dict[int, set[int]] = defaultdict(set)
+        for number, text in self.approved:
+            items[number].add(self.parse(text).item)
+        few = min(FEW_ITEMS, len(self.kb.rows) // 2)
+        special = {n for n, about in items.items() if 0 not in about and len(about) <= few}
+        swapped = replace(self, kb=kb)
+        swapped.approved = [
+            (number, text)
+            for number, text in self.approved
+            if number in special - retired
+            and swapped.number(swapped.parse(text).template) == number
+        ]
+        swapped.retired = sorted({*self.retired, *retired, *special})
+        return swapped
 
     def describe(self) -> dict[str, Any]:
         description = {each.name: getattr(self, each.name) for each in fields(self)}

@@ -5,19 +5,17 @@ roles that explain what stood in it: a column of the item that the response is a
 that the dialog had brought up. What no role explains is plain text, like "one" in "this one".
 """
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
-from parlai_pmem.dialogs.dialog import SYSTEM, Dialog
+from parlai_pmem.dialogs.dialog import SYSTEM, Dialog, is_look_up
 from parlai_pmem.grounding.templates import STYLES, Hole, Response, Template
 from parlai_pmem.grounding.values import NAME, Mention, Values
 
 CONSTANT_AFTER = 5  # a gap that held one value this often, and no other, is plain text
-_CURRENT_TEMPLATES = 200  # the commonest, which others are checked against
 
 Role = tuple[int, bool]  # a Hole without its style
 
@@ -37,13 +35,12 @@ class Use(NamedTuple):
 class Induced:
     responses: dict[str, Response] = field(default_factory=dict)  # by their text
     focus_slots: set[int] = field(default_factory=set)  # spoken of the item in focus, unnamed
-    about_several_items: set[str] = field(default_factory=set)  # texts that get no holes for that
 
 
 def induce(dialogs: Iterable[Dialog], values: Values, anchors: Collection[int]) -> Induced:
     """`anchors` are the columns whose values tell which item is meant."""
     skeletons: dict[tuple[str, ...], Counter[Use]] = defaultdict(Counter)
-    for use, count in Counter(_uses(dialogs, values, anchors)).items():
+    for use, count in Counter(_collect_uses(dialogs, values, anchors)).items():
         skeletons[_parts(use.text, use.mentions)][use] = count
     induced = Induced()
     for uses in skeletons.values():
@@ -56,7 +53,7 @@ def guess(
 ) -> Response:
     """The likeliest reading of a response that is like none in training."""
     mentions = [mention for mention in mentions if mention.keys[0] < len(values)]
-    item = _main_item(mentions, values, anchors)
+    item = 0 if is_look_up(text) else _main_item(mentions, values, anchors)
     filled = []
     for mention in mentions:
         own = [key for key in mention.keys if item and values.has(item, key)]
@@ -64,37 +61,6 @@ def guess(
         styles = _styles(text, mention, key, item if own else 0, values)
         filled.append((mention, Hole(values.slot_of[key], bool(own), *styles[:1]), key))
     return _response(text, filled, item, anchors)
-
-
-def outdated(uses: Counter[Template]) -> set[Template]:
-    """Templates with an old price or number where a commoner one has the item's own.
-
-    Logs are older than the knowledge base. Refilled, these would tell every item's price wrongly.
-    """
-
-    def spelt(template: Template) -> str:
-        return template.join([_mark(hole) for hole in template.holes])
-
-    def pattern(template: Template) -> str:
-        figure = r"[^\0]{0,20}?\d[^\0]{0,20}?"
-        holes = [
-            f"(?:{_mark(hole)}|{_mark(hole._replace(of_item=False))}|{figure})"
-            if hole.of_item and hole.slot != NAME
-            else _mark(hole)
-            for hole in template.holes
-        ]
-        return template._replace(parts=tuple(map(re.escape, template.parts))).join(holes)
-
-    stale = set()
-    for template, count in uses.most_common(_CURRENT_TEMPLATES):
-        if set(template.item_columns) - {NAME}:
-            matches = re.compile(pattern(template)).fullmatch
-            stale |= {t for t, n in uses.items() if n * 2 <= count and matches(spelt(t))}
-    return stale
-
-
-def _mark(hole: Hole) -> str:
-    return f"\0{'item' * hole.of_item}{hole.slot}\0"
 
 
 def next_items(dialog: Dialog, values: Values, item_in: Callable[[str], int]) -> list[int]:
@@ -111,7 +77,9 @@ def next_items(dialog: Dialog, values: Values, item_in: Callable[[str], int]) ->
     return items[:0:-1]
 
 
-def _uses(dialogs: Iterable[Dialog], values: Values, anchors: Collection[int]) -> Iterator[Use]:
+def _collect_uses(
+    dialogs: Iterable[Dialog], values: Values, anchors: Collection[int]
+) -> Iterator[Use]:
     @cache
     def read(text: str) -> tuple[tuple[Mention, ...], frozenset[int], frozenset[int], int]:
         mentions = tuple(values.find(text)[1])
@@ -138,7 +106,7 @@ def _uses(dialogs: Iterable[Dialog], values: Values, anchors: Collection[int]) -
                 known.add(main)
                 focus = values.cells[main].tolist()
             # What the system says of an item is the item's, not a value for later holes.
-            said |= {main} if main and turn.speaker == SYSTEM else keys
+            said |= {main} if main and turn.speaker == SYSTEM and not turn.is_look_up else keys
             known |= items_named(turn.results)
 
 
@@ -162,8 +130,6 @@ class _Skeleton:
             ):
                 filled = []
             response = _response(use.text, filled, self.items[use], self.anchors)
-            if self.items[use] and not response.template.holes:
-                induced.about_several_items.add(use.text)
             induced.responses.setdefault(use.text, response)
 
     def _is_text(self, at: int) -> bool:
@@ -216,7 +182,7 @@ class _Skeleton:
         return holes
 
     def _is_items(self, use: Use, key: int) -> bool:
-        item = self.items[use]
+        item = self.items[use] * (not is_look_up(use.text))  # its arguments are to find items by
         is_named = any(item in use.mentions[at].keys for at in self.gaps)
         is_meant = is_named or item in use.known or key not in use.said
         return bool(item and is_meant and self.values.has(item, key))

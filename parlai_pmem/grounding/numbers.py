@@ -12,9 +12,10 @@ _NUMBER = re.compile(
     r"(?P<after>\D{0,12})"
 )
 _ISO_DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)")
+_CLOCK = re.compile(r"(\d\d?)(?:[:.](\d\d))? ?([ap])m", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r",(\d{1,2}|\d{4,})$|\.\d{3},|^-?0,")
 _MAX_DIGITS = 15
-_MAX_UNITS = 3
+_NO_UNITS = {"", "am", "pm"}
 _SAMPLE = 200  # cells that decide whether a column is numeric
 
 
@@ -24,9 +25,10 @@ def numeric_columns(kb: KnowledgeBase) -> dict[int, list[float | None]]:
     for column in range(1, len(kb.columns)):
         cells = [row[column] for row in kb.rows]
         sample = [cell for cell in cells if cell][:_SAMPLE]
-        # "12 Mill Lane" and "3 High Street" differ in more than their numbers.
-        units = {match["after"] for match in map(_NUMBER.fullmatch, sample) if match}
-        if read_numbers(sample).count(None) * 4 < len(sample) and len(units) <= _MAX_UNITS:
+        # "12 Mill Lane" and "3 High Street", or "512 GB" and "1 TB", differ in more than numbers.
+        matches = filter(None, map(_NUMBER.fullmatch, sample))
+        units = {match["after"].strip().lower().removesuffix("s") for match in matches}
+        if read_numbers(sample).count(None) * 4 < len(sample) and len(units - _NO_UNITS) <= 1:
             columns[column] = read_numbers(cells)
     return columns
 
@@ -43,6 +45,8 @@ def _number_in(cell: str) -> str:
     if date := _ISO_DATE.fullmatch(cell):
         year, month, day = map(int, date.groups())
         return str((year * 12 + month) * 31 + day)
+    if clock := _CLOCK.fullmatch(cell):
+        return f"{int(clock[1]) % 12 + 12 * (clock[3] in 'pP')}:{clock[2] or 0}"
     match = _NUMBER.fullmatch(cell)
     return re.sub(r"[\s']", "", match["number"]).replace("\u2212", "-") if match else ""
 

@@ -10,6 +10,17 @@ from parlai_pmem.grounding.templates import Response, Template
 from parlai_pmem.grounding.values import Values
 from parlai_pmem.grounding.words import split
 
+MAX_COPIES = 3
+
+
+def without_copies(dialogs: Sequence[Dialog]) -> list[Dialog]:
+    """A line that was logged twice is one dialog. One that occurs again and again is a script."""
+    copies: dict[object, list[Dialog]] = defaultdict(list)
+    for each in dialogs:
+        copies[each.id, *each.profile.values(), *(turn.text for turn in each.turns)].append(each)
+    extra = {each for same in copies.values() if len(same) <= MAX_COPIES for each in same[1:]}
+    return [dialog for dialog in dialogs if dialog not in extra]
+
 
 def common_words(dialogs: Iterable[Dialog], min_dialogs: int) -> set[str]:
     words_of = cache(split)
@@ -41,7 +52,7 @@ def rare_values(
 def sayable(
     dialogs: Sequence[Dialog], responses: Mapping[str, Response], min_dialogs: int
 ) -> list[Template]:
-    """The templates that are common, or else neither repeat a user nor hold a rare number."""
+    """The templates that are common, or else have no rare word and repeat no user."""
     sources: dict[Template, list[Dialog]] = defaultdict(list)
     for dialog in dialogs:
         texts = [turn.text for turn in dialog.turns if turn.speaker == SYSTEM]
@@ -59,7 +70,8 @@ def sayable(
         own = [*(t.text for t in dialog.turns if t.speaker == USER), *dialog.profile.values()]
         heard = {gram for text in own for gram in grams_of(text)}
         return any(
-            counts[gram] < min_dialogs and (gram in heard or gram.replace(" ", "").isdigit())
+            counts[gram] < min_dialogs
+            and (" " not in gram or gram in heard or gram.replace(" ", "").isdigit())
             for part in template.parts
             for gram in grams_of(part)
         )

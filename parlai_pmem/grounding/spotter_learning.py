@@ -64,7 +64,9 @@ def learn_spotter(
     return Spotter.fit(examples(), domain.values, common)
 
 
-def learn_settler(domain: Domain, dialogs: Sequence[Dialog], min_dialogs: int) -> Spotter | None:
+def learn_disambiguator(
+    domain: Domain, dialogs: Sequence[Dialog], min_dialogs: int
+) -> Spotter | None:
     values = domain.values
     examples = []
     for dialog in dialogs[:MAX_DIALOGS]:

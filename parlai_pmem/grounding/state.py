@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
+from parlai_pmem.dialogs.dialog import NO_PROFILE, Profile, is_look_up
 from parlai_pmem.grounding.domain import Domain
 from parlai_pmem.grounding.templates import Response
-from parlai_pmem.grounding.values import Mention
+from parlai_pmem.grounding.values import Mention, profile_slot
 from parlai_pmem.grounding.words import phrase
 
 # What can be true of a known item, as bits.
@@ -14,7 +15,9 @@ MAX_UNASKED_RESULTS = 256  # of a search that no look-up asked for
 
 
 class DialogState:
-    def __init__(self, domain: Domain, known: Iterable[str] = ()) -> None:
+    def __init__(
+        self, domain: Domain, known: Iterable[str] = (), profile: Profile = NO_PROFILE
+    ) -> None:
         self.domain = domain
         self.values = domain.values
         # Replaced, never changed, so that a reader can tell by identity that nothing is new.
@@ -26,6 +29,11 @@ class DialogState:
         self.asked = -1  # the number of the system's last template
         self.copied: dict[int, str] = {}  # values that only this user has said, by their keys
         self.copied_slots: dict[int, int] = {}
+        for attribute, value in profile.items():
+            if profile_slot(attribute) in domain.profile_slots:
+                slot = self.values.slots.index(profile_slot(attribute))
+                if not self.values.key(slot, value):
+                    self._copy(slot, value)
         if known:
             self.receive(self.items_named(known))
         elif domain.searches_unasked:
@@ -41,12 +49,14 @@ class DialogState:
     def hear(self, text: str) -> Sequence[Mention]:
         """Take in what the user said, and return the values in it."""
         mentions = self.domain.find(text)[1]
+        if self.domain.everyday:
+            mentions = [each for each in mentions if not self._is_ordinary_word(text, each)]
         if self.domain.spotter:
             mentions = self._add_copies(text, mentions)
         for mention in mentions:
             keys: Sequence[int] = mention.keys
-            if self.domain.settler and len(keys) > 1:
-                keys = self.domain.settler.settle(text, self.asked, mention, self.values)
+            if self.domain.disambiguator and len(keys) > 1:
+                keys = self.domain.disambiguator.settle(text, self.asked, mention, self.values)
             for key in keys:
                 slot = self.slot_of(key)
                 if self.wanted.get(slot) != key:
@@ -87,7 +97,12 @@ class DialogState:
         self.changed = set()
 
     def arguments(self, look_up: str) -> list[int]:
-        """The keys in a look-up's holes, and those that its template has as plain text."""
+        """The keys in a look-up's holes, and those that its template has as plain text.
+
+        A response such as "Let me check." that returns results goes by what the user wants.
+        """
+        if not is_look_up(look_up):
+            return list(self.wanted.values())
         response = self.parse(look_up)
         plain = [self.domain.guess(part).keys for part in response.template.parts]
         return [*response.keys, *(key for keys in plain for key in keys)]
@@ -113,6 +128,12 @@ class DialogState:
             self.items[self.focus] &= ~IN_FOCUS
         self.items[item] = self.items.get(item, 0) | flags | IN_FOCUS
         self.focus = item
+
+    def _is_ordinary_word(self, text: str, mention: Mention) -> bool:
+        """Is this "that one", or the hotel called One? Only its capital can say."""
+        said = text[mention.start : mention.end]
+        is_name = not said.islower() and (mention.start > 0 or said == text.strip(" .!?"))
+        return phrase(said) in self.domain.everyday and not is_name
 
     def _add_copies(self, text: str, mentions: Sequence[Mention]) -> list[Mention]:
         """A spotted value stands unless a listed one covers it, or cuts across it."""

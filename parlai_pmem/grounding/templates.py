@@ -4,7 +4,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from parlai_pmem.grounding.numbers import read_numbers
 from parlai_pmem.grounding.values import Mention, Values
+
+
+def _formatted(specification: str) -> Callable[[str], str]:
+    def style(value: str) -> str:
+        (number,) = read_numbers([value])
+        return value if number is None else format(number, specification)
+
+    return style
+
 
 # How a response may respell a value.
 STYLES: dict[str, Callable[[str], str]] = {
@@ -16,6 +26,8 @@ STYLES: dict[str, Callable[[str], str]] = {
     "spaced": lambda value: value.replace("_", " "),
     "joined": lambda value: value.replace(" ", "_"),
     "lower joined": lambda value: value.lower().replace(" ", "_"),
+    "decimal point": lambda value: value.replace(",", "."),
+    **{f"number {each}": _formatted(each) for each in (".10g", ",.10g", ".1f", ".2f", ",.2f")},
 }
 
 

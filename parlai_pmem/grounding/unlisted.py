@@ -12,12 +12,13 @@ from itertools import groupby
 from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog
 from parlai_pmem.dialogs.knowledge_base import name_key
 from parlai_pmem.grounding.templates import Response, Template
-from parlai_pmem.grounding.values import NAME, Mention, Values
+from parlai_pmem.grounding.values import NAME, Mention, Values, profile_slot
 from parlai_pmem.grounding.words import phrase, split, split_with_places
 
 Unlisted = dict[str, list[str]]  # a slot's name -> its values
 
 MAX_WORDS = 4  # of a value or an alias that no span marks
+MANY_VALUES = 8  # of an attribute; with fewer, each can have its own wording
 _GAP = "\0"
 
 
@@ -47,6 +48,24 @@ def _same_slot(name: str, spoken: Counter[str], values: Values) -> int | None:
         if sum(n for text, n in worded.items() if values.key(slot, text)) * 2 > spoken.total():
             return slot
     return None
+
+
+def spoken_from_profiles(dialogs: Iterable[Dialog], values: Values) -> Unlisted:
+    """The values of attributes that have many, and that responses speak, such as a name."""
+    words_of = cache(phrase)
+    given: dict[str, Counter[str]] = defaultdict(Counter)
+    spoken: dict[str, set[str]] = defaultdict(set)
+    for dialog in (each for each in dialogs if each.profile):
+        said = " ".join(words_of(turn.text) for turn in dialog.turns if turn.speaker == SYSTEM)
+        for attribute, value in dialog.profile.items():
+            given[name_key(attribute)][value] += 1
+            if f" {words_of(value)} " in f" {said} " and not values.keys(value):
+                spoken[name_key(attribute)].add(value)
+    return {
+        profile_slot(attribute): list(given[attribute])
+        for attribute, heard in spoken.items()
+        if len(heard) >= max(MANY_VALUES, len(given[attribute]) / 4)
+    }
 
 
 def repeated_by_responses(
@@ -113,7 +132,24 @@ def _gapped_responses(
                 gaps += repeats
             if gaps:
                 gapped[turn.text, tuple(sorted(gaps))] += 1
-    return gapped
+
+    alone = {phrase(text[g.start : g.end]) for text, gaps in gapped for g in gaps if not g.keys}
+    parted: Counter[tuple[str, tuple[Mention, ...]]] = Counter()
+    for (text, whole), count in gapped.items():
+        parted[text, tuple(part for gap in whole for part in _parts(text, gap, alone))] += count
+    return parted
+
+
+def _parts(text: str, gap: Mention, alone: Collection[str]) -> list[Mention]:
+    """Cuts "Monday 8pm" in two if each is also repeated on its own."""
+    if not gap.keys:
+        words, places = split_with_places(text)
+        for cut in range(gap.first + 1, gap.stop):
+            left, right = " ".join(words[gap.first : cut]), " ".join(words[cut : gap.stop])
+            if places[cut - 1][1] < places[cut][0] and left in alone and right in alone:
+                rest = gap._replace(start=places[cut][0], first=cut)
+                return [gap._replace(end=places[cut - 1][1], stop=cut), *_parts(text, rest, alone)]
+    return [gap]
 
 
 def _spread_over_joined_words(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
+from parlai_pmem.dialogs.knowledge_base import KnowledgeBase, name_key
 from parlai_pmem.grounding.numbers import numeric_columns
 from parlai_pmem.grounding.words import phrase, split_with_places
 
@@ -133,6 +133,11 @@ class Values:
         if (length := words.count(" ") + 1) not in lengths:
             lengths.append(length)
             lengths.sort(reverse=True)
+
+
+def profile_slot(attribute: str) -> str:
+    """The slot of an attribute's values: the user's name is no item's."""
+    return f"profile.{name_key(attribute)}"
 
 
 def anchor_columns(kb: KnowledgeBase) -> list[int]:

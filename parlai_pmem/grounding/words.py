@@ -5,7 +5,11 @@ import unicodedata
 from functools import lru_cache
 
 _IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"  # written without spaces: each stands alone
-_LETTERS = rf"(?:[^\W\d_{_IDEOGRAPHS}][\u0300-\u036f]*)+"
+_MARKS = "\u0300-\u036f\u0900-\u0963\u0981-\u0df4\u0e31-\u0e4e"  # accents; Indic and Thai vowels
+_LETTERS = rf"(?:[^\W\d_{_IDEOGRAPHS}]|[{_MARKS}])+"
+_ACCENT = re.compile("[\u0300-\u036f]")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+_TRAILING_ZEROS = re.compile(r"\.00?$|(?<=\.\d)0$")
 # Underscores separate words, so `pizza_hut` is "Pizza Hut". "It's" is `it` and `'s`, so that
 # the size "S" isn't found in it.
 _WORD = re.compile(rf"\d+(?:[.,]\d+)*|(?:(?<=\w)['\u2019])?{_LETTERS}|[^\s_]")
@@ -27,5 +31,8 @@ def phrase(text: str) -> str:
 
 @lru_cache(maxsize=100_000)
 def _fold(word: str) -> str:
-    word = unicodedata.normalize("NFKC", word).casefold().replace("\u2019", "'")
-    return word.replace(",", ".") if word[0].isdigit() else word
+    """One form for "José" and "JOSE", and one for "1,200.50", "1200.5" and "1200,5"."""
+    word = _ACCENT.sub("", unicodedata.normalize("NFKD", word)).casefold() or word
+    if not word[0].isdigit():
+        return word.replace("\u2019", "'").replace(" ", "") or "?"
+    return _TRAILING_ZEROS.sub("", word.replace(",", "" if _THOUSANDS.fullmatch(word) else "."))

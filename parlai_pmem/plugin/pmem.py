@@ -72,9 +72,9 @@ class PmemAgent(DialogAgent, TorchRankerAgent):
         if opt.get("kb"):
             ranker.swap_kb(Path(opt["kb"]))
         elif opt.get("dialogs") and ranker.config.grounding:
-            kb = folder_corpus(opt).kb
-            if len(kb.columns) > 1 and any(ranker.domain.kb.find(r[0]) is None for r in kb.rows):
-                logging.info(f"Using {kb.place}: it has items that the model's own lacks")
+            kb, stored = folder_corpus(opt).kb, ranker.domain.kb
+            if len(kb.columns) > 1 and kb.select(stored.columns).rows != stored.rows:
+                logging.info(f"Using {kb.place}, which differs from the model's knowledge base")
                 ranker.swap_kb(kb)
         return ranker
 

@@ -24,6 +24,7 @@ class Chat:
     def send(self, text: str) -> list[Reply]:
         """The replies up to the user's next turn: at least one, look-ups included."""
         self._add(Turn(USER, parse_text(text)))
+        domain, state = self.ranker.domain, self.transcript.state
         replies: list[Reply] = []
         keeps_floor = True
         while keeps_floor and len(replies) < MAX_REPLIES:
@@ -32,10 +33,13 @@ class Chat:
                 break  # it has come full circle
             replies.append(reply)
             turn = Turn(SYSTEM, reply.text)
-            if turn.is_look_up:
-                domain = self.ranker.domain
-                items = self.transcript.state.look_up(reply.text)
+            if (
+                turn.is_look_up
+                or domain.number(state.parse(reply.text).template) in domain.fetching
+            ):
+                items = state.look_up(reply.text)
                 turn = turn._replace(results=tuple(domain.kb.rows[item - 1][0] for item in items))
+            if turn.is_look_up:
                 keeps_floor = domain.goes_on_after_results if items else domain.goes_on_after_none
             self._add(turn)
         return replies

@@ -18,6 +18,7 @@ from parlai_pmem.dialogs.knowledge_base import KnowledgeBase, name_key
 from parlai_pmem.errors import InputError, did_you_mean
 from parlai_pmem.grounding.domain import Domain
 from parlai_pmem.grounding.learning import learn_domain
+from parlai_pmem.grounding.privacy import without_copies
 from parlai_pmem.model import Device, Model
 from parlai_pmem.ranking.batch import Window, collate, moved, windows
 from parlai_pmem.ranking.candidates import Candidates
@@ -130,10 +131,15 @@ class Ranker(Model):
 
     @classmethod
     def untrained(cls, corpus: Corpus, config: RankerConfig) -> Self:
-        dialogs = corpus.dialogs("train")
+        dialogs = without_copies(corpus.dialogs("train"))
+        if not corpus.responses("train"):
+            raise InputError(f"{dialogs[0].place}: the dialogs have no system turn to learn from")
         domain = learn_domain(corpus, grounded=config.grounding, min_dialogs=config.min_dialogs)
         if not domain.templates:
-            raise InputError(f"{dialogs[0].place}: the dialogs have no system turn to learn from")
+            raise InputError(
+                f"{dialogs[0].place}: no response occurs in {config.min_dialogs} dialogs, so each "
+                "could be one user's own; add dialogs, or keep them all with --min-dialogs 1"
+            )
         schema = Schema.of(domain)
         featurizer = build_featurizer(domain, schema, dialogs, config.min_dialogs)
         return cls(config, featurizer, schema, gather_similar_users(featurizer, dialogs, config))

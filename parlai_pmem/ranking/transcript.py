@@ -33,7 +33,7 @@ class Transcript:
     def __init__(self, featurizer: Featurizer, profile: Profile, known: Sequence[str] = ()) -> None:
         self.featurizer = featurizer
         self.domain = domain = featurizer.domain
-        self.state = DialogState(domain, known)
+        self.state = DialogState(domain, known, profile)
         self.turns = 0
         self.memory = [featurizer.marks("start")]  # so that there is always something to read
         self.unanswered = 0  # user turns at the end of the memory
@@ -53,7 +53,7 @@ class Transcript:
             for own in keys
             for column in range(len(domain.kb.columns))
         )
-        for key in chain.from_iterable(keys):
+        for key in chain(*keys, self.state.copied):
             self._mention(key, IN_PROFILE)
         if known:
             self._remember_facts()

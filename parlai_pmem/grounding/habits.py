@@ -1,0 +1,91 @@
+"""Replays the training dialogs to learn how look-ups go, and which names are ordinary words."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog, Turn
+from parlai_pmem.grounding.domain import Domain
+from parlai_pmem.grounding.state import NAMED_BY_SYSTEM, DialogState
+from parlai_pmem.grounding.values import NAME
+from parlai_pmem.grounding.words import phrase
+
+MAX_DIALOGS = 2000  # enough to tell
+USUALLY = 0.8
+
+
+def learn_habits(domain: Domain, dialogs: Sequence[Dialog]) -> None:
+    seen = _Observations(domain)
+    for dialog in dialogs[:MAX_DIALOGS]:
+        seen.replay(dialog)
+
+    domain.fetching = sorted(number for number, had in seen.fetched.items() if _share(had) > 0.5)
+    domain.searches_unasked = not seen.has_results and _share(seen.was_known, default=1) < 0.5
+    evidence = seen.suited if domain.searches_unasked else seen.agreed
+    domain.filters = sorted(
+        slot
+        for slot, cases in evidence.items()
+        if slot < len(domain.kb.columns) and _share(cases, default=1) >= USUALLY
+    )
+    with_results, with_none = seen.went_on[True], seen.went_on[False]
+    domain.goes_on_after_results = _share(with_results or with_none) > 0.5
+    domain.goes_on_after_none = _share(with_none or with_results) > 0.5
+    domain.everyday = sorted(
+        name for name, cases in seen.taken_up.items() if len(cases) > 4 and _share(cases) < 0.25
+    )
+
+
+class _Observations:
+    """Each list has one yes or no for each occasion."""
+
+    def __init__(self, domain: Domain) -> None:
+        self.domain = domain
+        self.has_results = False
+        self.was_known: list[bool] = []  # an item that the system named
+        self.suited: dict[int, list[bool]] = defaultdict(list)  # that item, the wish in this slot
+        self.agreed: dict[int, list[bool]] = defaultdict(list)  # results, the argument in this slot
+        self.fetched: dict[int, list[bool]] = defaultdict(list)  # this template had results
+        self.went_on: dict[bool, list[bool]] = defaultdict(list)  # after results, or after none
+        self.taken_up: dict[str, list[bool]] = defaultdict(list)  # a name that a user said
+
+    def replay(self, dialog: Dialog) -> None:
+        state = DialogState(self.domain, dialog.known, dialog.profile)
+        self.has_results |= bool(dialog.known)
+        names: dict[str, int] = {}  # those said in lower case, of one word
+        for turn, following in zip_longest(dialog.turns, dialog.turns[1:]):
+            if turn.speaker != USER:
+                self._respond(state, turn, bool(following and following.speaker == SYSTEM))
+                continue
+            for mention in state.hear(turn.text):
+                said = turn.text[mention.start : mention.end]
+                if said.isalpha() and said.islower() and state.slot_of(mention.keys[0]) == NAME:
+                    names[phrase(said)] = mention.keys[0]
+        for name, item in names.items():
+            self.taken_up[name].append(bool(state.items.get(item, 0) & NAMED_BY_SYSTEM))
+
+    def _respond(self, state: DialogState, turn: Turn, goes_on: bool) -> None:
+        def has(item: int, key: int) -> bool:
+            return key not in state.copied and state.values.has(item, key)
+
+        response = state.parse(turn.text)
+        item = (response if self.domain.grounded else self.domain.guess(turn.text)).item
+        if item and item != state.focus:
+            self.was_known.append(item in state.items)
+            for slot, key in state.wanted.items():
+                self.suited[slot].append(has(item, key))
+        state.say(turn.text, response)
+
+        results = state.items_named(turn.results)
+        if turn.is_look_up:
+            self.went_on[bool(results)].append(goes_on)
+        elif state.asked >= 0:
+            self.fetched[state.asked].append(bool(results))
+        for key in state.arguments(turn.text) if results or turn.is_look_up else ():
+            self.agreed[state.slot_of(key)] += [has(item, key) for item in results[-1:]]
+        if results:
+            self.has_results = True
+            state.receive(results)
+
+
+def _share(cases: Sequence[bool], default: float = 0) -> float:
+    return sum(cases) / len(cases) if cases else default
