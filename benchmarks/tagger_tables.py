@@ -23,7 +23,11 @@ PAPER_SYSTEMS = ("lstm", "ls", "pre_ls", "mns", "mns_s", "ssdmn")
 DEFAULT = "-m ssdmn"
 PEER = "peer 1e-4"
 PEER_RATES = ("5e-5", "1e-4", "3e-4")
-PAPER_SCHEDULE = "-vstep 100 -vp 3 -tstep 700"
+PAPER_SCHEDULE = "-vstep 100 -vp 2 -tstep 600"
+ENCODER = (
+    "--encoder sentence-transformers/all-MiniLM-L6-v2 --encoder-bfloat16 true "
+    "-vstep 150 -vp 3 -tstep 750"
+)
 
 Run = dict[str, Any]
 Table = Iterator[Sequence[str]]
@@ -119,10 +123,10 @@ def main() -> None:
     parser.add_argument("tables", nargs="+", choices=tables)
     parser.add_argument("--seeds", type=int, default=3, help="The peer always has one.")
     parser.add_argument("--results", type=Path, default=Path("tagger_results.jsonl"))
-    parser.add_argument("--encoder-flags", default="-o ssdmn/encoder")
+    parser.add_argument("--encoder-flags", default=ENCODER)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
-    logging.set_log_level("error")
+    logging.set_log_level("ERROR")
     results = Results(arguments.results, arguments.seeds)
     for name in arguments.tables:
         header, *rows = tables[name](results, arguments)

@@ -201,7 +201,6 @@ def test_bad_input_is_named():
 
 
 @pytest.mark.gpu
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 @every_system
 def test_a_gpu_trains_and_agrees_with_the_cpu(name):
     options = preset(name) | {"learningrate": 0.01, "dialogs_per_update": 4}

@@ -161,6 +161,16 @@ def test_augmentation_moves_spans_with_their_values_and_keeps_kinds_apart():
     assert not any(slot == "city" and value == "two" for slot, _, value in seen)
 
 
+def test_a_value_of_two_slots_is_never_swapped_for_the_wrong_kind():
+    random.seed(0)
+    augmenter = Augmenter()
+    times = [{"turns": [user((f"{hour}:30", "time"))]} for hour in range(9)]
+    both = {"turns": [user(("2", "people"), " at ", ("2", "time"))]}
+    for dialog in corpus_of([*times, *[both] * 20]).dialogs("train"):
+        (turn,) = augmenter.vary(dialog.turns, 0.9)
+        assert dialog.turns[0].text != "2 at 2" or turn.text.startswith("2 ")
+
+
 def test_markup():
     text, spans = "for twotwo at 7 pm", [Span("a", 4, 7), Span("a", 7, 10), Span("time", 14, 18)]
     marked = markup.mark_up(text, spans)

@@ -17,6 +17,9 @@ HIDE_SYSTEM_TEXT, HIDE_ACTS = 0.3, 0.05  # a live caller may leave out either
 
 OPEN_SLOT = 20  # a slot with this many values has more that training never shows
 KIN_OVERLAP = 0.2  # slots that share this much of their values (from, to) lend each other the rest
+MANY_VALUES = 1000  # from here on, one more value isn't worth listing the substitutes anew
+
+Swaps = Mapping[tuple[str, str], str]  # by (slot, value)
 
 _WORD = re.compile(r"[^\W\d_]{2,}")
 
@@ -40,7 +43,9 @@ class Augmenter:
         }
         self._gather(values)
         # A value changes alike throughout its dialog, so that repeating it still means something.
-        swaps = {value: self._swap(value, slot, swap_chance) for value, slot in values.items()}
+        swaps = {
+            (slot, value): self._swap(value, slot, swap_chance) for value, slot in values.items()
+        }
         return [
             self._vary_user(turn, swaps) if turn.speaker == USER else _vary_system(turn, swaps)
             for turn in turns
@@ -53,7 +58,9 @@ class Augmenter:
                 words = _WORD.findall(value.lower())
                 self._values_with_word.update((slot, word) for word in set(words))
                 self._letters += "".join(words)
-                self._substitutes.clear()
+                count = len(self._values[slot])
+                if count < MANY_VALUES or count % MANY_VALUES == 0:
+                    self._substitutes.clear()
 
     def _swap(self, value: str, slot: str, chance: float) -> str:
         if random.random() < chance:
@@ -100,7 +107,7 @@ class Augmenter:
 
         return _WORD.sub(replace, text)
 
-    def _vary_user(self, turn: Turn, swaps: Mapping[str, str]) -> Turn:
+    def _vary_user(self, turn: Turn, swaps: Swaps) -> Turn:
         spans = sorted(turn.spans, key=lambda span: span.start)
         if _overlap(spans):
             return turn
@@ -114,16 +121,17 @@ class Augmenter:
         for span in spans:
             text += between(done, span.start)
             self._ordinary_words += turn.text[done : span.start].split()
-            value = recase(swaps[turn.text[span.start : span.end]])
+            value = turn.text[span.start : span.end]
+            value = recase(swaps.get((span.slot, value), value))
             moved.append(Span(span.slot, len(text), len(text) + len(value)))
             text, done = text + value, span.end
         return Turn(USER, text + between(done, None), tuple(moved))
 
 
-def _vary_system(turn: Turn, swaps: Mapping[str, str]) -> Turn:
+def _vary_system(turn: Turn, swaps: Swaps) -> Turn:
     text = "" if turn.acts and random.random() < HIDE_SYSTEM_TEXT else turn.text
     acts = {} if turn.text and random.random() < HIDE_ACTS else turn.acts
-    for old, new in swaps.items():
+    for (_, old), new in swaps.items():
         if len(old) > 2:  # a shorter one is likelier to be part of something else
             text = text.replace(old, new)
     return turn._replace(text=text, acts=acts)

@@ -61,9 +61,8 @@ class SSDMN(nn.Module):
         contents = self._new_entries(hidden, batch)
         if pasts:
             for name, entries in contents.items():
-                contents[name] = Entries.stack([past.memories[name] for past in pasts]).extend(
-                    entries
-                )
+                earlier = Entries.stack([past.memories[name] for past in pasts])
+                contents[name] = earlier.extend(entries)
         recalled = [self._recall(name, hidden, contents[name], batch) for name in self.memories]
         evidence = self.dropout(torch.cat([hidden, *recalled], 1))
         if self.config.turn_layers:
