@@ -15,7 +15,7 @@ from parlai_pmem.grounding.words import phrase, split
 from parlai_pmem.ranking.vocabulary import Vocabulary
 
 # A feature's first character tells its kind.
-WORD, STEM, PAIR, VALUE_WORD, SYSTEM_WORD, MARK = "wtpvsm"
+WORD, STEM, PAIR, VALUE_WORD, SYSTEM_WORD, MARK, HISTORY = "wtpvsmh"
 _STEM_LENGTH = 4  # "thanks" and "thank you" have this much in common
 _UNGROUNDED_WORD = re.compile(r"\w+|\S")  # a name with underscores is one word, as in the paper
 
@@ -42,6 +42,7 @@ class Featurizer:
         self.user = lru_cache(CACHED_TEXTS)(self._user)
         self.system = lru_cache(CACHED_TEXTS)(self._system)
         self.marks = lru_cache(CACHED_TEXTS)(self._marks)
+        self.history = lru_cache(CACHED_TEXTS)(self._history)
 
     def profile(self, profile: Profile) -> list[str]:
         """The value of each attribute that we know, or ""."""
@@ -126,6 +127,9 @@ class Featurizer:
 
     def _marks(self, *marks: str) -> bytes:
         return self.vocabularies.utterance.bag(MARK + mark for mark in marks)
+
+    def _history(self, when: str, template: int) -> bytes:
+        return self.vocabularies.utterance.bag([f"{HISTORY}{when} {template}"])
 
     def _pattern(self, template: Template) -> list[str]:
         words = self._split(template.parts[0])

@@ -10,15 +10,16 @@ from parlai_pmem.ranking.batch import Batch
 from parlai_pmem.ranking.candidates import Tables
 from parlai_pmem.ranking.catalog import Catalog, Schema
 from parlai_pmem.ranking.config import RankerConfig
-from parlai_pmem.ranking.features import MARK, VALUE_WORD, Featurizer
+from parlai_pmem.ranking.features import HISTORY, MARK, VALUE_WORD, Featurizer
 from parlai_pmem.ranking.fillers import WIDTH, ItemScorer, ValueScorer
 from parlai_pmem.ranking.memories import ContextMemory, GlobalMemory
 from parlai_pmem.ranking.scores import IMPOSSIBLE, Scores
 from parlai_pmem.ranking.similar_users import GlobalEntries
 from parlai_pmem.ranking.vocabulary import Bags
 
-# A value's own words are hidden this many times as often, so that new values do as well.
-_VALUE_DROPOUT = 3
+# How often each kind of feature is hidden, against a word. A value's own words go most often, so
+# that new values do as well.
+_DROPOUT_FACTORS = {MARK: 0, HISTORY: 2, VALUE_WORD: 3}
 _MUFFLED_DROPOUT = 0.85
 _STRAY_SHARE = 0.2  # of the hidden words, which become other words of the batch
 
@@ -59,8 +60,7 @@ class PersonalizedMemN2N(nn.Module):
             self.values = ValueScorer(width)
         self.floor = nn.Linear(width, width)
 
-        times = {MARK: 0, VALUE_WORD: _VALUE_DROPOUT}
-        rates = torch.tensor([0, *(times.get(feature[0], 1) for feature in sizes.utterance.ids)])
+        rates = torch.tensor([0, *(_DROPOUT_FACTORS.get(f[0], 1) for f in sizes.utterance.ids)])
         self.dropout_rates: Tensor
         self.register_buffer("dropout_rates", rates * config.word_dropout, persistent=False)
 

@@ -70,7 +70,7 @@ class Transcript:
         if not self.domain.grounded:
             return Query(time, words, self._packed_items, b"", b"")
         wanted, wish_marks = self._wanted = self._wanted or self._pack_wishes()
-        words += self._item_marks + wish_marks + self.featurizer.marks(f"after {self.state.asked}")
+        words += self._item_marks + wish_marks + self.featurizer.history("last", self.state.asked)
         words += b"".join(self._said.values())
         mentions = b"".join(self._mentions.values()) + self._focus_mentions()
         return Query(time, words, self._packed_items, mentions, wanted)
@@ -78,7 +78,7 @@ class Transcript:
     def _say(self, turn: Turn) -> Utterance:
         response = self.state.parse(turn.text)
         self.state.say(turn.text, response)
-        said = self.featurizer.marks(f"said {self.state.asked}")
+        said = self.featurizer.history("earlier", self.state.asked)
         _refresh(self._said, self.state.asked, said, MAX_SAID)
         for key in response.keys:
             self._mention(key, BY_SYSTEM)
