@@ -94,3 +94,8 @@ def test_other_programs_import_nothing_for_the_hook(shell):
         "import sys; print(sorted(m for m in sys.modules if m.startswith(('parlai', '_parlai'))))"
     )
     assert shell.run("python", "-c", program).stdout.strip() == "['_parlai_pmem_hook']"
+
+
+def test_a_mistyped_model_path_gets_one_line(shell):
+    done = shell.parlai("interactive", "-mf", "nope", "--user-profile", "a=b", check=False)
+    assert (done.returncode, done.stderr.splitlines()[-1]) == (1, "error: nope: no such model file")

@@ -88,9 +88,19 @@ def test_a_resumed_run_keeps_the_better_model_and_refuses_what_does_not_fit():
     assert Path("model").read_bytes() == best
     with pytest.raises(SystemExit, match="model: was trained with --hops 3, not 2"):
         train("--hops=2")
-    write_jsonl(Path("shop/train.jsonl"), plant_dialogs(61))
+    write_jsonl(Path("shop/train.jsonl"), [{**d, "profile": {}} for d in plant_dialogs(60)])
     with pytest.raises(SystemExit, match="model: was trained on other data"):
         train("")
+
+
+def test_of_equally_accurate_models_the_one_with_the_lowest_loss_is_kept():
+    dialogs = [{"turns": [user(word), system(f"Not {len(word)}!")]} for word in ("a", "bb") * 9]
+    for split in ("train", "valid"):
+        write_jsonl(Path(f"shop/{split}.jsonl"), dialogs)
+    stats = train("-vstep 5")
+    losses = [report["loss"] for report in stats["valid_reports"] if report["accuracy"] == 1]
+    assert stats["final_valid_report"]["loss"] == pytest.approx(min(losses))
+    assert min(losses) < losses[0]
 
 
 def test_a_preset_is_found_and_a_flag_beats_it():

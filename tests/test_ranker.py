@@ -145,6 +145,23 @@ def test_a_chat_looks_up_and_speaks_until_it_is_the_users_turn(shop):
     assert chat.send("I'll take it")[0].text == offer.text.split(" is ")[0] + " comes on Friday."
 
 
+def test_a_chat_copies_a_day_that_training_never_saw(shop):
+    chat = shop.start({"tone": "warm"})
+    chat.send("Hello")
+    assert (
+        chat.send("A plant for shade, by Christmas Eve")[0].text == "api_call shade Christmas Eve"
+    )
+
+
+def test_a_second_look_up_puts_the_first_ones_items_out_of_reach(shop):
+    first = plant_dialogs(1)[0]["turns"][:5]
+    second = system("api_call half shade Monday", results=["Fig"])
+    (dialog,) = corpus_of([{"turns": [*first, second]}]).dialogs("train")
+    (reply,) = shop.rank([transcript_before(shop, dialog, 6)], live=True).replies(50)
+    offers = [each.text for each in (reply, *reply.alternatives) if "euros" in each.text]
+    assert offers == ["Fig is 30 euros."]
+
+
 def test_a_chat_never_speaks_of_an_item_that_nothing_brought_up(shop):
     for text in ("Who grows it?", "I'll take it", "", "🌵" * 500):
         for reply in shop.start().send(text):

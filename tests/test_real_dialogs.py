@@ -77,10 +77,11 @@ def test_no_reply_mixes_two_items_or_leaves_a_hole(made):
     assert not any("{" in text for text in texts)
 
 
-def test_a_live_chat_copies_a_name_that_it_has_never_heard(made):
+@pytest.mark.parametrize("name", ["Ximena Oyelaran", "Greta O'Neill", "Jos van der Berg"])
+def test_a_live_chat_copies_a_name_that_it_has_never_heard(made, name):
     chat, _ = first_offer(Ranker.load(made["films"] / "model"))
     assert chat.send("Yes!")[0].text == "Under which name?"
-    assert chat.send("It's Ximena Oyelaran.")[0].text.startswith("Thank you, Ximena Oyelaran: ")
+    assert chat.send(f"My name is {name}, thanks")[0].text.startswith(f"Thank you, {name}: ")
 
 
 def test_a_live_chat_tells_origin_from_destination_without_look_ups(made):

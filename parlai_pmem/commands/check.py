@@ -26,14 +26,11 @@ def run(folder: Path) -> int:
     logging.basicConfig(level=logging.INFO, format="%(message)s", stream=sys.stdout)
     errors: list[InputError] = []
     corpus = read_folder(folder, errors.append)
+    if any(dialog.turns for dialog in corpus.dialogs("train")):
+        print("\n".join(_describe(corpus)), end="\n\n")
     for error in errors:
         print(f"error: {error}")
-    if errors:
-        print(f"\n{len(errors)} {'error' if len(errors) == 1 else 'errors'} to fix.\n")
-    if any(dialog.turns for dialog in corpus.dialogs("train")):
-        print("\n".join(_describe(corpus)))
-    if not errors:
-        print("\nNo errors.")
+    print(f"Errors to fix: {len(errors)}" if errors else "No errors.")
     return bool(errors)
 
 

@@ -48,6 +48,9 @@ class Corpus:
         return [turn.text for turn in turns if turn.speaker == SYSTEM]
 
     def fingerprint(self) -> int:
-        """Changes when anything does that a model's vocabulary is made from."""
-        texts = [turn.text for dialog in self.dialogs("train") for turn in dialog.turns]
-        return zlib.crc32(ascii((texts, self.kb.rows, self.candidates)).encode())
+        """Changes with anything that training reads."""
+        checksum = zlib.crc32(ascii((self.kb.rows, self.candidates)).encode())
+        for dialog in self.dialogs("train"):
+            turns = [(t.text, t.spans, t.results, *t.acts.items()) for t in dialog.turns]
+            checksum = zlib.crc32(ascii((dialog.profile, turns)).encode(), checksum)
+        return checksum

@@ -1,6 +1,7 @@
 """A user's own corpus: the folder that `--dialogs` names."""
 
 import logging
+import re
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -23,6 +24,7 @@ READERS: dict[str, Callable[[Path, OnError], list[Dialog]]] = {
     ".conll": read_conll,
 }
 HELD_OUT_ONE_IN = 10
+_VALID = re.compile(r"^(dev|val)\.")  # other names for that split; valid. sorts last, and wins
 
 
 def read_folder(folder: str | Path, on_error: OnError = stop) -> Corpus:
@@ -30,7 +32,7 @@ def read_folder(folder: str | Path, on_error: OnError = stop) -> Corpus:
     folder = Path(folder).expanduser()
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder; it should hold train.jsonl")
-    files = {path.name.lower(): path for path in sorted(folder.iterdir())}
+    files = {_VALID.sub("valid.", p.name.lower()): p for p in sorted(folder.iterdir())}
     if not any(f"train{suffix}" in files for suffix in READERS):
         raise InputError(f"{folder / 'train.jsonl'}: no such file")
 

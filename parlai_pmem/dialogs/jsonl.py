@@ -25,6 +25,11 @@ _TOO_DEEP = f"nests more than {MAX_NESTING} levels deep"
 def read_jsonl(path: Path, on_error: OnError = stop) -> list[Dialog]:
     dialogs = []
     for number, line in read_lines(path):
+        if line.strip() in ("[", "{") or line.startswith("[{"):
+            raise InputError(
+                f"{path}:{number}: isn't JSON Lines; put each whole dialog on one line, "
+                "with no [ ] around them and no commas between"
+            )
         if line.strip():
             place = f"{path}:{number}"
             try:

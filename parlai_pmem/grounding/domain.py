@@ -37,6 +37,7 @@ class Domain:
     focus_slots: Sequence[int] = ()  # columns spoken of the item in focus without naming it
     filters: Sequence[int] = ()  # columns that narrow a look-up
     fetching: Sequence[int] = ()  # templates that return results without being an api_call
+    recalls_items: bool = True  # the system speaks of items from before the last look-up
     searches_unasked: bool = False  # the dialogs name items that no look-up had returned
     goes_on_after_results: bool = False  # the system keeps the floor after such a look-up
     goes_on_after_none: bool = False

@@ -11,7 +11,7 @@ from parlai_pmem.grounding.values import NAME
 from parlai_pmem.grounding.words import phrase
 
 MAX_DIALOGS = 2000  # enough to tell
-USUALLY = 0.8
+USUALLY, RARELY = 0.8, 0.005
 
 
 def learn_habits(domain: Domain, dialogs: Sequence[Dialog]) -> None:
@@ -27,6 +27,7 @@ def learn_habits(domain: Domain, dialogs: Sequence[Dialog]) -> None:
         for slot, cases in evidence.items()
         if slot < len(domain.kb.columns) and _share(cases, default=1) >= USUALLY
     )
+    domain.recalls_items = domain.searches_unasked or _share(seen.recalled) > RARELY
     with_results, with_none = seen.went_on[True], seen.went_on[False]
     domain.goes_on_after_results = _share(with_results or with_none) > 0.5
     domain.goes_on_after_none = _share(with_none or with_results) > 0.5
@@ -42,6 +43,7 @@ class _Observations:
         self.domain = domain
         self.has_results = False
         self.was_known: list[bool] = []  # an item that the system named
+        self.recalled: list[bool] = []  # that item, or the one in focus, predates the results
         self.suited: dict[int, list[bool]] = defaultdict(list)  # that item, the wish in this slot
         self.agreed: dict[int, list[bool]] = defaultdict(list)  # results, the argument in this slot
         self.fetched: dict[int, list[bool]] = defaultdict(list)  # this template had results
@@ -51,6 +53,7 @@ class _Observations:
     def replay(self, dialog: Dialog) -> None:
         state = DialogState(self.domain, dialog.known, dialog.profile)
         self.has_results |= bool(dialog.known)
+        self.earlier: set[int] = set()  # items that the last look-up didn't return
         names: dict[str, int] = {}  # those said in lower case, of one word
         for turn, following in zip_longest(dialog.turns, dialog.turns[1:]):
             if turn.speaker != USER:
@@ -73,6 +76,11 @@ class _Observations:
             self.was_known.append(item in state.items)
             for slot, key in state.wanted.items():
                 self.suited[slot].append(has(item, key))
+        is_about_focus = not set(self.domain.focus_slots).isdisjoint(
+            map(state.slot_of, response.keys)
+        )
+        if (about := item or state.focus * is_about_focus) and not turn.is_look_up:
+            self.recalled.append(about in self.earlier)
         state.say(turn.text, response)
 
         results = state.items_named(turn.results)
@@ -84,7 +92,9 @@ class _Observations:
             self.agreed[state.slot_of(key)] += [has(item, key) for item in results[-1:]]
         if results:
             self.has_results = True
+        if results or turn.is_look_up:
             state.receive(results)
+            self.earlier = set(state.items).difference(results)
 
 
 def _share(cases: Sequence[bool], default: float = 0) -> float:

@@ -32,6 +32,7 @@ class Spotter:
 
     slots: list[int]
     weights: dict[str, list[float]]  # a feature's vote for each of the slots
+    closed: Sequence[int] = ()  # slots whose values all recur, so that a new one is the exception
 
     @classmethod
     def fit(cls, examples: Iterable[Example], values: Values, common: Collection[str]) -> "Spotter":
@@ -58,10 +59,12 @@ class Spotter:
     def spot(self, text: str, asked: int, values: Values) -> list[tuple[Mention, int]]:
         """Keyless mentions, each with its slot."""
         words, places = split_with_places(text)
+        listed = {values.slot_of[key] for each in values.find(text)[1] for key in each.keys}
+        settled = {OUTSIDE, *listed.intersection(self.closed)}
         slots = [self.slots[votes.argmax()] for votes in self._votes(text, asked, values)]
         spotted = []
         for slot, run in groupby(range(len(words)), slots.__getitem__):
-            if slot != OUTSIDE and (inner := [at for at in run if words[at][0].isalnum()]):
+            if slot not in settled and (inner := [at for at in run if words[at][-1].isalnum()]):
                 first, last = inner[0], inner[-1]
                 mention = Mention(places[first][0], places[last][1], first, last + 1, ())
                 spotted.append((mention, slot))

@@ -1,18 +1,21 @@
 """Labels users' words with slots by what the system did next, and fits spotters to that."""
 
+import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from parlai_pmem.dialogs.dialog import SYSTEM, Dialog
 from parlai_pmem.grounding import privacy
 from parlai_pmem.grounding.domain import Domain
 from parlai_pmem.grounding.induction import Induced, next_items
 from parlai_pmem.grounding.spotter import OUTSIDE, Example, Spotter, label
-from parlai_pmem.grounding.values import Values
+from parlai_pmem.grounding.values import Mention, Values
 from parlai_pmem.grounding.words import split
 
 OPEN_ENDED_SHARE = 0.01  # of a slot's mentions; if more are one-offs, new values are to be expected
 MAX_DIALOGS = 5000  # that a spotter learns from
+_MADE_UP_WORDS = ("Xqz", "Xqz", "Xqz", "Xqz", "xqz", "Xqz'Xqz", "Xqz-Xqz", "97", "97:83")
 
 
 def learn_spotter(
@@ -32,7 +35,9 @@ def learn_spotter(
     for keys in repeated:
         for key in keys:
             by_slot[values.slot_of[key]].append(key in rare)
-    slots = {slot for slot, seen in by_slot.items() if sum(seen) > OPEN_ENDED_SHARE * len(seen)}
+    open_ended = {s for s, seen in by_slot.items() if sum(seen) > OPEN_ENDED_SHARE * len(seen)}
+    unlisted = {values.slot_of[k] for keys in repeated for k in keys if k not in values.holders}
+    slots = open_ended | unlisted
     if not slots:
         return None
     common = privacy.common_words(dialogs, min_dialogs)
@@ -60,8 +65,24 @@ def learn_spotter(
                     if labels[at] == OUTSIDE and (word in value_words or word not in common):
                         labels[at] = None
                 yield Example(turn.text, asked, labels)
+                if marked:
+                    yield _with_new_value(
+                        Example(turn.text, asked, labels), *rng.choice(marked), rng
+                    )
 
-    return Spotter.fit(examples(), domain.values, common)
+    rng = random.Random(0)
+    spotter = Spotter.fit(examples(), domain.values, common)
+    return replace(spotter, closed=sorted(slots - open_ended))
+
+
+def _with_new_value(example: Example, old: Mention, slot: int, rng: random.Random) -> Example:
+    """The same turn with a made-up value, since new ones come in other lengths and shapes."""
+    words = rng.choices(_MADE_UP_WORDS, k=rng.choice((1, 1, 2, 2, 3)))
+    value = rng.choice((str, str, str.lower))(" ".join(words))
+    text = example.text[: old.start] + value + example.text[old.end :]
+    before, after = example.slots[: old.first], example.slots[old.stop :]
+    length = len(split(text)) - len(before) - len(after)
+    return Example(text, example.asked, [*before, *[slot] * length, *after])
 
 
 def learn_disambiguator(

@@ -89,10 +89,13 @@ class DialogState:
             self._name(item, NAMED_BY_SYSTEM | OFFERED)
 
     def receive(self, results: Sequence[int]) -> None:
-        """A look-up's results replace the last one's, but items that were named stay known."""
+        """A look-up's results replace the last one's. Items that were named may stay known."""
         named = {item: flags & ~(RETURNED | OFFERED) for item, flags in self.items.items()}
         self.items = {item: named.pop(item, 0) | RETURNED for item in results}
-        self.items |= {item: flags for item, flags in named.items() if flags}
+        if self.domain.recalls_items:
+            self.items |= {item: flags for item, flags in named.items() if flags}
+        elif self.focus not in self.items:
+            self.focus = 0
         self.results = len(results)
         self.changed = set()
 
@@ -144,7 +147,9 @@ class DialogState:
             if any(m.start < spot.start or m.end > spot.end for m in met):
                 continue
             spelling = text[spot.start : spot.end]
-            if self.values.key(slot, spelling):
+            # A listed value is itself, but a number can be both a rating and a head count.
+            listed = self.values.keys(spelling)
+            if self.values.key_among(listed, slot) or (listed and not spelling.isdigit()):
                 continue
             key = self._copy(slot, spelling)
             kept = [mention for mention in kept if mention not in met]

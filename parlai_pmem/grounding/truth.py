@@ -32,7 +32,7 @@ def is_outdated(
 
 
 def _with_old_figures(uses: Counter[Template]) -> set[Template]:
-    """Logs are older than the knowledge base: here a commoner template has the item's own value."""
+    """Logs are older than the knowledge base: here another template has the item's own value."""
 
     def pattern(template: Template) -> str:
         figure = r"[^\0]{0,20}?\d[^\0]{0,20}?"
@@ -50,7 +50,9 @@ def _with_old_figures(uses: Counter[Template]) -> set[Template]:
         if set(template.item_columns) - {NAME}:
             matches = re.compile(pattern(template)).fullmatch
             stale |= {
-                other for other, n in uses.items() if n * 2 <= count and matches(spelt[other])
+                other
+                for other, n in uses.items()
+                if other != template and n <= 2 * count and matches(spelt[other])
             }
     return stale
 

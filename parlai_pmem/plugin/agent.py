@@ -100,6 +100,7 @@ class DialogAgent(TorchAgent):
         self.progress: tqdm[Any] | None = None
         self.fingerprint: int | None = None
         self.best_score: float | None = None
+        self.best_loss = 0.0
         self.is_worse = False
         self.core = self.build_model()
         self.core.to(f"cuda:{max(opt.get('gpu', 0), 0)}" if self.use_cuda else "cpu")
@@ -194,9 +195,15 @@ class DialogAgent(TorchAgent):
         score = float(report[self.opt["validation_metric"]])
         is_loss = self.opt["validation_metric"] == "loss"
         sign = -1 if is_loss or self.opt.get("validation_metric_mode") == "min" else 1
-        self.is_worse = self.best_score is not None and sign * score <= sign * self.best_score
+        loss = float(report.get("loss", 0)) if self.schedule.loss_breaks_ties else 0
+        wins_tie = score == self.best_score and loss < self.best_loss
+        self.is_worse = (
+            self.best_score is not None and sign * score <= sign * self.best_score and not wins_tie
+        )
         if not self.is_worse:
-            self.best_score = score
+            self.best_score, self.best_loss = score, loss
+        if wins_tie:  # ParlAI saves only a higher score
+            self.save()
 
     @exit_on_bad_input()
     def save(self, path: str | None = None) -> None:
@@ -227,7 +234,9 @@ class DialogAgent(TorchAgent):
         """It runs up to the next report, and shows only on a terminal."""
         steps = [self.opt.get(name, -1) for name in ("log_every_n_steps", "max_train_steps")]
         total = batchsize * min((each for each in steps if each > 0), default=0)
-        return tqdm(desc="Training", total=total or None, unit=" turns", leave=False, disable=None)
+        return tqdm(
+            desc="To the next report", total=total or None, unit=" turns", leave=False, disable=None
+        )
 
     def _close_progress_bar(self) -> None:
         if self.progress is not None:

@@ -53,7 +53,7 @@ def apply_overrides(model: Model, given: Mapping[str, Any], path: Path) -> None:
 def check_same_data(path: str, fingerprint: int) -> None:
     if _read_json(f"{path}.opt").get("trained_on", fingerprint) != fingerprint:
         raise InputError(
-            f"{path}: was trained on other data, and can't learn new words or responses; "
+            f"{path}: was trained on other data, which fixed its words and responses; "
             "delete it, or train under another -mf"
         )
 

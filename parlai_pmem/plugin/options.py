@@ -17,6 +17,7 @@ _SHORT_FLAGS = {"learningrate": "-lr", "optimizer": "-opt", "gradient_clip": "-c
 _SHORT_FLAGS |= {"momentum": "-mom", "weight_decay": "-wdecay"}
 _LIMITS = ("num_epochs", "max_train_steps", "max_train_time")
 _SCHEDULES = ("validation_every_n_epochs", "validation_every_n_secs", "validation_every_n_steps")
+_OUT_OF_REACH = 2.0  # of an accuracy
 _LOWER_IS_BETTER = ("loss", "rank")
 
 
@@ -29,6 +30,8 @@ class Schedule(NamedTuple):
     batchsize: int = 64  # turns in a step
     eval_batchsize: int = 256
     validation_turns: int = 20_000
+    # A small validation set is soon all right. With this, its loss then decides which model stays.
+    loss_breaks_ties: bool = False
 
 
 def is_training(opt: Mapping[str, Any]) -> bool:
@@ -88,6 +91,8 @@ def set_loop_defaults(parser: ParlaiParser, partial: Mapping[str, Any], plan: Sc
         validation_metric=plan.metric,
         validation_patience=plan.patience,
     )
+    if plan.loss_breaks_ties:
+        parser.set_defaults(validation_cutoff=_OUT_OF_REACH)
     if metric in _LOWER_IS_BETTER:  # ParlAI would stop at once at a rank of 1, or a loss below 1
         parser.set_defaults(validation_metric_mode="min", validation_cutoff=0.0)
     # A limit without a schedule trains for exactly that long, and keeps the last model.

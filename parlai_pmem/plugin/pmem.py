@@ -31,7 +31,7 @@ from parlai_pmem.ranking.transcript import Transcript
 
 class PmemAgent(DialogAgent, TorchRankerAgent):
     model_type = Ranker
-    schedule = options.Schedule(metric="accuracy")
+    schedule = options.Schedule(metric="accuracy", patience=4, loss_breaks_ties=True)
     inherited_flags = DialogAgent.inherited_flags | {
         "eval_candidates",
         "fixed_candidates_path",

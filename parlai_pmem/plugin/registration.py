@@ -1,6 +1,7 @@
 """Extends ParlAI's parser, so that it finds our presets and recognizes our model files."""
 
 import logging
+import sys
 from importlib.resources import files
 from pathlib import Path
 from types import ModuleType
@@ -31,7 +32,11 @@ def extend(params: ModuleType) -> None:
 
         try:
             return str(model_file.read_header(Path(opt["model_file"]))["kind"])
-        except InputError:
+        except InputError as error:
+            # No agent is known, so these commands would go on to fail with a traceback.
+            needs_model = opt.get("interactive_mode") or "report_filename" in opt
+            if needs_model and Path(sys.argv[0]).stem == "parlai":
+                raise SystemExit(f"error: {error}") from None
             return None
 
     params.Opt.load_init = classmethod(load_preset)

@@ -15,13 +15,16 @@ from parlai_pmem.ranking.transcript import SOURCES
 
 WIDTH = 32  # of the embeddings of categories, holes and the words around values
 _HIDDEN = 64
+_TASTE_GAIN = 4  # a strict order needs large weights, and this lets them grow that much faster
 _STANDING_FEATURES = 7
 _RECENCIES = 3  # a mention is its slot's latest, the one before, or earlier
 _AGES = 4
 
 
 class ItemScorer(nn.Module):
-    def __init__(self, width: int, attributes: int, columns: int, numeric: int) -> None:
+    def __init__(
+        self, width: int, profile_values: int, attributes: int, columns: int, numeric: int
+    ) -> None:
         super().__init__()
         # An item's place among the results counts as one more number.
         standing = _STANDING_FEATURES * (numeric + 1)
@@ -30,7 +33,10 @@ class ItemScorer(nn.Module):
         self.from_query = nn.Linear(width, _HIDDEN, bias=False)
         self.template_weights = nn.Linear(width, features + _HIDDEN + 1)
         self.query_weights = nn.Linear(width, features + _HIDDEN + 1, bias=False)
+        self.profile_weights = nn.EmbeddingBag(profile_values, features, mode="sum", padding_idx=0)
+        self.plain_weights = nn.Parameter(torch.zeros(features))
         nn.init.zeros_(self.query_weights.weight)
+        nn.init.zeros_(self.profile_weights.weight)
         self.flags: Tensor
         self.register_buffer("flags", torch.tensor(ITEM_FLAGS), persistent=False)
 
@@ -60,13 +66,16 @@ class ItemScorer(nn.Module):
         standing = _standing(catalog.numbers[batch.items[..., 0]], batch.items[..., 1])
         parts = embed(catalog.categories[keys]), torch.cat(facts, 1), standing.flatten(0, 1)[places]
         items = torch.cat(parts, dim=1)
+        # What this profile likes in an item, whatever is being said of it.
+        taste = (self.plain_weights + self.profile_weights(batch.profile)) * _TASTE_GAIN
+        by_taste = (items * taste.index_select(0, batch.window[turn])).sum(1, keepdim=True)
         hidden = (self.from_item(items) + self.from_query(query).index_select(0, turn)).relu()
         items = torch.cat([items, hidden], dim=1)
 
         # Weight 0 of each is the score of the items that the dialog doesn't know.
         by_template, by_query = self.template_weights(templates), self.query_weights(query)
         for_any = (items * by_query[:, 1:].index_select(0, turn)).sum(1, keepdim=True)
-        known = items @ by_template[:, 1:].T + for_any
+        known = items @ by_template[:, 1:].T + for_any + by_taste
         known = known.where((~filled).float() @ needs.T == 0, IMPOSSIBLE)
         known = known.new_full((grid.numel(), len(needs)), IMPOSSIBLE).index_copy(0, places, known)
         unknown = by_template[:, 0] + by_query[:, :1]

@@ -56,7 +56,7 @@ class PersonalizedMemN2N(nn.Module):
             )
             self.G = _embedding(len(sizes.grounding), WIDTH, deviation=0)
             attributes, numeric = len(featurizer.attributes), len(schema.numeric)
-            self.items = ItemScorer(width, attributes, columns, numeric)
+            self.items = ItemScorer(width, len(sizes.profile), attributes, columns, numeric)
             self.values = ValueScorer(width)
         self.floor = nn.Linear(width, width)
 

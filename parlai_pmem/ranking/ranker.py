@@ -30,7 +30,7 @@ from parlai_pmem.ranking.lessons import Lesson, Step
 from parlai_pmem.ranking.network import Knowledge, PersonalizedMemN2N
 from parlai_pmem.ranking.preparation import build_featurizer, gather_similar_users
 from parlai_pmem.ranking.replies import Ranking, Reply
-from parlai_pmem.ranking.scores import Scores
+from parlai_pmem.ranking.scores import IMPOSSIBLE, Scores
 from parlai_pmem.ranking.similar_users import SimilarUsers
 from parlai_pmem.ranking.transcript import Transcript
 from parlai_pmem.ranking.variations import vary
@@ -267,4 +267,7 @@ class Ranker(Model):
         floor_losses = functional.binary_cross_entropy_with_logits(
             scores.keeps_floor(located[:, 0]), keeps_floor, is_speech, reduction="none"
         )
-        return scores.log_total() - scores.of(located) + floor_losses
+        answer_scores = scores.of(located)
+        return (scores.log_total() - answer_scores + floor_losses) * (
+            answer_scores > IMPOSSIBLE / 2
+        )

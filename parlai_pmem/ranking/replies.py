@@ -51,6 +51,9 @@ class Ranking:
         located = list(map(self._locate, range(len(labels)), labels, replies))
         nowhere = (0,) * (1 + candidates.width)
         bars = scores.of(torch.tensor([each or nowhere for each in located]).to(scores.keys.device))
+        # A value that was copied for one slot can't fill another's hole.
+        is_possible = (bars > IMPOSSIBLE / 2).tolist()
+        located = [each if fits else None for each, fits in zip(located, is_possible, strict=True)]
         sizes = [candidates.count] * len(labels)
         if scores.allowed is not None:
             sizes = scores.allowed.sum(1).tolist()
