@@ -20,6 +20,7 @@ from rankers import (
 from parlai_pmem import InputError, Ranker, model_file
 from parlai_pmem.dialogs.demo import demo_corpus
 from parlai_pmem.dialogs.dialog import Dialog
+from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 from parlai_pmem.ranking.batch import Window, collate, moved
 from parlai_pmem.ranking.similar_users import half_of
 
@@ -200,3 +201,28 @@ def test_a_bad_model_file_is_refused(shop, tmp_path, damage, message):
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(InputError, match=message):
         Ranker.load(path)
+
+
+def test_a_category_that_training_never_saw_scores_as_an_average_one():
+    rows = [[*row, ["clay", "tin"][n % 2]] for n, row in enumerate(PLANTS.rows)]
+    columns = [*PLANTS.columns, "pot"]
+    corpus = corpus_of(plant_dialogs(), KnowledgeBase(columns, rows))
+    ranker = randomized(corpus)
+    ids, table = ranker.featurizer.vocabularies.grounding.ids, ranker.network.G.weight.data
+    table[ids["pot=tin"]] = table[ids["pot=clay"]]
+    before = ranker.predict(corpus.dialogs("train")[:1])[0]
+    ranker.swap_kb(KnowledgeBase(columns, [[*row[:-1], "glass"] for row in rows]))
+    assert_same(ranker.predict(corpus.dialogs("train")[:1])[0], before)
+
+
+def test_a_mismatch_that_training_never_saw_is_hidden_from_the_item_scorer(shop):
+    def wishes(light):
+        turns = [
+            user(f"A plant for {light}"),
+            system("api_call", results=["Aloe", "Fig"]),
+            system(""),
+        ]
+        (dialog,) = corpus_of([{"turns": turns}]).dialogs("train")
+        return transcript_before(shop, dialog, 2).query().wanted
+
+    assert wishes("full sun") == wishes("half shade")

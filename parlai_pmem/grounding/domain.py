@@ -36,6 +36,7 @@ class Domain:
     profile_slots: Sequence[str] = ()  # attributes that responses speak, such as a name
     focus_slots: Sequence[int] = ()  # columns spoken of the item in focus without naming it
     filters: Sequence[int] = ()  # columns that narrow a look-up
+    compared: Sequence[int] = ()  # columns in which known items may not be as the user wants
     fetching: Sequence[int] = ()  # templates that return results without being an api_call
     recalls_items: bool = True  # the system speaks of items from before the last look-up
     searches_unasked: bool = False  # the dialogs name items that no look-up had returned

@@ -28,6 +28,10 @@ def learn_habits(domain: Domain, dialogs: Sequence[Dialog]) -> None:
         if slot < len(domain.kb.columns) and _share(cases, default=1) >= USUALLY
     )
     domain.recalls_items = domain.searches_unasked or _share(seen.recalled) > RARELY
+    # Where every item always suited the user, training can't tell how much that matters.
+    domain.compared = sorted(
+        slot for slot, cases in seen.differed.items() if _share(cases) > RARELY
+    )
     with_results, with_none = seen.went_on[True], seen.went_on[False]
     domain.goes_on_after_results = _share(with_results or with_none) > 0.5
     domain.goes_on_after_none = _share(with_none or with_results) > 0.5
@@ -45,6 +49,7 @@ class _Observations:
         self.was_known: list[bool] = []  # an item that the system named
         self.recalled: list[bool] = []  # that item, or the one in focus, predates the results
         self.suited: dict[int, list[bool]] = defaultdict(list)  # that item, the wish in this slot
+        self.differed: dict[int, list[bool]] = defaultdict(list)  # some known item, and that wish
         self.agreed: dict[int, list[bool]] = defaultdict(list)  # results, the argument in this slot
         self.fetched: dict[int, list[bool]] = defaultdict(list)  # this template had results
         self.went_on: dict[bool, list[bool]] = defaultdict(list)  # after results, or after none
@@ -76,6 +81,7 @@ class _Observations:
             self.was_known.append(item in state.items)
             for slot, key in state.wanted.items():
                 self.suited[slot].append(has(item, key))
+                self.differed[slot].append(not all(has(each, key) for each in state.items))
         is_about_focus = not set(self.domain.focus_slots).isdisjoint(
             map(state.slot_of, response.keys)
         )

@@ -11,6 +11,7 @@ from dataclasses import fields
 from typing import Any, ClassVar
 
 import torch
+from parlai.core.exceptions import StopTrainException
 from parlai.core.loader import load_teacher_module
 from parlai.core.message import Message
 from parlai.core.metrics import GlobalAverageMetric, GlobalFixedMetric, Metric
@@ -101,7 +102,7 @@ class DialogAgent(TorchAgent):
         self.fingerprint: int | None = None
         self.best_score: float | None = None
         self.best_loss = 0.0
-        self.is_worse = False
+        self.is_worse = self.is_solved = False
         self.core = self.build_model()
         self.core.to(f"cuda:{max(opt.get('gpu', 0), 0)}" if self.use_cuda else "cpu")
 
@@ -170,6 +171,8 @@ class DialogAgent(TorchAgent):
 
     def train_step(self, observations: Sequence[Message]) -> None:
         """A dialog is learnt when it ends: one pass over it serves all of its turns."""
+        if self.is_solved:
+            raise StopTrainException("a validation accuracy of 99.9% or more")
         if not self.trainer:
             self.trainer = Trainer(self.core)
             if self.loaded_from:
@@ -202,6 +205,7 @@ class DialogAgent(TorchAgent):
         )
         if not self.is_worse:
             self.best_score, self.best_loss = score, loss
+        self.is_solved = options.is_solved(self.opt, report)
         if wins_tie:  # ParlAI saves only a higher score
             self.save()
 

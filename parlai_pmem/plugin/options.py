@@ -38,6 +38,13 @@ def is_training(opt: Mapping[str, Any]) -> bool:
     return "validation_patience" in opt
 
 
+def is_solved(opt: Mapping[str, Any], report: Mapping[str, Any]) -> bool:
+    """Our default in place of ParlAI's cutoff: nearly all right, on enough turns to trust it."""
+    if opt.get("validation_cutoff") != _OUT_OF_REACH or any(opt[name] > 0 for name in _LIMITS):
+        return False
+    return float(report["accuracy"]) >= 0.999 and float(report["exs"]) >= 5000
+
+
 def add_flag(parser: ParlaiParser, group: Any, *names: str, **settings: Any) -> None:
     """ParlAI doesn't notice `--flag=value`, and lets a stored option or a preset beat it."""
 

@@ -7,7 +7,7 @@ from parlai_pmem.config import MIN_DIALOGS, TrainingConfig, option
 
 @dataclass(frozen=True)
 class RankerConfig(TrainingConfig):
-    learningrate: float = option(0.005, "The optimizer's step size.", least=0)
+    learningrate: float = option(0.003, "The optimizer's step size.", least=0)
     weight_decay: float = option(0.1, "Shrinks the weights at each update.", least=0)
     dialogs_per_update: int = option(16, "Dialogs that one update learns from.", least=1)
     embedding_size: int = option(64, "The width of words, memories and profiles.", least=4)

@@ -80,10 +80,13 @@ class Featurizer:
                 yield hole.slot, (f"hole {slot}", f"hole {slot} {nth}", f"hole after {before}")
                 earlier.append(hole.slot)
 
-    def category(self, key: int) -> int:
-        values = self.domain.values
-        feature = f"{self.slots[values.slot_of[key]]}={phrase(values.spellings[key])}"
-        return self.vocabularies.grounding.id(feature)
+    def category(self, column: int, key: int) -> int:
+        value = phrase(self.domain.values.spellings[key])
+        return self.vocabularies.grounding.id(f"{self.slots[column]}={value}")
+
+    def categories_seen(self, column: int) -> list[int]:
+        ids = self.vocabularies.grounding.ids
+        return [id for feature, id in ids.items() if feature.startswith(f"{self.slots[column]}=")]
 
     def _user(self, text: str, values: Sequence[tuple[Mention, tuple[int, ...]]]) -> Utterance:
         """`values` has each mention in the text, with its slots."""

@@ -63,8 +63,12 @@ class ItemScorer(nn.Module):
             (cells == wanted) & filled,
             (cells != wanted) & (wanted > 0),
         ]
+        # A value that training never saw counts as its column's average.
+        ids = catalog.categories[keys]
+        averages = embed(catalog.seen) / (catalog.seen > 0).sum(1, keepdim=True).clamp(min=1)
+        categories = embed(ids) + (ids == 0).float() @ averages
         standing = _standing(catalog.numbers[batch.items[..., 0]], batch.items[..., 1])
-        parts = embed(catalog.categories[keys]), torch.cat(facts, 1), standing.flatten(0, 1)[places]
+        parts = categories, torch.cat(facts, 1), standing.flatten(0, 1)[places]
         items = torch.cat(parts, dim=1)
         # What this profile likes in an item, whatever is being said of it.
         taste = (self.plain_weights + self.profile_weights(batch.profile)) * _TASTE_GAIN

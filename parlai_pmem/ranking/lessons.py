@@ -1,5 +1,6 @@
 """A dialog as training material: a query before each system turn, and that turn as its answer."""
 
+from collections.abc import Container
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -21,7 +22,9 @@ class Lesson(NamedTuple):
     steps: list[Step]
 
     @classmethod
-    def of(cls, featurizer: Featurizer, dialog: Dialog, only_context: range = range(0)) -> "Lesson":
+    def of(
+        cls, featurizer: Featurizer, dialog: Dialog, only_context: Container[int] = ()
+    ) -> "Lesson":
         transcript = Transcript(featurizer, dialog.profile, dialog.known)
         steps = []
         for turn, following in zip_longest(dialog.turns, dialog.turns[1:]):

@@ -36,7 +36,7 @@ def build_featurizer(
     @cache
     def categories(item: int) -> list[int]:
         keys = domain.values.cells[item, schema.categorical].tolist()
-        return [featurizer.category(key) for key in keys if key]
+        return list(map(featurizer.category, schema.categorical, keys))
 
     response_words = cache(featurizer.response)
     for dialog in dialogs:

@@ -26,7 +26,7 @@ class Query(NamedTuple):
     words: bytes  # what the user has said since the system spoke, and marks of the state
     items: bytes  # a row of ITEM_FIELDS for each known item
     mentions: bytes  # a row of MENTION_FIELDS for each value, oldest first
-    wanted: bytes  # the user's latest key for each column
+    wanted: bytes  # the user's latest key for each column that is compared
 
 
 class Transcript:
@@ -151,7 +151,8 @@ class Transcript:
         marks += (f"changed {slots[slot]}" for slot in sorted(state.changed))
         if not state.matches():
             marks.append("no match")
-        wanted = pack(state.wanted.get(column, 0) for column in range(len(self.domain.kb.columns)))
+        columns, compared = range(len(self.domain.kb.columns)), self.domain.compared
+        wanted = pack(state.wanted.get(column, 0) * (column in compared) for column in columns)
         return wanted, self.featurizer.marks(*marks)
 
 

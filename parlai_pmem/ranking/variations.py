@@ -1,7 +1,7 @@
 """Varies training dialogs in ways that live users do, and that logs often lack."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from itertools import cycle, pairwise
 
@@ -10,16 +10,25 @@ from parlai_pmem.grounding.domain import Domain
 from parlai_pmem.grounding.state import DialogState
 
 
-def vary(dialog: Dialog, domain: Domain, chance: float) -> tuple[Dialog, range]:
-    """The dialog, perhaps varied, and its turns that are only context: made up, so not learnt."""
+def vary(dialog: Dialog, domain: Domain, chance: float) -> tuple[Dialog, Container[int]]:
+    """The dialog, perhaps varied, and those of its turns that are now only context."""
     if random.random() < chance:
         dialog = _merge_opening(dialog)
     if random.random() < chance / 2 and dialog.profile:
-        kept = {name: value for name, value in dialog.profile.items() if random.random() < 0.5}
-        dialog = replace(dialog, profile=kept)
+        return _hide_part_of_profile(dialog, domain)
     if random.random() < chance * 2 and domain.grounded:
         return _delay_change_of_mind(dialog, domain)
-    return dialog, range(0)
+    return dialog, ()
+
+
+def _hide_part_of_profile(dialog: Dialog, domain: Domain) -> tuple[Dialog, Container[int]]:
+    """Which new item comes next may now be anyone's guess, so that isn't learnt."""
+    kept = {name: value for name, value in dialog.profile.items() if random.random() < 0.5}
+    first_named: dict[int, int] = {}
+    for at, turn in enumerate(dialog.turns):
+        if turn.speaker == SYSTEM and (item := domain.parse(turn.text).item):
+            first_named.setdefault(item, at)
+    return replace(dialog, profile=kept), set(first_named.values())
 
 
 def _merge_opening(dialog: Dialog) -> Dialog:
@@ -31,7 +40,7 @@ def _merge_opening(dialog: Dialog) -> Dialog:
     return replace(dialog, turns=(dialog.turns[0], *dialog.turns[2:]))
 
 
-def _delay_change_of_mind(dialog: Dialog, domain: Domain) -> tuple[Dialog, range]:
+def _delay_change_of_mind(dialog: Dialog, domain: Domain) -> tuple[Dialog, Container[int]]:
     """Lets the user hear some offers before correcting a look-up.
 
     A log may show no results for a look-up that was corrected at once. Live, it has results, and
@@ -56,7 +65,7 @@ def _delay_change_of_mind(dialog: Dialog, domain: Domain) -> tuple[Dialog, range
                 *turns[first + 1 :],
             )
             return replace(dialog, turns=turns), range(first + 1, first + 1 + len(replay))
-    return dialog, range(0)
+    return dialog, ()
 
 
 def _about(items: Sequence[int], turns: Sequence[Turn], domain: Domain) -> list[Turn]:
