@@ -51,7 +51,9 @@ def _learn_grounded(
     values = extended(unlisted.marked_by_spans(dialogs, values))
     from_profiles = unlisted.spoken_from_profiles(dialogs, values)
     values = extended(from_profiles)
-    values = extended(unlisted.repeated_by_responses(dialogs, values, anchors))
+    # A turn with candidates of its own is picked whole, so nothing is copied into it.
+    refilled = [each for each in dialogs if not any(turn.candidates for turn in each.turns)]
+    values = extended(unlisted.repeated_by_responses(refilled, values, anchors))
     induced = induce(dialogs, values, anchors)
     texts = dict.fromkeys([*induced.responses, *corpus.candidates])
     if more := unlisted.standing_in_holes(

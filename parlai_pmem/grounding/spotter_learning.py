@@ -66,9 +66,8 @@ def learn_spotter(
                         labels[at] = None
                 yield Example(turn.text, asked, labels)
                 if marked:
-                    yield _with_new_value(
-                        Example(turn.text, asked, labels), *rng.choice(marked), rng
-                    )
+                    old, slot = rng.choice(marked)
+                    yield _with_new_value(Example(turn.text, asked, labels), old, slot, rng)
 
     rng = random.Random(0)
     spotter = Spotter.fit(examples(), domain.values, common)

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cache
-from itertools import groupby
+from itertools import groupby, product
 
 from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog
 from parlai_pmem.dialogs.knowledge_base import name_key
@@ -218,12 +218,17 @@ def standing_in_holes(
             if not hole.of_item and hole.slot != NAME and (before + after).strip(_GAP + " .!?"):
                 frames.setdefault((before, after), hole.slot)
 
+    befores, afters = ({frame[side] for frame in frames} for side in range(2))
+    longest = max(map(len, befores | afters), default=0)
     seen_in: dict[tuple[int, str], set[tuple[str, str]]] = defaultdict(set)
     for text in texts if frames else ():
         mentions = values.find(text)[1]
         masked = _mask(text, mentions)
-        for (before, after), slot in frames.items():
-            if masked.startswith(before) and masked.endswith(after):
+        cuts = range(min(len(masked), longest) + 1)
+        starts = [masked[:cut] for cut in cuts if masked[:cut] in befores]
+        ends = [end for cut in cuts if starts and (end := masked[len(masked) - cut :]) in afters]
+        for before, after in product(starts, ends):
+            if slot := frames.get((before, after), NAME):
                 shown, hidden = before.count(_GAP), len(mentions) - after.count(_GAP)
                 start = len(before) + sum(m.end - m.start - 1 for m in mentions[:shown])
                 end = len(text) - len(after) - sum(m.end - m.start - 1 for m in mentions[hidden:])

@@ -8,7 +8,6 @@ from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 import torch
-from torch.nn import functional
 
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.dialog import Dialog
@@ -25,12 +24,13 @@ from parlai_pmem.ranking.candidates import Candidates
 from parlai_pmem.ranking.catalog import Schema
 from parlai_pmem.ranking.chat import Chat
 from parlai_pmem.ranking.config import RankerConfig
+from parlai_pmem.ranking.exam import Exam
 from parlai_pmem.ranking.features import Featurizer, Vocabularies
-from parlai_pmem.ranking.lessons import Lesson, Step
+from parlai_pmem.ranking.lessons import Lesson
 from parlai_pmem.ranking.network import Knowledge, PersonalizedMemN2N
 from parlai_pmem.ranking.preparation import build_featurizer, gather_similar_users
 from parlai_pmem.ranking.replies import Ranking, Reply
-from parlai_pmem.ranking.scores import IMPOSSIBLE, Scores
+from parlai_pmem.ranking.scores import Scores
 from parlai_pmem.ranking.similar_users import SimilarUsers
 from parlai_pmem.ranking.transcript import Transcript
 from parlai_pmem.ranking.variations import vary
@@ -145,12 +145,19 @@ class Ranker(Model):
         return cls(config, featurizer, schema, gather_similar_users(featurizer, dialogs, config))
 
     def loss(self, network: PersonalizedMemN2N, dialogs: Sequence[Dialog]) -> torch.Tensor | None:
-        lessons = [(dialog, self._lesson(dialog)) for dialog in dialogs]
-        losses = [
-            loss
-            for with_own in (False, True)
-            if (loss := self._losses(network, lessons, with_own)) is not None
+        lessons = [self._lesson(dialog) for dialog in dialogs]
+        groups = [
+            self.similar_users.memory_for(lesson.transcript.profile, training_on=dialog)
+            for lesson, dialog in zip(lessons, dialogs, strict=True)
         ]
+        own = [step.turn.candidates for lesson in lessons for step in lesson.steps]
+        losses = []
+        # Turns that have candidates of their own are scored apart from those that don't.
+        for has_own in sorted(set(map(bool, own))):
+            candidates = self._union(own) if has_own else self.candidates
+            exam = Exam.of(lessons, groups, candidates, has_own)
+            if exam.answers:
+                losses.append(exam.losses(self._score(network, exam.batch, candidates, exam.own)))
         return torch.cat(losses).mean() if losses else None
 
     def describe(self) -> dict[str, Any]:
@@ -233,41 +240,3 @@ class Ranker(Model):
         if dialog not in self._lessons:
             self._lessons[dialog] = Lesson.of(self.featurizer, dialog)
         return self._lessons[dialog]
-
-    def _losses(
-        self, network: PersonalizedMemN2N, lessons: Sequence[tuple[Dialog, Lesson]], with_own: bool
-    ) -> torch.Tensor | None:
-        """The cross-entropy of each turn that has, or that lacks, candidates of its own."""
-        own = [
-            s.turn.candidates for _, lesson in lessons for s in lesson.steps if s.turn.candidates
-        ]
-        if with_own and not own:
-            return None
-        candidates = self._union(own) if with_own else self.candidates
-        batch: list[Window] = []
-        steps: list[Step] = []
-        answers = []
-        for dialog, lesson in lessons:
-            queries = []
-            for step in lesson.steps:
-                answer = candidates.locate(step.turn.text, step.response)
-                if answer and bool(step.turn.candidates) == with_own:
-                    queries.append(step.query)
-                    steps.append(step)
-                    answers.append((*answer, step.keeps_floor, not step.turn.is_look_up))
-            group = self.similar_users.memory_for(lesson.transcript.profile, dialog)
-            batch += windows(lesson.transcript, queries, group)
-        if not steps:
-            return None
-
-        own = [step.turn.candidates for step in steps] if with_own else []
-        scores = self._score(network, batch, candidates, own)
-        table = torch.tensor(answers, device=scores.keys.device)
-        located, (keeps_floor, is_speech) = table[:, :-2], table[:, -2:].float().T
-        floor_losses = functional.binary_cross_entropy_with_logits(
-            scores.keeps_floor(located[:, 0]), keeps_floor, is_speech, reduction="none"
-        )
-        answer_scores = scores.of(located)
-        return (scores.log_total() - answer_scores + floor_losses) * (
-            answer_scores > IMPOSSIBLE / 2
-        )
