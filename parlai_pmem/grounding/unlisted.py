@@ -226,7 +226,7 @@ def standing_in_holes(
         masked = _mask(text, mentions)
         cuts = range(min(len(masked), longest) + 1)
         starts = [masked[:cut] for cut in cuts if masked[:cut] in befores]
-        ends = [end for cut in cuts if starts and (end := masked[len(masked) - cut :]) in afters]
+        ends = [tail for cut in cuts if starts and (tail := masked[len(masked) - cut :]) in afters]
         for before, after in product(starts, ends):
             if slot := frames.get((before, after), NAME):
                 shown, hidden = before.count(_GAP), len(mentions) - after.count(_GAP)
