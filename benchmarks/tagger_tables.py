@@ -23,10 +23,10 @@ PAPER_SYSTEMS = ("lstm", "ls", "pre_ls", "mns", "mns_s", "ssdmn")
 DEFAULT = "-m ssdmn"
 PEER = "peer 1e-4"
 PEER_RATES = ("5e-5", "1e-4", "3e-4")
-PAPER_SCHEDULE = "-vstep 100 -vp 2 -tstep 600"
+PAPER_SCHEDULE = "-vstep 100 -vp 2 -tstep 500"
 ENCODER = (
     "--encoder sentence-transformers/all-MiniLM-L6-v2 --encoder-bfloat16 true "
-    "-vstep 150 -vp 3 -tstep 750"
+    "-vstep 150 -vp 3 -tstep 600"
 )
 
 Run = dict[str, Any]
