@@ -22,7 +22,7 @@ PAPER_SYSTEMS = ("lstm", "ls", "pre_ls", "mns", "mns_s", "ssdmn")
 
 DEFAULT = "-m ssdmn"
 PEER = "peer 1e-4"
-PEER_RATES = ("5e-5", "1e-4", "3e-4")
+PEER_RATES = ("1e-4", "3e-4")
 PAPER_SCHEDULE = "-vstep 100 -vp 2 -tstep 500"
 ENCODER = (
     "--encoder sentence-transformers/all-MiniLM-L6-v2 --encoder-bfloat16 true "
@@ -95,9 +95,9 @@ def curve(results: Results, _: argparse.Namespace) -> Table:
         yield f"1/{divisor}", *map(_percent, scores)
 
 
-def paper(results: Results, _: argparse.Namespace) -> Table:
+def paper(results: Results, arguments: argparse.Namespace) -> Table:
     yield "Service", *PAPER_SYSTEMS
-    systems = [f"-o ssdmn/paper/{name} {PAPER_SCHEDULE}" for name in PAPER_SYSTEMS]
+    systems = [f"-o ssdmn/paper/{name} {arguments.paper_schedule}" for name in PAPER_SYSTEMS]
     for name, corpora in [*((corpus, [corpus]) for corpus in SGD), ("Mean", SGD)]:
         yield name, *(_percent(results.by_seed(system, corpora)) for system in systems)
 
@@ -123,6 +123,7 @@ def main() -> None:
     parser.add_argument("tables", nargs="+", choices=tables)
     parser.add_argument("--seeds", type=int, default=3, help="The peer always has one.")
     parser.add_argument("--results", type=Path, default=Path("tagger_results.jsonl"))
+    parser.add_argument("--paper-schedule", default=PAPER_SCHEDULE)
     parser.add_argument("--encoder-flags", default=ENCODER)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
