@@ -1,4 +1,4 @@
-"""Two seeded domains that no default was made for. `python tests/domains.py NAME SIZE DIR`.
+"""Two seeded domains, unlike the demo and each other. `python tests/domains.py NAME SIZE DIR`.
 
 Films: look-ups, profiles with gaps, people who both direct and act, names copied from the user,
 and genres that only the test split has. Coaches: chat logs without look-ups, profiles or spans,

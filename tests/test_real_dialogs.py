@@ -1,4 +1,4 @@
-"""Grounding on domains that no default was made for, changing knowledge bases, and privacy."""
+"""Grounding on two more domains, changing knowledge bases, and privacy."""
 
 import csv
 import json
