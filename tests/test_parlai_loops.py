@@ -160,7 +160,7 @@ def test_ranks_a_stock_tasks_own_candidates():
     ]
     Path("task.txt").write_text("".join(lines))
     task = "-t fromfile --fromfile-datapath task.txt"
-    train("-tstep 80", task)
+    train("-tstep 60", task)
     report = evaluate(f"-mf model {task}")
     assert report["accuracy"] == report["exact_accuracy"] == report["hits@1"] == 1
     Path("task.txt").write_text("text:paint it red\tlabels:never\tlabel_candidates:never\n")

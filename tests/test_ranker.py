@@ -22,7 +22,6 @@ from parlai_pmem.dialogs.demo import demo_corpus
 from parlai_pmem.dialogs.dialog import Dialog
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 from parlai_pmem.ranking.batch import Window, collate, moved
-from parlai_pmem.ranking.similar_users import half_of
 
 SWITCHES = ["grounding", "context_memory", "profile_embedding", "global_memory", "preference"]
 CONFIGS = [{}, {"memory_size": 3}, *({switch: False} for switch in SWITCHES)]
@@ -132,8 +131,15 @@ def test_a_training_dialog_and_its_copies_never_read_themselves_in_the_global_me
             id for utterance, _ in similar.counts[memory] for id in similar.utterances[utterance]
         }
         assert ids["w" + each.turns[0].text.split()[1]] not in words
-        other = next(d for d in corpus.dialogs("train") if half_of(d) != half_of(each))
-        assert ids["w" + other.turns[0].text.split()[1]] in words
+        assert sum(ids[f"w{number}"] in words for number in range(30)) >= 10
+
+
+def test_the_global_memory_that_a_training_dialog_reads_gives_nothing_away():
+    dialogs = [{"turns": [user(word), system(word)]} for word in ("left", "right") * 20]
+    corpus = corpus_of(dialogs)
+    similar = untrained(corpus).similar_users
+    read = {(d.turns[0].text, similar.memory_for((), d)) for d in corpus.dialogs("train")}
+    assert read == {("left", 0), ("left", 1), ("right", 0), ("right", 1)}
 
 
 def test_a_chat_looks_up_and_speaks_until_it_is_the_users_turn(shop):

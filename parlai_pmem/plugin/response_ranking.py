@@ -6,7 +6,6 @@ from typing import Any, NoReturn
 
 from parlai.core.message import Message
 from parlai.core.opt import Opt
-from parlai.core.params import ParlaiParser
 
 from parlai_pmem.dialogs.babi import SILENCE
 from parlai_pmem.dialogs.corpus import Corpus
@@ -15,8 +14,7 @@ from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog
 from parlai_pmem.plugin.response_metrics import Accuracies
 from parlai_pmem.plugin.teacher import (
     CorpusTeacher,
-    add_dialogs_flag,
-    folder_corpus,
+    FolderTeacher,
     unknown_teacher,
 )
 
@@ -79,15 +77,8 @@ class ResponseTeacher(CorpusTeacher):
         return {name: name if at is None else " ".join(kb.rows[at]) for name, at in rows.items()}
 
 
-class DefaultTeacher(ResponseTeacher):
-    @classmethod
-    def add_cmdline_args(cls, parser: ParlaiParser, partial_opt: Opt | None = None) -> ParlaiParser:
-        add_dialogs_flag(parser)
-        return super().add_cmdline_args(parser, partial_opt)
-
-    @classmethod
-    def corpus(cls, opt: Opt) -> Corpus:
-        return folder_corpus(opt)
+class DefaultTeacher(ResponseTeacher, FolderTeacher):
+    """Over the folder that `--dialogs` names."""
 
 
 class DemoTeacher(ResponseTeacher):

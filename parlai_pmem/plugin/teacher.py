@@ -149,9 +149,16 @@ class CorpusTeacher(Teacher, ABC):
             yield from rng.sample(episodes, len(episodes)) if self.shuffles else episodes
 
 
-def add_dialogs_flag(parser: ParlaiParser) -> None:
-    group = parser.add_argument_group("Your own dialogs")
-    add_flag(parser, group, "--dialogs", metavar="DIR", help="The folder that holds train.jsonl.")
+class FolderTeacher(CorpusTeacher):
+    @classmethod
+    def add_cmdline_args(cls, parser: ParlaiParser, partial_opt: Opt | None = None) -> ParlaiParser:
+        group = parser.add_argument_group("Your own dialogs")
+        add_flag(parser, group, "--dialogs", metavar="DIR", help="The folder of train.jsonl.")
+        return super().add_cmdline_args(parser, partial_opt)
+
+    @classmethod
+    def corpus(cls, opt: Opt) -> Corpus:
+        return folder_corpus(opt)
 
 
 def folder_corpus(opt: Opt) -> Corpus:

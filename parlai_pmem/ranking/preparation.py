@@ -12,7 +12,7 @@ from parlai_pmem.ranking.candidates import Candidates
 from parlai_pmem.ranking.catalog import Schema
 from parlai_pmem.ranking.config import RankerConfig
 from parlai_pmem.ranking.features import Featurizer, Vocabularies
-from parlai_pmem.ranking.similar_users import Sample, SimilarUsers, half_of
+from parlai_pmem.ranking.similar_users import Sample, SimilarUsers
 from parlai_pmem.ranking.transcript import MENTION_FIELDS, Transcript
 from parlai_pmem.ranking.vocabulary import Vocabulary, pack, unpack
 
@@ -83,6 +83,6 @@ def gather_similar_users(
     for dialog in dialogs if config.global_memory else ():
         transcript = Transcript(featurizer, dialog.profile, dialog.known)
         gists = [as_bag(transcript.add(turn).gist) for turn in dialog.turns]
-        samples.append(Sample(transcript.profile, half_of(dialog), gists))
+        samples.append(Sample(transcript.profile, dialog, gists))
     numbers = [attributes.index(name) for name in shared or attributes]
     return SimilarUsers.gather(samples, numbers, config.global_memory_size, config.min_dialogs)

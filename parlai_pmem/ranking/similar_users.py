@@ -4,12 +4,14 @@ Each group has two memories, from two halves of its dialogs. A training dialog r
 it isn't in, so it never reads itself. Every other dialog reads the first.
 """
 
+import hashlib
 import random
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 import torch
@@ -26,7 +28,7 @@ MAX_UTTERANCES = 1024  # distinct ones, over all groups
 
 class Sample(NamedTuple):
     profile: Sequence[int]
-    half: int
+    dialog: Dialog
     utterances: Sequence[bytes]
 
 
@@ -41,6 +43,7 @@ class SimilarUsers:
     groups: list[list[int]]  # each group's values of the first few of those
     utterances: list[list[int]]
     counts: list[list[tuple[int, int]]]  # for each half of each group: (utterance, how often)
+    stock_openings: list[int]  # hashes of those that one profile has used more than once
 
     @classmethod
     def gather(
@@ -58,22 +61,26 @@ class SimilarUsers:
         dialogs = Counter(each for sample in samples for each in dict.fromkeys(sample.utterances))
         common = [each for each, n in dialogs.most_common(MAX_UTTERANCES) if n >= min_dialogs]
         numbers = {utterance: number for number, utterance in enumerate(common, 1)}
+        openings = Counter((_opening(sample.dialog), *sample.profile) for sample in samples)
+        stock = {opening for (opening, *_), n in openings.items() if n >= max(min_dialogs, 2)}
+        halves = {sample.dialog: _half_of(sample.dialog, stock) for sample in samples}
         counts = []
         for key in groups:
             for half in range(2):
                 drawn: list[int] = []
                 for sample in members[key]:
-                    if sample.half == half and len(drawn) < size:
+                    if halves[sample.dialog] == half and len(drawn) < size:
                         drawn += filter(None, map(numbers.get, sample.utterances))
                 counts.append(list(Counter(drawn[:size]).items()))
         utterances = [[], *(list(unpack(utterance)) for utterance in common)]
-        return cls(attributes, list(map(list, groups)), utterances, counts)
+        return cls(attributes, list(map(list, groups)), utterances, counts, sorted(stock))
 
     def memory_for(self, profile: Sequence[int], training_on: Dialog | None = None) -> int:
         key = tuple(profile[at] for at in self.attributes)
         while key not in self._numbers:
             key = key[:-1]
-        return 2 * self._numbers[key] + (1 - half_of(training_on) if training_on else 0)
+        half = 1 - _half_of(training_on, self._stock) if training_on else 0
+        return 2 * self._numbers[key] + half
 
     def entries(self) -> GlobalEntries:
         log_counts = torch.full((len(self.counts), len(self.utterances)), IMPOSSIBLE)
@@ -83,11 +90,25 @@ class SimilarUsers:
         return GlobalEntries(Bags.of(list(map(pack, self.utterances))), log_counts)
 
     @cached_property
+    def _stock(self) -> set[int]:
+        return set(self.stock_openings)
+
+    @cached_property
     def _numbers(self) -> dict[tuple[int, ...], int]:
         return {tuple(key): number for number, key in enumerate(self.groups)}
 
 
-def half_of(dialog: Dialog) -> int:
-    """By the user's opening words, which a dialog's copies under other profiles share."""
-    opening = [turn.text for turn in dialog.turns if turn.speaker == USER][:2]
-    return zlib.crc32(ascii(opening).encode()) % 2
+def _opening(dialog: Dialog) -> int:
+    """A hash of what the user says before any results, which copies under other profiles share."""
+    turns = takewhile(lambda turn: not turn.results, dialog.turns)
+    return zlib.crc32(ascii([turn.text for turn in turns if turn.speaker == USER]).encode())
+
+
+def _half_of(dialog: Dialog, stock_openings: Container[int]) -> int:
+    """Copies stay together. Dialogs that merely open alike must not: the half that they read
+    would tell the network what their users say.
+    """
+    if (opening := _opening(dialog)) not in stock_openings:
+        return opening % 2
+    identity = dialog.place, dialog.id, [(turn.text, turn.candidates) for turn in dialog.turns]
+    return hashlib.sha256(ascii(identity).encode()).digest()[0] % 2
