@@ -7,7 +7,6 @@ from typing import Any, NoReturn
 
 from parlai.core.message import Message
 from parlai.core.opt import Opt
-from parlai.core.params import ParlaiParser
 
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.demo import demo_corpus
@@ -21,8 +20,7 @@ from parlai_pmem.plugin.download import Pinned, ensure
 from parlai_pmem.plugin.slot_metrics import SlotTally
 from parlai_pmem.plugin.teacher import (
     CorpusTeacher,
-    add_dialogs_flag,
-    folder_corpus,
+    FolderTeacher,
     unknown_teacher,
 )
 from parlai_pmem.tagging.markup import mark_up, write_system_turn
@@ -50,15 +48,8 @@ class SlotTeacher(CorpusTeacher):
         return message, mark_up(turn.text, turn.spans)
 
 
-class DefaultTeacher(SlotTeacher):
-    @classmethod
-    def add_cmdline_args(cls, parser: ParlaiParser, partial_opt: Opt | None = None) -> ParlaiParser:
-        add_dialogs_flag(parser)
-        return super().add_cmdline_args(parser, partial_opt)
-
-    @classmethod
-    def corpus(cls, opt: Opt) -> Corpus:
-        return folder_corpus(opt)
+class DefaultTeacher(SlotTeacher, FolderTeacher):
+    """Over the folder that `--dialogs` names."""
 
 
 class DemoTeacher(SlotTeacher):
