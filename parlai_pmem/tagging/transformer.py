@@ -17,7 +17,7 @@ try:
     import tokenizers
     import transformers
 except ImportError:
-    raise InputError("--encoder needs transformers: pip install 'parlai_pmem[encoder]'") from None
+    raise InputError("--encoder needs one more package: pip install transformers") from None
 
 LONGEST_WINDOW = 256  # word pieces; a longer turn is read a window at a time
 CALL_COST = 150  # of the model, in word pieces
