@@ -232,3 +232,22 @@ def test_a_mismatch_that_training_never_saw_is_hidden_from_the_item_scorer(shop)
         return transcript_before(shop, dialog, 2).query().wanted
 
     assert wishes("full sun") == wishes("half shade")
+
+
+def test_a_request_that_states_everything_is_not_asked_about_again():
+    kb = KnowledgeBase(
+        ["name", "light", "pot"], [["Aloe", "sun", "clay"], ["Fern", "shade", "tin"]]
+    )
+    dialogs = [
+        {
+            "turns": [
+                *(user("A plant, please"), system("Sure."), system("Light?"), user(light)),
+                *(system("Pot?"), user(pot), system("Looking."), system(f"api_call {light} {pot}")),
+            ]
+        }
+        for light, pot in [("sun", "clay"), ("shade", "tin"), ("sun", "tin")] * 8
+    ]
+    replies = (
+        trained(corpus_of(dialogs, kb), updates=150).start().send("A plant, please: shade, clay")
+    )
+    assert [reply.text for reply in replies] == ["Sure.", "Looking.", "api_call shade clay"]

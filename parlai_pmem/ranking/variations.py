@@ -14,6 +14,8 @@ def vary(dialog: Dialog, domain: Domain, chance: float) -> tuple[Dialog, Contain
     """The dialog, perhaps varied, and those of its turns that are now only context."""
     if random.random() < chance:
         dialog = _merge_opening(dialog)
+        if domain.grounded and random.random() < 0.5:
+            dialog = _volunteer_answers(dialog, domain)
     if random.random() < chance / 2 and dialog.profile:
         return _hide_part_of_profile(dialog, domain)
     if random.random() < chance * 2 and domain.grounded:
@@ -37,7 +39,35 @@ def _merge_opening(dialog: Dialog) -> Dialog:
         return dialog
     if dialog.turns[1].results or dialog.turns[1].is_look_up:
         return dialog
-    return replace(dialog, turns=(dialog.turns[0], *dialog.turns[2:]))
+    return replace(dialog, turns=(_joined(dialog.turns[0], dialog.turns[2]), *dialog.turns[3:]))
+
+
+def _volunteer_answers(dialog: Dialog, domain: Domain) -> Dialog:
+    """Has the user state at once the knowledge base's values that the system had to ask for."""
+    turns: list[Turn] = []
+    stated: set[int] = set()
+    request_end = 0  # the place after the user's last turn that stays where it was
+    for at, turn in enumerate(dialog.turns):
+        if turn.speaker == SYSTEM:
+            if turn.is_look_up or turn.results or domain.parse(turn.text).template.holes:
+                return replace(dialog, turns=(*turns, *dialog.turns[at:]))
+            turns.append(turn)
+            continue
+        keys = [mention.keys for mention in domain.find(turn.text)[1]]
+        slots = {domain.values.slot_of[each[0]] for each in keys}
+        is_plain = all(len(each) == 1 and each[0] in domain.values.holders for each in keys)
+        if 0 < request_end < len(turns) and keys and is_plain and not slots & stated:
+            turns.pop()  # the question
+            turns[request_end - 1] = _joined(turns[request_end - 1], turn)
+        else:
+            turns.append(turn)
+            request_end = len(turns)
+        stated |= slots
+    return replace(dialog, turns=tuple(turns))
+
+
+def _joined(first: Turn, second: Turn) -> Turn:
+    return Turn(USER, f"{first.text} {second.text}")
 
 
 def _delay_change_of_mind(dialog: Dialog, domain: Domain) -> tuple[Dialog, Container[int]]:
