@@ -26,7 +26,7 @@ PEER_RATES = ("1e-4", "3e-4")
 PAPER_SCHEDULE = "-vstep 100 -vp 2 -tstep 500"
 ENCODER = (
     "--encoder sentence-transformers/all-MiniLM-L6-v2 --encoder-bfloat16 true "
-    "-vstep 150 -vp 3 -tstep 600"
+    "-vstep 300 -vp 3 -tstep 1801"
 )
 
 Run = dict[str, Any]
