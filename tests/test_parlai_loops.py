@@ -110,7 +110,7 @@ def test_a_preset_is_found_and_a_flag_beats_it():
 
 
 def test_kb_flag_swaps_the_items_and_an_unanswerable_turn_counts_as_wrong():
-    train("-tstep 100")
+    train("-tstep 400")
     dialog = plant_dialogs(1)[0]
     dialog["turns"][2:] = [user("Bye"), system("Nothing that training has.")]
     write_jsonl(Path("shop/test.jsonl"), [dialog])
