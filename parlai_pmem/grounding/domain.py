@@ -59,6 +59,10 @@ class Domain:
         """The template's place in `templates`, or -1."""
         return self.matcher.numbers.get(template, -1)
 
+    def item_of(self, text: str, response: Response) -> int:
+        """The item that a response is about. Without grounding, only its text can tell."""
+        return (response if self.grounded else self.guess(text)).item
+
     def parse_with_copies(self, text: str, copied: Mapping[int, str]) -> Response:
         """Like `parse`, in a dialog whose user has said values that we don't list."""
         words, places = split_with_places(text)

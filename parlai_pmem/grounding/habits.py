@@ -76,7 +76,7 @@ class _Observations:
             return key not in state.copied and state.values.has(item, key)
 
         response = state.parse(turn.text)
-        item = (response if self.domain.grounded else self.domain.guess(turn.text)).item
+        item = self.domain.item_of(turn.text, response)
         if item and item != state.focus:
             self.was_known.append(item in state.items)
             for slot, key in state.wanted.items():

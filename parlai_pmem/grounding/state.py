@@ -85,7 +85,7 @@ class DialogState:
 
     def say(self, text: str, response: Response) -> None:
         self.asked = self.domain.number(response.template)
-        if item := (response if self.domain.grounded else self.domain.guess(text)).item:
+        if item := self.domain.item_of(text, response):
             self._name(item, NAMED_BY_SYSTEM | OFFERED)
 
     def receive(self, results: Sequence[int]) -> None:

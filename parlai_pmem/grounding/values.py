@@ -74,6 +74,9 @@ class Values:
         column = self.slot_of[key]
         return column < len(self.kb.columns) and self.cells[item, column] == key
 
+    def names(self, items: Iterable[int]) -> tuple[str, ...]:
+        return tuple(self.kb.rows[item - 1][NAME] for item in items)
+
     def having(self, columns: Sequence[int]) -> np.ndarray:
         """The items that have a value in each of these columns."""
         return np.flatnonzero(self.cells[:, columns].all(axis=1))

@@ -38,7 +38,7 @@ class Chat:
                 or domain.number(state.parse(reply.text).template) in domain.fetching
             ):
                 items = state.look_up(reply.text)
-                turn = turn._replace(results=tuple(domain.kb.rows[item - 1][0] for item in items))
+                turn = turn._replace(results=domain.values.names(items))
             if turn.is_look_up:
                 keeps_floor = domain.goes_on_after_results if items else domain.goes_on_after_none
             self._add(turn)

@@ -85,7 +85,7 @@ def _delay_change_of_mind(dialog: Dialog, domain: Domain) -> tuple[Dialog, Conta
         end = next((at for at in look_ups if at > second), len(turns))
         pauses = [at for at in range(second + 2, end) if turns[at].speaker == USER]
         if items and pauses:
-            names = tuple(domain.kb.rows[item - 1][0] for item in items)
+            names = domain.values.names(items)
             stop = pauses[min(int(random.expovariate(0.5)), len(pauses) - 1)]
             replay = _about(items, turns[second + 1 : stop], domain)
             turns = (

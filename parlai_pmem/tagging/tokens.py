@@ -10,7 +10,6 @@ from typing import NamedTuple
 import regex
 
 SPELLING_BUCKETS = 4096
-SPELLING_FEATURES = 9
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Tibetan}\p{Line_Break=Complex_Context}"
 # Letters and digits part ("7pm"). All else stands alone, one visible character at a time.
