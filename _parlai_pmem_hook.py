@@ -28,6 +28,11 @@ class Finder:
     def find_spec(
         self, name: str, path: "Sequence[str] | None" = None, target: "ModuleType | None" = None
     ) -> "ModuleSpec | None":
+        if name == "parlai":
+            import warnings
+
+            # It advises the pin that we have.
+            warnings.filterwarnings("ignore", "pkg_resources is deprecated", module="parlai")
         if name != PARSER and name not in ALIASES and name not in PACKAGES:
             return None
         from importlib.machinery import ModuleSpec, PathFinder

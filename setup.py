@@ -6,7 +6,11 @@ from setuptools import find_packages, setup
 from setuptools.command.build_py import build_py
 
 # They are top-level folders here, but mustn't be top-level packages once installed.
-DATA_PACKAGES = {"parlai_pmem.opt_presets": "opt_presets", "parlai_pmem.zoo": "zoo"}
+DATA_PACKAGES = {
+    "parlai_pmem.leaderboard_specs": "leaderboards",
+    "parlai_pmem.opt_presets": "opt_presets",
+    "parlai_pmem.zoo": "zoo",
+}
 
 
 class BuildWithHook(build_py):
@@ -22,7 +26,7 @@ class BuildWithHook(build_py):
 setup(
     packages=[*find_packages(include=["parlai_pmem*"]), *DATA_PACKAGES],
     package_dir=DATA_PACKAGES,
-    package_data={"parlai_pmem": ["py.typed"], "parlai_pmem.opt_presets": ["**/*.opt"]},
+    package_data={"": ["py.typed", "**/*.opt", "*.yaml", "**/*.html", "**/*.css", "**/*.js"]},
     py_modules=["_parlai_pmem_hook"],
     cmdclass={"build_py": BuildWithHook},
 )

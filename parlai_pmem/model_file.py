@@ -5,7 +5,6 @@ large knowledge base would overflow safetensors' header.
 """
 
 import json
-import os
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,6 +15,7 @@ import safetensors.torch
 import torch
 
 from parlai_pmem.errors import InputError
+from parlai_pmem.files import replace
 
 FORMAT_VERSION = 1
 _HEADER_KEY = "parlai_pmem"
@@ -51,23 +51,6 @@ def read_header(path: Path) -> dict[str, Any]:
         return {key: header[key] for key in ("format", "kind", "crc32")}
     except (safetensors.SafetensorError, KeyError, ValueError):
         raise InputError(f"{path}: isn't a parlai_pmem model, or is cut short") from None
-
-
-def replace(path: Path, content: bytes) -> None:
-    """Write so that a crash or a full disk leaves the earlier file whole."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with partial.open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"{path}: can't be written: {error.strerror}") from None
 
 
 def _checksum(tensors: Mapping[str, torch.Tensor]) -> int:

@@ -8,7 +8,7 @@ from typing import Any
 
 from parlai.core.opt import Opt
 
-from parlai_pmem import model_file
+from parlai_pmem import files
 from parlai_pmem.config import TrainingConfig, flag
 from parlai_pmem.errors import InputError
 from parlai_pmem.model import Model
@@ -70,7 +70,7 @@ def save(model: Model, path: str, opt: Opt, fingerprint: int | None) -> None:
     options |= asdict(model.config)
     if fingerprint is not None:
         options["trained_on"] = fingerprint
-    model_file.replace(Path(f"{path}.opt"), json.dumps(options, indent=4).encode())
+    files.replace(Path(f"{path}.opt"), json.dumps(options, indent=4).encode())
 
 
 def _read_json(path: str) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""Specs for `pmem leaderboard`: the tables of the two papers."""

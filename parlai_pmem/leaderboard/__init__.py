@@ -1,0 +1,1 @@
+"""Runs a grid of systems, tasks and seeds, and tabulates it."""
