@@ -27,6 +27,7 @@ class Batch(NamedTuple):
     """D windows with N queries in all. M is the longest memory, and Q the most queries."""
 
     utterances: Bags  # D * M
+    first: Tensor  # [D] the index in its dialog of a window's first utterance
     profile: Tensor  # [D, attributes]
     profile_keys: Tensor  # [D, attributes, columns]
     group: Tensor  # [D]
@@ -72,6 +73,7 @@ def collate(windows: Sequence[Window], memory_size: int) -> Batch:
     known = padded(items, len(ITEM_FIELDS))
     return Batch(
         utterances=Bags.of(utterances),
+        first=torch.tensor(starts),
         profile=padded([pack(transcript.profile) for transcript in transcripts])[..., 0],
         profile_keys=padded([transcript.profile_keys for transcript in transcripts], columns),
         group=torch.tensor([each.group for each in windows]),
@@ -92,4 +94,4 @@ def moved(tensors: T, device: torch.device) -> T:
     parts: Any = tensors
     if isinstance(parts, tuple):
         return cast(T, type(parts)(*(moved(part, device) for part in parts)))
-    return parts.to(device)
+    return tensors if parts is None else parts.to(device)

@@ -18,14 +18,15 @@ from parlai_pmem.grounding.domain import CACHED_TEXTS
 from parlai_pmem.grounding.templates import Response, Template
 from parlai_pmem.ranking.features import Featurizer
 from parlai_pmem.ranking.vocabulary import Bags, pack, padded
+from parlai_pmem.ranking.wordings import Wordings, tabulate
 
 
 class Tables(NamedTuple):
     """T templates of at most K factors. Factor 0 is padding; then come items, then holes."""
 
-    words: Bags  # T
+    words: Bags  # T; without grounding, the parts of the `wordings`
     columns: Tensor  # [T, columns] 1 where a template speaks of an item's column
-    entity: Tensor  # [T] the item that a template's plain text names, when grounding is off
+    wordings: Wordings | None  # without grounding
     factors: Tensor  # [T, K]
     sizes: Tensor  # [factors] how many choices each has
     takes_mentions: Tensor  # [factors] 1 for a hole, else 0
@@ -154,12 +155,12 @@ class Candidates:
         codes = factor_table[listed] * len(keys) + torch.searchsorted(keys, row_keys)
         choices, listed_choices = codes.unique(return_inverse=True)
 
-        columns, entity = self._entities()
+        words, columns, wordings = self._words()
         ids = featurizer.vocabularies.grounding.id
         return Tables(
-            words=Bags.of([featurizer.response(template) for template in templates]),
+            words=words,
             columns=columns,
-            entity=entity,
+            wordings=wordings,
             factors=factor_table,
             sizes=_long(sizes),
             takes_mentions=(torch.arange(len(sizes)) > len(item_templates)).long(),
@@ -173,15 +174,14 @@ class Candidates:
             keys=keys,
         )
 
-    def _entities(self) -> tuple[Tensor, Tensor]:
-        domain = self.featurizer.domain
-        columns = np.zeros((len(self.templates), len(domain.kb.columns)), np.float32)
-        entity = np.zeros(len(self.templates), np.int64)
-        for number, template in enumerate(self.templates):
-            if not domain.grounded:
-                template, entity[number], _ = domain.guess(template.parts[0])
+    def _words(self) -> tuple[Bags, Tensor, Wordings | None]:
+        featurizer, templates = self.featurizer, self.templates
+        if not featurizer.domain.grounded:
+            return tabulate(featurizer, templates)
+        columns = np.zeros((len(templates), len(featurizer.domain.kb.columns)), np.float32)
+        for number, template in enumerate(templates):
             columns[number, template.item_columns] = 1
-        return torch.from_numpy(columns), torch.from_numpy(entity)
+        return Bags.of(list(map(featurizer.response, templates))), torch.from_numpy(columns), None
 
 
 def _nth(keys: Iterable[int], n: int) -> int:

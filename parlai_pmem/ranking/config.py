@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 
-from parlai_pmem.config import MIN_DIALOGS, TrainingConfig, option
+from parlai_pmem.config import MIN_DIALOGS, TrainingConfig, flag, option
+from parlai_pmem.errors import InputError
 
 
 @dataclass(frozen=True)
 class RankerConfig(TrainingConfig):
     learningrate: float = option(0.003, "The optimizer's step size.", least=0)
     weight_decay: float = option(0.1, "Shrinks the weights at each update.", least=0)
-    dialogs_per_update: int = option(16, "Dialogs that one update learns from.", least=1)
+    dialogs_per_update: int = option(
+        16, "Dialogs that one update learns from; 0 for as many as hold about 64 turns.", least=0
+    )
     embedding_size: int = option(64, "The width of words, memories and profiles.", least=4)
     hops: int = option(3, "How many times the memories are read.", least=1)
     context_memory: bool = option(True, "Read the dialog so far, not only its last utterance.")
@@ -38,3 +41,37 @@ class RankerConfig(TrainingConfig):
         least=0,
         below=1,
     )
+
+    # What only the paper's presets change.
+    time_features: str = option(
+        "age", "What tells the memory when something was said.", choices=("age", "index")
+    )
+    context_attention: bool = option(True, "Attend to the dialog. If not, sum its words.")
+    profile_words: str = option(
+        "none",
+        "Also give the profile as words: as the user's first utterance, or in a split memory.",
+        choices=("none", "utterance", "split"),
+    )
+    similar_users: bool = option(True, "If not, the global memory holds random users' dialogs.")
+    mentioned: str = option(
+        "known",
+        "Which items get the preference, without grounding: all that were looked up or named; "
+        "only the named; or all, graded as looked up, named, or named last.",
+        choices=("known", "named", "graded"),
+    )
+    column_words: bool = option(
+        False, "Without grounding, add the column of each entity to a candidate's words."
+    )
+    preference_scale: float = option(1.0, "Multiplies the preference.", least=0)
+    positive_preference: bool = option(True, "Start it above zero, where the ReLU lets it learn.")
+    xavier: bool = option(False, "Draw the first weights as Glorot and Bengio do.")
+    sum_losses: bool = option(False, "Sum an update's losses over its turns; don't average them.")
+    margin: float = option(
+        0.0, "Above 0: a margin loss against sampled candidates, not cross-entropy.", least=0
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, default in (("margin", 0), ("mentioned", "known"), ("column_words", False)):
+            if self.grounding and getattr(self, name) != default:
+                raise InputError(f"{flag(name)} {getattr(self, name)}: needs --grounding false")

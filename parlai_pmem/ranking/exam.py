@@ -11,6 +11,9 @@ from parlai_pmem.ranking.batch import Window, windows
 from parlai_pmem.ranking.candidates import Candidates
 from parlai_pmem.ranking.lessons import Lesson
 from parlai_pmem.ranking.scores import IMPOSSIBLE, Scores
+from parlai_pmem.ranking.wording_scores import WordingScores
+
+NEGATIVES = 100  # sampled for each turn, for the margin loss
 
 
 class Exam(NamedTuple):
@@ -37,12 +40,26 @@ class Exam(NamedTuple):
             exam.batch.extend(windows(transcript, queries, group))
         return exam
 
-    def losses(self, scores: Scores) -> Tensor:
-        """[N]: the cross-entropy of the response, plus that of keeping the floor after it."""
+    def losses(self, scores: Scores, margin: float = 0) -> Tensor:
+        """[N]: the loss of the response, plus the cross-entropy of keeping the floor after it."""
         table = torch.tensor(self.answers, device=scores.keys.device)
         located, (keeps_floor, is_foreseeable) = table[:, :-2], table[:, -2:].float().T
         floor = binary_cross_entropy_with_logits(
             scores.keeps_floor(located[:, 0]), keeps_floor, is_foreseeable, reduction="none"
         )
         answers = scores.of(located)
-        return (scores.log_total() - answers + floor) * (answers > IMPOSSIBLE / 2)
+        losses = _hinge(scores, located, margin) if margin else scores.log_total() - answers
+        return (losses + floor) * (answers > IMPOSSIBLE / 2)
+
+
+def _hinge(scores: Scores, located: Tensor, margin: float) -> Tensor:
+    """Supervised embeddings' loss: the mean over the sampled candidates that come too near."""
+    assert isinstance(scores, WordingScores)
+    if scores.allowed is None:
+        size = len(located), NEGATIVES
+        sampled = torch.randint(len(scores.tables.listed), size, device=located.device)
+    else:
+        sampled = scores.allowed.float().multinomial(NEGATIVES, replacement=True)
+    gaps = margin + scores.of_candidates(sampled) - scores.of(located)[:, None]
+    gaps = gaps.relu() * (sampled != located[:, :1])
+    return gaps.sum(1) / (gaps > 0).sum(1).clamp(min=1)

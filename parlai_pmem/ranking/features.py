@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from parlai_pmem.grounding.domain import CACHED_TEXTS, Domain
 from parlai_pmem.grounding.templates import Template
 from parlai_pmem.grounding.values import Mention
 from parlai_pmem.grounding.words import phrase, split
+from parlai_pmem.ranking.config import RankerConfig
 from parlai_pmem.ranking.vocabulary import Vocabulary
 
 # A feature's first character tells its kind.
@@ -34,7 +35,14 @@ class Utterance(NamedTuple):
 
 
 class Featurizer:
-    def __init__(self, domain: Domain, vocabularies: Vocabularies, attributes: Sequence[str]):
+    def __init__(
+        self,
+        config: RankerConfig,
+        domain: Domain,
+        vocabularies: Vocabularies,
+        attributes: Sequence[str],
+    ) -> None:
+        self.config = config
         self.domain = domain
         self.vocabularies = vocabularies
         self.attributes = attributes
@@ -55,6 +63,17 @@ class Featurizer:
             for attribute, value in zip(self.attributes, values, strict=True)
         ]
 
+    def profile_words(self) -> list[bytes]:
+        """The words of each of the profile's features, from id 0."""
+        values = (feature.partition("=")[2] for feature in self.vocabularies.profile.ids)
+        return [b"", *(self.user(value, ()).words for value in values)]
+
+    @cached_property
+    def entity_words(self) -> dict[str, int]:
+        """Without grounding, the words that stand for one item's own value, with their columns."""
+        rows, anchors = self.domain.kb.rows, self.domain.anchors
+        return {WORD + row[column].casefold(): column for row in rows for column in anchors}
+
     def facts(self, item: int) -> list[bytes]:
         """An item as the paper's model reads it: an utterance for each of its values."""
         kb = self.domain.kb
@@ -68,6 +87,9 @@ class Featurizer:
         features = [WORD + word for word in self._pattern(template)]
         if self.domain.grounded:  # tells apart the templates that have the same words
             features.append(f"{MARK}{self.domain.number(template)}")
+        elif self.config.column_words:
+            columns = [self.entity_words[word] for word in features if word in self.entity_words]
+            features += (MARK + self.slots[column] for column in columns)
         return self.vocabularies.response.bag(features)
 
     def holes(self, template: Template) -> Iterator[tuple[int, tuple[str, ...]]]:

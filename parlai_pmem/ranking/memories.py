@@ -1,4 +1,4 @@
-"""The paper's two memories. Both are read as q <- q + R · (the attention-weighted sum)."""
+"""The memories. Each is read as q <- q + R · (the attention-weighted sum of its entries)."""
 
 import torch
 from torch import Tensor, nn
@@ -6,39 +6,55 @@ from torch import Tensor, nn
 from parlai_pmem.ranking.scores import IMPOSSIBLE
 
 MAX_AGE = 32  # older utterances all look this old
+MAX_INDEX = 1000  # section 3's T
 
 
-class ContextMemory(nn.Module):
-    """Section 3. One pass serves all of a dialog's queries, as each sees a prefix of it."""
-
-    def __init__(self, width: int, size: int) -> None:
-        super().__init__()
-        self.size = size
-        self.ages = nn.Parameter(torch.randn(MAX_AGE, width) * 0.1)  # the time features
-        self.R = nn.Linear(width, width, bias=False)
-
-    def view(self, visible: Tensor, length: int) -> tuple[Tensor, Tensor]:
-        """[D, Q] -> each utterance's age for each query, and its mask: both [D, Q, M]."""
-        age = visible[..., None] - 1 - torch.arange(length, device=visible.device)
-        mask = torch.where((age >= 0) & (age < self.size), 0.0, IMPOSSIBLE)
-        return age.clamp(0, MAX_AGE - 1), mask
-
-    def forward(self, query: Tensor, memory: Tensor, age: Tensor, mask: Tensor) -> Tensor:
-        """[D, Q, d] and [D, M, d] -> [D, Q, d]. An utterance's age is added to it implicitly."""
-        by_age = query @ self.ages.T
-        attention = (query @ memory.mT + by_age.gather(2, age) + mask).softmax(2)
-        attention_by_age = torch.zeros_like(by_age).scatter_add(2, age, attention)
-        return self.R(attention @ memory + attention_by_age @ self.ages)
-
-
-class GlobalMemory(nn.Module):
-    """Equations 5 to 7. Equal utterances are one entry, with log(count) added to its logit."""
-
+class Memory(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.R = nn.Linear(width, width, bias=False)
-        nn.init.zeros_(self.R.weight)
+        self.attend = nn.Softmax(-1)  # a module, so that a hook can watch it
 
-    def forward(self, query: Tensor, memory: Tensor, log_counts: Tensor) -> Tensor:
-        """[N, d], [U, d] and [N, U] -> [N, d]"""
-        return self.R(torch.addmm(log_counts, query, memory.T).softmax(1) @ memory)
+    def forward(self, query: Tensor, entries: Tensor, mask: Tensor) -> Tensor:
+        """[…, Q, d] and […, M, d] -> […, Q, d]. The mask is added to the logits."""
+        return self.R(self.attend(query @ entries.mT + mask) @ entries)
+
+
+def ages_and_mask(visible: Tensor, length: int, size: int) -> tuple[Tensor, Tensor]:
+    """[D, Q] -> each utterance's age for each query, and its mask: both [D, Q, M].
+
+    One pass serves all of a dialog's queries, as each sees a prefix of its utterances.
+    """
+    age = visible[..., None] - 1 - torch.arange(length, device=visible.device)
+    return age, torch.where((age >= 0) & (age < size), 0.0, IMPOSSIBLE)
+
+
+class IndexedMemory(Memory):
+    """Section 3's context memory. The time feature is an utterance's index in its dialog."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(width)
+        self.indices = nn.Parameter(torch.randn(MAX_INDEX, width) * 0.1)
+
+    def view(self, entries: Tensor, first: Tensor, age: Tensor, mask: Tensor) -> tuple[Tensor, ...]:
+        """What each hop reads. `first` is the index of each window's first utterance."""
+        index = first[:, None] + torch.arange(entries.shape[1], device=first.device)
+        return entries + nn.functional.embedding(index.clamp(max=MAX_INDEX - 1), self.indices), mask
+
+
+class AgeingMemory(Memory):
+    """A context memory whose time feature is an utterance's age, which differs for each query."""
+
+    def __init__(self, width: int) -> None:
+        ages = torch.randn(MAX_AGE, width) * 0.1
+        super().__init__(width)
+        self.ages = nn.Parameter(ages)
+
+    def view(self, entries: Tensor, first: Tensor, age: Tensor, mask: Tensor) -> tuple[Tensor, ...]:
+        return entries, mask, age.clamp(0, MAX_AGE - 1)
+
+    def forward(self, query: Tensor, entries: Tensor, mask: Tensor, age: Tensor) -> Tensor:  # type: ignore[override]
+        by_age = query @ self.ages.T
+        attention = self.attend(query @ entries.mT + by_age.gather(2, age) + mask)
+        attention_by_age = torch.zeros_like(by_age).scatter_add(2, age, attention)
+        return self.R(attention @ entries + attention_by_age @ self.ages)

@@ -6,21 +6,23 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from parlai_pmem.grounding.state import IN_FOCUS, NAMED_BY_SYSTEM, NAMED_BY_USER
 from parlai_pmem.ranking.batch import Batch
 from parlai_pmem.ranking.candidates import Tables
 from parlai_pmem.ranking.catalog import Catalog, Schema
-from parlai_pmem.ranking.config import RankerConfig
 from parlai_pmem.ranking.features import HISTORY, MARK, VALUE_WORD, Featurizer
 from parlai_pmem.ranking.fillers import WIDTH, ItemScorer, ValueScorer
-from parlai_pmem.ranking.memories import ContextMemory, GlobalMemory
+from parlai_pmem.ranking.memories import AgeingMemory, IndexedMemory, Memory, ages_and_mask
 from parlai_pmem.ranking.scores import IMPOSSIBLE, Scores
 from parlai_pmem.ranking.similar_users import GlobalEntries
 from parlai_pmem.ranking.vocabulary import Bags
+from parlai_pmem.ranking.wording_scores import WordingScores
 
 # How often each kind of feature is hidden, against a word. A value's own words go most often, so
 # that new values do as well.
 _DROPOUT_FACTORS = {MARK: 0, HISTORY: 2, VALUE_WORD: 3}
 _MUFFLED_DROPOUT = 0.85
+_GRADES = 3  # of mention: looked up, named, and named last
 _STRAY_SHARE = 0.2  # of the hidden words, which become other words of the batch
 
 
@@ -29,26 +31,38 @@ class Knowledge(NamedTuple):
 
     catalog: Catalog
     global_entries: GlobalEntries
+    profile_words: Bags  # of each profile id, for the split memory
     listed_keys: Tensor  # [] keys from this one up are copied from a user
 
 
 class PersonalizedMemN2N(nn.Module):
-    def __init__(self, config: RankerConfig, featurizer: Featurizer, schema: Schema) -> None:
+    def __init__(self, featurizer: Featurizer, schema: Schema) -> None:
         super().__init__()
-        self.config = config
+        self.config = config = featurizer.config
         sizes, width = featurizer.vocabularies, config.embedding_size
         columns = len(featurizer.domain.kb.columns)
         self.A = _embedding(len(sizes.utterance), width)
         self.W = _embedding(len(sizes.response), width)
-        if config.context_memory:
-            self.context_memory = ContextMemory(width, config.memory_size)
+        if config.context_memory and config.context_attention:
+            kind = AgeingMemory if config.time_features == "age" else IndexedMemory
+            self.context_memory: AgeingMemory | IndexedMemory = kind(width)
+        if config.profile_words == "split":
+            self.profile_memory = Memory(width)
         if config.profile_embedding or config.tendency_weights:
             self.P = _embedding(len(sizes.profile), width)
         if config.global_memory:
-            self.global_memory = GlobalMemory(width)
+            self.global_memory = Memory(width)
+            nn.init.zeros_(self.global_memory.R.weight)
         if config.preference:
-            self.E = _embedding(len(sizes.profile), columns)
-            self.E.weight.data.abs_()  # below zero, a weight would never learn through the ReLU
+            grades = _GRADES if config.mentioned == "graded" else 1
+            self.E = _embedding(len(sizes.profile), grades * columns)
+        if config.xavier:
+            for name, weight in self.named_parameters():
+                nn.init.xavier_uniform_(weight)
+                if isinstance(self.get_submodule(name.rpartition(".")[0]), nn.EmbeddingBag):
+                    weight.data[0] = 0  # padding
+        if config.preference and config.positive_preference:
+            self.E.weight.data.abs_()
         if config.grounding:
             self.norm = nn.LayerNorm(width)
             self.residual = nn.Sequential(
@@ -68,36 +82,85 @@ class PersonalizedMemN2N(nn.Module):
         config = self.config
         profile = self.P(batch.profile) if hasattr(self, "P") else None  # line 2
         utterance = self._embed(batch.words)
-        query = self._read_context(utterance, profile, batch)
+        query = self._read_context(utterance, profile, batch, knowledge.profile_words)
         if config.global_memory:
             query = query + self._read_global(utterance, batch, knowledge.global_entries)  # line 12
+        tendency = profile if config.tendency_weights else None
         if config.grounding:
-            query = self.norm(query)
-            query = query + self.residual(query)
+            return self._score_templates(query, tendency, batch, tables, knowledge)
+        return self._score_wordings(query, tendency, batch, tables)
 
+    def preference(self, profile: Tensor) -> Tensor:
+        """Line 10: [D, attributes] -> [D, grades, columns]. The paper has one grade."""
+        weights = self.E(profile).relu() * self.config.preference_scale
+        return weights.unflatten(1, (_GRADES if self.config.mentioned == "graded" else 1, -1))
+
+    def _score_wordings(
+        self, query: Tensor, profile: Tensor | None, batch: Batch, tables: Tables
+    ) -> Scores:
+        """Lines 11 to 14 as published. Turns lie along the last axis, so look-ups copy rows."""
+        wordings = tables.wordings
+        assert wordings
+        parts = self.W(*tables.words)
+
+        def products(vectors: Tensor) -> Tensor:
+            by_part = parts @ vectors.T
+            return torch.add(*(by_part.index_select(0, each) for each in wordings.parts))
+
+        scores = products(query)
+        if profile is not None:
+            spread = functional.one_hot(batch.window, len(profile)).T.float()
+            scores = scores * (products(profile).sigmoid() @ spread)
+
+        biased, bias = self._bias(batch, tables.columns, wordings.about)
+        size = query.detach().norm(dim=1, keepdim=True).clamp(min=1)
+        return WordingScores(
+            tables,
+            scores.T,
+            choices=query.new_zeros(len(query), 1, 1),
+            keys=biased.new_zeros(len(query), 2, 1),
+            others=biased.new_ones(len(query), 1),
+            floor_queries=self.floor(query.detach()) / size,
+            responses=parts.detach(),
+            wordings=wordings,
+            biased=biased,
+            bias=bias,
+        )
+
+    def _bias(self, batch: Batch, columns: Tensor, about: Tensor) -> tuple[Tensor, Tensor]:
+        """Equation 9: the candidates about each turn's items, and their bias. Both are [N, B]."""
+        items, flags = batch.items.unbind(2)
+        is_named = flags & (NAMED_BY_USER | NAMED_BY_SYSTEM) > 0
+        numbers = about[items * is_named if self.config.mentioned == "named" else items]
+        biased, bias = (numbers - 1).clamp(min=0), (numbers > 0).float()
+        if self.config.preference:
+            grade = (is_named.long() + (flags & IN_FOCUS > 0)) * (self.config.mentioned == "graded")
+            by_column = self.preference(batch.profile)[batch.window[:, None], grade]
+            bias = bias * (columns[biased] * by_column[:, :, None]).sum(3)
+        return biased.flatten(1), bias.flatten(1)
+
+    def _score_templates(
+        self,
+        query: Tensor,
+        profile: Tensor | None,
+        batch: Batch,
+        tables: Tables,
+        knowledge: Knowledge,
+    ) -> Scores:
+        """Lines 11 to 14 with grounding: over templates, and what may fill them."""
+        query = self.norm(query)
+        query = query + self.residual(query)
         responses = self.W(*tables.words)
         scores = query @ responses.T
-        if profile is not None and config.tendency_weights:  # line 13
+        if profile is not None:
             scores = scores * (profile @ responses.T).sigmoid().index_select(0, batch.window)
         bias = None
-        if config.preference:  # lines 10 and 11
-            bias = self.E(batch.profile).relu().index_select(0, batch.window) @ tables.columns.T
-        keeps_floor = self.floor(query.detach()), responses.detach()
-
-        if config.grounding:
-            choices, keys = self._score_fillers(query, responses, bias, batch, tables, knowledge)
-        else:
-            choices, keys = (
-                scores.new_zeros(len(scores), 1, 1),
-                batch.time.new_zeros(len(scores), 2, 1),
-            )
-            if bias is not None:
-                known = functional.pad(batch.items[..., 0], (1, 0))
-                is_known = scores.new_zeros(len(scores), len(knowledge.catalog.cells))
-                scores = scores + bias * is_known.scatter(1, known, 1.0)[:, tables.entity]
-
+        if self.config.preference:
+            bias = self.preference(batch.profile)[batch.window, 0] @ tables.columns.T
+        choices, keys = self._score_fillers(query, responses, bias, batch, tables, knowledge)
         is_listed = (keys < knowledge.listed_keys)[:, tables.takes_mentions]
         named = ((choices > IMPOSSIBLE / 2) & is_listed)[..., 1:].sum(2)
+        keeps_floor = self.floor(query.detach()), responses.detach()
         return Scores(tables, scores, choices, keys, tables.sizes - named, *keeps_floor)
 
     def _embed(self, bags: Bags) -> Tensor:
@@ -118,23 +181,33 @@ class PersonalizedMemN2N(nn.Module):
         strays = ids[others] * ((rates[others] > 0) & (draws < rates * _STRAY_SHARE))
         return self.A(torch.where(draws < rates, strays, ids), offsets)
 
-    def _read_context(self, utterance: Tensor, profile: Tensor | None, batch: Batch) -> Tensor:
+    def _read_context(
+        self, utterance: Tensor, profile: Tensor | None, batch: Batch, profile_words: Bags
+    ) -> Tensor:
         """Lines 5 and 6, at each hop: [N, d] -> [N, d]"""
-        windows, width = len(batch.visible), utterance.shape[1]
+        config, windows, width = self.config, len(batch.visible), utterance.shape[1]
         query = utterance.new_zeros(batch.visible.numel(), width)
         query = query.index_copy(0, batch.place, utterance).view(windows, -1, width)
-        if self.config.context_memory:
-            memory = self._embed(batch.utterances).view(windows, -1, width)
-            view = self.context_memory.view(batch.visible, memory.shape[1])
-        for _ in range(self.config.hops):
-            if self.config.context_memory:
-                query = query + self.context_memory(query, memory, *view)
-            if profile is not None and self.config.profile_embedding:
+        memories: list[tuple[nn.Module, tuple[Tensor, ...]]] = []
+        if config.context_memory:
+            entries = self._embed(batch.utterances).view(windows, -1, width)
+            age, mask = ages_and_mask(batch.visible, entries.shape[1], config.memory_size)
+            if config.context_attention:
+                view = self.context_memory.view(entries, batch.first, age, mask)
+                memories.append((self.context_memory, view))
+            else:
+                query = query + (mask == 0).float() @ entries
+        if config.profile_words == "split":
+            mask = torch.where(batch.profile > 0, 0.0, IMPOSSIBLE)[:, None]
+            memories.append((self.profile_memory, (self.A(*profile_words)[batch.profile], mask)))
+        for _ in range(config.hops):
+            query = sum((memory(query, *view) for memory, view in memories), query)
+            if profile is not None and config.profile_embedding:
                 query = query + profile[:, None]
         return query.flatten(0, 1).index_select(0, batch.place)
 
     def _read_global(self, query: Tensor, batch: Batch, entries: GlobalEntries) -> Tensor:
-        """Lines 7 and 8, at each hop: [N, d] -> [N, d]"""
+        """Lines 7 and 8, at each hop. Equal utterances are one entry, weighed by their count."""
         memory = self.A(*entries.utterances)
         log_counts = entries.log_counts[batch.group[batch.window]]
         for _ in range(self.config.hops):

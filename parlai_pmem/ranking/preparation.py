@@ -1,13 +1,14 @@
 """Counts what the training dialogs hold, to decide what gets an embedding."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 from parlai_pmem.dialogs.dialog import SYSTEM, Dialog
 from parlai_pmem.dialogs.knowledge_base import name_key
 from parlai_pmem.errors import InputError, did_you_mean
 from parlai_pmem.grounding.domain import Domain
+from parlai_pmem.grounding.templates import Template
 from parlai_pmem.ranking.candidates import Candidates
 from parlai_pmem.ranking.catalog import Schema
 from parlai_pmem.ranking.config import RankerConfig
@@ -20,7 +21,7 @@ MAX_ATTRIBUTES = 100
 
 
 def build_featurizer(
-    domain: Domain, schema: Schema, dialogs: Sequence[Dialog], min_dialogs: int
+    config: RankerConfig, domain: Domain, schema: Schema, dialogs: Sequence[Dialog]
 ) -> Featurizer:
     """Reads the dialogs with vocabularies that take any feature, and keeps the common ones."""
     given = Counter(name_key(attribute) for dialog in dialogs for attribute in dialog.profile)
@@ -30,7 +31,7 @@ def build_featurizer(
             f"and the limit is {MAX_ATTRIBUTES}"
         )
     growing = Vocabularies(*(Vocabulary(growing=True) for _ in Vocabularies._fields))
-    featurizer = Featurizer(domain, growing, sorted(given))
+    featurizer = Featurizer(config, domain, growing, sorted(given))
     utterance, response, grounding, profile = counts = [Counter[int]() for _ in growing]
 
     @cache
@@ -61,18 +62,36 @@ def build_featurizer(
         grounding.update({id for item in items for id in categories(item)})
         profile.update(set(transcript.profile))
 
-    # The candidates have passed their own test of privacy: all of their words are kept.
-    tables = Candidates.of_domain(featurizer).tables
-    response.update(dict.fromkeys(tables.words.ids.tolist(), min_dialogs))
-    grounding.update(dict.fromkeys(tables.hole_words.flatten().tolist(), min_dialogs))
-    kept = (each.pruned(seen, min_dialogs) for each, seen in zip(growing, counts, strict=True))
-    return Featurizer(domain, Vocabularies(*kept), featurizer.attributes)
+    least = config.min_dialogs
+    if config.profile_words == "split":
+        for id, bag in enumerate(featurizer.profile_words()):
+            utterance.update(dict.fromkeys(unpack(bag), profile[id]))
+    # The candidates have passed their own test of privacy, so once is enough for their words.
+    if domain.grounded:
+        tables = Candidates.of_domain(featurizer).tables
+        response.update(dict.fromkeys(tables.words.ids.tolist(), least))
+        grounding.update(dict.fromkeys(tables.hole_words.flatten().tolist(), least))
+    else:
+        response.update(dict.fromkeys(_learnable_words(featurizer, dialogs), least))
+    kept = (each.pruned(seen, least) for each, seen in zip(growing, counts, strict=True))
+    return Featurizer(config, domain, Vocabularies(*kept), featurizer.attributes)
 
 
-def gather_similar_users(
-    featurizer: Featurizer, dialogs: Sequence[Dialog], config: RankerConfig
-) -> SimilarUsers:
-    attributes = featurizer.attributes
+def _learnable_words(featurizer: Featurizer, dialogs: Sequence[Dialog]) -> set[int]:
+    """The candidates' words, but for the entities that no training response has."""
+
+    def words(templates: Iterable[Template]) -> set[int]:
+        return set(unpack(b"".join(map(featurizer.response, templates))))
+
+    said = {turn.text for dialog in dialogs for turn in dialog.turns if turn.speaker == SYSTEM}
+    sayable = words(featurizer.domain.templates)
+    taught = words(each for each in featurizer.domain.templates if each.parts[0] in said)
+    entities = map(featurizer.vocabularies.response.ids.get, featurizer.entity_words)
+    return sayable.difference(entities) | taught
+
+
+def gather_similar_users(featurizer: Featurizer, dialogs: Sequence[Dialog]) -> SimilarUsers:
+    config, attributes = featurizer.config, featurizer.attributes
     shared = [name_key(name) for name in config.similar_by.split(",") if name.strip()]
     for name in shared:
         if name not in attributes:
@@ -84,5 +103,5 @@ def gather_similar_users(
         transcript = Transcript(featurizer, dialog.profile, dialog.known)
         gists = [as_bag(transcript.add(turn).gist) for turn in dialog.turns]
         samples.append(Sample(transcript.profile, dialog, gists))
-    numbers = [attributes.index(name) for name in shared or attributes]
+    numbers = [attributes.index(name) for name in shared or attributes if config.similar_users]
     return SimilarUsers.gather(samples, numbers, config.global_memory_size, config.min_dialogs)

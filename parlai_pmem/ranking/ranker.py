@@ -1,7 +1,7 @@
 """The ranker as users call it. Training, evaluation and live use all score through `_score`."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -34,8 +34,9 @@ from parlai_pmem.ranking.scores import Scores
 from parlai_pmem.ranking.similar_users import SimilarUsers
 from parlai_pmem.ranking.transcript import Transcript
 from parlai_pmem.ranking.variations import vary
-from parlai_pmem.ranking.vocabulary import Vocabulary
+from parlai_pmem.ranking.vocabulary import Bags, Vocabulary
 
+TURNS_PER_UPDATE = 64  # the paper's batch
 TURNS_PER_BATCH = 256  # in `predict`
 
 
@@ -49,11 +50,9 @@ class Ranker(Model):
     knowledge: Knowledge
     ALTERNATIVES = 4  # the runners-up that each reply carries
 
-    def __init__(
-        self, config: RankerConfig, featurizer: Featurizer, schema: Schema, similar: SimilarUsers
-    ) -> None:
-        self.config, self.schema, self.similar_users = config, schema, similar
-        self.network = PersonalizedMemN2N(config, featurizer, schema).eval()
+    def __init__(self, featurizer: Featurizer, schema: Schema, similar: SimilarUsers) -> None:
+        self.config, self.schema, self.similar_users = featurizer.config, schema, similar
+        self.network = PersonalizedMemN2N(featurizer, schema).eval()
         self._use(featurizer)
 
     @classmethod
@@ -105,8 +104,8 @@ class Ranker(Model):
             kb = read_kb(kb, name_column=self.domain.kb.columns[0])
         if not self.config.grounding:
             raise InputError(f"{kb.place}: a model without grounding can't take other items")
-        domain = self.domain.with_kb(kb)
-        self._use(Featurizer(domain, self.featurizer.vocabularies, self.featurizer.attributes))
+        domain, old = self.domain.with_kb(kb), self.featurizer
+        self._use(Featurizer(self.config, domain, old.vocabularies, old.attributes))
 
     @torch.inference_mode()
     def rank(
@@ -132,8 +131,11 @@ class Ranker(Model):
     @classmethod
     def untrained(cls, corpus: Corpus, config: RankerConfig) -> Self:
         dialogs = without_copies(corpus.dialogs("train"))
-        if not corpus.responses("train"):
+        if not (turns := len(corpus.responses("train"))):
             raise InputError(f"{dialogs[0].place}: the dialogs have no system turn to learn from")
+        if not config.dialogs_per_update:
+            size = max(1, round(TURNS_PER_UPDATE * len(dialogs) / turns))
+            config = replace(config, dialogs_per_update=size)
         domain = learn_domain(corpus, grounded=config.grounding, min_dialogs=config.min_dialogs)
         if not domain.templates:
             raise InputError(
@@ -141,8 +143,8 @@ class Ranker(Model):
                 "could be one user's own; add dialogs, or keep them all with --min-dialogs 1"
             )
         schema = Schema.of(domain)
-        featurizer = build_featurizer(domain, schema, dialogs, config.min_dialogs)
-        return cls(config, featurizer, schema, gather_similar_users(featurizer, dialogs, config))
+        featurizer = build_featurizer(config, domain, schema, dialogs)
+        return cls(featurizer, schema, gather_similar_users(featurizer, dialogs))
 
     def loss(self, network: PersonalizedMemN2N, dialogs: Sequence[Dialog]) -> torch.Tensor | None:
         lessons = [self._lesson(dialog) for dialog in dialogs]
@@ -157,8 +159,11 @@ class Ranker(Model):
             candidates = self._union(own) if has_own else self.candidates
             exam = Exam.of(lessons, groups, candidates, has_own)
             if exam.answers:
-                losses.append(exam.losses(self._score(network, exam.batch, candidates, exam.own)))
-        return torch.cat(losses).mean() if losses else None
+                scores = self._score(network, exam.batch, candidates, exam.own)
+                losses.append(exam.losses(scores, self.config.margin))
+        if not losses:
+            return None
+        return torch.cat(losses).sum() if self.config.sum_losses else torch.cat(losses).mean()
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -172,12 +177,13 @@ class Ranker(Model):
     @classmethod
     def from_description(cls, description: dict[str, Any], config: RankerConfig) -> Self:
         featurizer = Featurizer(
+            config,
             Domain.from_description(description["domain"]),
             Vocabularies(*map(Vocabulary, description["vocabularies"])),
             description["attributes"],
         )
         similar_users = SimilarUsers(**description["similar_users"])
-        return cls(config, featurizer, Schema(**description["schema"]), similar_users)
+        return cls(featurizer, Schema(**description["schema"]), similar_users)
 
     def to(self, device: Device) -> Self:
         super().to(device)
@@ -191,6 +197,7 @@ class Ranker(Model):
         self.knowledge = Knowledge(
             self.schema.catalog(featurizer),
             self.similar_users.entries(),
+            Bags.of(featurizer.profile_words() if self.config.profile_words == "split" else []),
             torch.tensor(len(featurizer.domain.values)),
         )
         self._lessons: WeakKeyDictionary[Dialog, Lesson] = WeakKeyDictionary()

@@ -63,8 +63,8 @@ class Scores:
         """[N]: the softmax's denominator."""
         log_others = self.others.log().clamp(min=IMPOSSIBLE)[..., None]
         counted = torch.cat([self.choices[..., :1] + log_others, self.choices[..., 1:]], dim=2)
-        open_templates = self._sum_over_factors(_log_sum_exp(counted))
-        return _log_sum_exp(torch.cat([self.listed, open_templates], dim=1))
+        open_templates = self._sum_over_factors(log_sum_exp(counted))
+        return log_sum_exp(torch.cat([self.listed, open_templates], dim=1))
 
     def of(self, located: Tensor) -> Tensor:
         """[N]: the score of one candidate for each turn, given as `Candidates.locate` does."""
@@ -137,7 +137,7 @@ class Scores:
         return table.scatter_(2, places * is_listed, numbers)
 
 
-def _log_sum_exp(scores: Tensor) -> Tensor:
+def log_sum_exp(scores: Tensor) -> Tensor:
     """`logsumexp` is many times slower where `exp` underflows, as it does for most of ours."""
     highest = scores.detach().amax(-1, keepdim=True)
     return (scores - highest).clamp(min=-60).exp().sum(-1).log() + highest[..., 0]

@@ -55,6 +55,8 @@ class Transcript:
         )
         for key in chain(*keys, self.state.copied):
             self._mention(key, IN_PROFILE)
+        if featurizer.config.profile_words == "utterance":
+            self.memory.append(featurizer.user(" ".join(filter(None, values)), ()).words)
         if known:
             self._remember_facts()
 
