@@ -1,11 +1,13 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 import torch
+from selenium import webdriver
 
 BIN = Path(sys.executable).parent
 
@@ -51,6 +53,26 @@ class Shell:
 @pytest.fixture(scope="module")
 def shell(tmp_path_factory):
     return Shell(tmp_path_factory.mktemp("shell"))
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """The system's Chromium. Given both paths, Selenium downloads nothing."""
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    driver = shutil.which("chromedriver")
+    if not (chromium and driver):
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up("needs chromium and chromedriver on the PATH")
+    options = webdriver.ChromeOptions()
+    options.binary_location = chromium
+    for flag in ("gpu", "quic", "background-networking", "component-update", "dev-shm-usage"):
+        options.add_argument(f"--disable-{flag}")
+    options.add_argument("--headless")
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        options.add_argument("--no-sandbox")  # or it won't start as root
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as session:
+        yield session
 
 
 @pytest.fixture(autouse=True)
