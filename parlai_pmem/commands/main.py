@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
+from parlai_pmem.dialogs.corpus import SPLITS
 from parlai_pmem.errors import InputError
 
 
@@ -44,6 +45,35 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     board.add_argument("--metric", default="", help="Default: slot_f1, or else the accuracy.")
     board.set_defaults(module="parlai_pmem.commands.leaderboard")
+
+    analyze = commands.add_parser("analyze", help="Write a page on what a model has learnt.")
+    analyze.add_argument("model", type=Path, metavar="MODEL", help="A ranker's or a tagger's file.")
+    analyze.add_argument("-t", "--task", default="", help="Default: the one in MODEL.opt.")
+    analyze.add_argument("--dialogs", type=Path, metavar="DIR", help="Your own, not a task's.")
+    analyze.add_argument("--split", choices=SPLITS, default="test", help="Default: %(default)s.")
+    analyze.add_argument(
+        "--dialog",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="ID_OR_NUMBER",
+        help="Dialogs to show turn by turn. Default: a dozen, with the commonest mistakes.",
+    )
+    analyze.add_argument(
+        "--by",
+        default="",
+        metavar="ATTRIBUTES",
+        help="To group profiles by, as gender,age. Default: those that the responses depend on.",
+    )
+    analyze.add_argument(
+        "--max-dialogs",
+        type=_positive,
+        default=2000,
+        metavar="N",
+        help="Measure a sample of a larger split. Default: %(default)s.",
+    )
+    analyze.add_argument("--out", type=Path, metavar="DIR", help="Default: MODEL.analysis.")
+    analyze.set_defaults(module="parlai_pmem.commands.analyze")
 
     options = vars(parser.parse_args(arguments))
     try:

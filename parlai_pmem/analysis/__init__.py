@@ -1,0 +1,1 @@
+"""What `pmem analyze` finds out about a model, and the page that shows it."""

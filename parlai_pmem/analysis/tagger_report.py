@@ -1,0 +1,59 @@
+"""All that the page says of a tagger."""
+
+from collections import Counter
+from typing import Any
+
+from parlai_pmem.analysis import plots
+from parlai_pmem.analysis.confusions import confusion_matrix, confusions_in
+from parlai_pmem.analysis.mistakes import Mistake, commonest
+from parlai_pmem.analysis.page import Report
+from parlai_pmem.analysis.selection import Selection
+from parlai_pmem.analysis.tagger_attention import explain
+from parlai_pmem.dialogs.dialog import USER
+from parlai_pmem.tagging.markup import mark_up
+from parlai_pmem.tagging.scoring import SpanCounts
+from parlai_pmem.tagging.tagger import Tagger
+
+
+def report_on_tagger(tagger: Tagger, selection: Selection | None) -> Report:
+    report = Report("tagger.html", {"config": tagger.config, "selection": selection})
+    if not selection:
+        return report
+    counts, confusions, mistakes = SpanCounts(), Counter[tuple[str, str]](), []
+    for dialog, tagged in zip(selection.measured, tagger.predict(selection.measured), strict=True):
+        asked = [(at, turn) for at, turn in enumerate(dialog.turns) if turn.speaker == USER]
+        for (at, turn), spans in zip(asked, tagged, strict=True):
+            given = [each.span for each in spans]
+            counts.add(turn.spans, given)
+            for kind in confusions_in(turn.spans, given):
+                confusions[kind] += 1
+                if kind[0] != kind[1]:
+                    marked = mark_up(turn.text, turn.spans), mark_up(turn.text, given)
+                    mistakes.append(Mistake(kind, dialog, at, *marked))
+    # In dialogs that nobody has marked, no span is a mistake.
+    common = commonest(mistakes) if counts.gold else []
+    if counts.gold:
+        matrix = confusion_matrix(confusions)
+        report.numbers |= _scores(counts) | {"confusions": matrix}
+        report.plots["confusions"] = plots.heat_map(
+            matrix, "Expected", "Tagged as", lambda n: f"{n}" if n else "", logarithmic=True
+        )
+    shown = selection.shown(each.examples[0].dialog for each in common)
+    report.details |= {"mistakes": common, "dialogs": {d: explain(tagger, d) for d in shown}}
+    return report
+
+
+def _scores(counts: SpanCounts) -> dict[str, Any]:
+    return {
+        "spans": counts.gold.total(),
+        "slot_f1": counts.f1,
+        "by_slot": {
+            slot: {
+                "expected": counts.gold[slot],
+                "tagged": counts.predicted[slot],
+                "right": counts.correct[slot],
+                "f1": f1,
+            }
+            for slot, f1 in sorted(counts.f1_by_slot.items(), key=lambda each: each[1])
+        },
+    }
