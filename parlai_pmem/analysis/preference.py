@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Sequence
-from itertools import product
+from itertools import compress, product
 from math import prod
 
 import torch
@@ -16,18 +16,24 @@ MAX_ATTRIBUTES = 6  # of those that the user didn't choose
 MAX_PROFILES = 1000  # for one value
 
 
-def preference_matrices(ranker: Ranker, by: Sequence[str] = ()) -> dict[str, Matrix]:
+def preference_matrices(
+    ranker: Ranker, by: Sequence[str] = (), columns: Sequence[str] = ()
+) -> dict[str, Matrix]:
     """For each attribute, its values by the columns. Each row has length 1, or is all zero."""
-    # No other column's preference is ever used, or trained.
-    spoken = ranker.candidates.tables.columns.any(0).nonzero()[:, 0].tolist()
-    columns = [ranker.domain.kb.columns[at] for at in spoken]
+    columns = columns or spoken_columns(ranker)
+    places = list(map(ranker.domain.kb.columns.index, columns))
     matrices = {}
     for attribute in by or _coarsest(ranker):
         values = ranker.attributes[attribute][:MAX_GROUPS]
         if values and columns:
             means = torch.stack([_mean_preference(ranker, attribute, value) for value in values])
-            matrices[attribute] = Matrix(values, columns, normalize(means[:, spoken]).tolist())
+            matrices[attribute] = Matrix(values, columns, normalize(means[:, places]).tolist())
     return matrices
+
+
+def spoken_columns(ranker: Ranker) -> list[str]:
+    """Those that some response speaks of. No other column's preference is ever used, or trained."""
+    return list(compress(ranker.domain.kb.columns, ranker.candidates.tables.columns.any(0)))
 
 
 def _coarsest(ranker: Ranker) -> list[str]:

@@ -15,7 +15,7 @@ class Question(NamedTuple):
     dialog: Dialog
     position: int
     transcript: Transcript
-    remembered: dict[int, Turn]  # the turns so far, by their place in the transcript's memory
+    remembered: dict[int, int]  # the position of each turn so far, by its place in the memory
 
     @property
     def answer(self) -> Turn:
@@ -39,9 +39,9 @@ def ask(ranker: Ranker, batch: Sequence[Question]) -> Ranking:
 
 def _walk(ranker: Ranker, dialog: Dialog) -> Iterator[Question]:
     transcript = Transcript(ranker.featurizer, dialog.profile, dialog.known)
-    remembered: dict[int, Turn] = {}
+    remembered: dict[int, int] = {}
     for position, turn in enumerate(dialog.turns):
         if turn.speaker == SYSTEM:
             yield Question(dialog, position, transcript, remembered)
-        remembered[len(transcript.memory)] = turn
+        remembered[len(transcript.memory)] = position
         transcript.add(turn)

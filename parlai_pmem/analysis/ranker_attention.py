@@ -69,8 +69,9 @@ class MemoryReader:
     def _context_entry(self, question: Question, at: int) -> tuple[str, str]:
         config, transcript = self.ranker.config, question.transcript
         at += max(0, transcript.query().time - config.memory_size)
-        if turn := question.remembered.get(at):
-            return turn.speaker, turn.text
+        if (position := question.remembered.get(at)) is not None:
+            turn = question.dialog.turns[position]
+            return f"{position + 1}. {turn.speaker}", turn.text
         if at == 0:
             return "start", ""
         is_profile = at == 1 and config.profile_words == "utterance"

@@ -26,10 +26,16 @@ class Explanation(NamedTuple):
     rank: int | None  # of the expected response, if it is a candidate
     attention: dict[str, list[Entry]]
 
+    @property
+    def is_wrong(self) -> bool:
+        return self.rank != 1
 
-def report_on_ranker(ranker: Ranker, selection: Selection | None, by: Sequence[str]) -> Report:
+
+def report_on_ranker(
+    ranker: Ranker, selection: Selection | None, by: Sequence[str] = (), columns: Sequence[str] = ()
+) -> Report:
     report = Report("ranker.html", {"config": ranker.config, "selection": selection})
-    if ranker.config.preference and (preference := preference_matrices(ranker, by)):
+    if ranker.config.preference and (preference := preference_matrices(ranker, by, columns)):
         report.numbers["preference"] = preference
         report.plots["preference"] = plots.bars(preference, "Preference")
     if selection:

@@ -32,6 +32,7 @@ class Word(NamedTuple):
 class TaggedTurn(NamedTuple):
     spans: list[TaggedSpan]
     words: list[Word]
+    is_wrong: bool
 
 
 def explain(tagger: Tagger, dialog: Dialog) -> dict[int, TaggedTurn]:
@@ -57,7 +58,7 @@ def explain(tagger: Tagger, dialog: Dialog) -> dict[int, TaggedTurn]:
             weights = memories[name].attention(queries, turns, contents)[0].tolist()
             for word, row in zip(words, weights, strict=True):
                 word.attention[name] = _heaviest(entries, row)
-        explained[at] = TaggedTurn(spans, words)
+        explained[at] = TaggedTurn(spans, words, {each.span for each in spans} != set(turn.spans))
     return explained
 
 

@@ -2,12 +2,14 @@
 
 import json
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 import torch
 
 from parlai_pmem import model_file
 from parlai_pmem.analysis import page
+from parlai_pmem.analysis.preference import spoken_columns
 from parlai_pmem.analysis.ranker_report import report_on_ranker
 from parlai_pmem.analysis.selection import Selection
 from parlai_pmem.analysis.tagger_report import report_on_tagger
@@ -29,50 +31,53 @@ def run(
     split: Split,
     dialog: list[str],
     by: str,
+    columns: str,
     max_dialogs: int,
     out: Path | None,
 ) -> int:
     torch.set_flush_denormal(True)  # attention makes many, and CPUs are slow on them
     is_tagger = model_file.read_header(model)["kind"] == Tagger.kind
-    loaded = (Tagger if is_tagger else Ranker).load(model, device="cpu")
-    attributes = _attributes(by, loaded)
+    if is_tagger and (by or columns):
+        raise InputError(f"{model}: is a tagger, and --by and --columns are for rankers")
     corpus, source = _find_corpus(model, task, dialogs)
-
     selection = None
     if corpus:
-        selection = Selection(
-            f"the {split} split of {source}", corpus.dialogs(split), max_dialogs, dialog
-        )
+        source = f"the {split} split of {source}"
+        selection = Selection(source, corpus.dialogs(split), max_dialogs, dialog)
         speaker = USER if is_tagger else SYSTEM
         if not any(turn.speaker == speaker for each in selection.measured for turn in each.turns):
-            raise InputError(f"{source}: the {split} dialogs have no {speaker} turns to analyze")
+            raise InputError(f"{source}: has no {speaker} turns to analyze")
     elif dialog:
         raise InputError(f"--dialog {dialog[0]!r}: {source}")
-    else:
-        print(f"warning: most of the page needs dialogs: {source}", file=sys.stderr)
 
-    with torch.inference_mode():
-        if isinstance(loaded, Tagger):
-            report = report_on_tagger(loaded, selection)
+    with torch.no_grad():
+        if is_tagger:
+            report = report_on_tagger(Tagger.load(model, device="cpu"), selection)
         else:
+            ranker = Ranker.load(model, device="cpu")
             if corpus and dialogs:
-                _follow_kb(loaded, corpus.kb)
-            report = report_on_ranker(loaded, selection, attributes)
-    folder = out or Path(f"{model}.analysis")
-    print(f"Wrote {page.write(report, folder, model.name, lack='' if corpus else source)}")
+                _follow_kb(ranker, corpus.kb)
+            attributes = _chosen("--by", by, ranker.attributes)
+            compared = _chosen("--columns", columns, spoken_columns(ranker))
+            report = report_on_ranker(ranker, selection, attributes, compared)
+    lack = "" if corpus else source
+    print("Wrote", page.write(report, out or Path(f"{model}.analysis"), model.name, lack))
+    if lack:
+        print(f"warning: most of the page needs dialogs: {lack}", file=sys.stderr)
     return 0
 
 
-def _attributes(by: str, model: Ranker | Tagger) -> list[str]:
-    known = list(model.attributes) if isinstance(model, Ranker) else []
-    names = list(dict.fromkeys(filter(None, map(name_key, by.split(",")))))
+def _chosen(flag: str, given: str, choices: Iterable[str]) -> list[str]:
+    """The choices that a list such as "Age, gender" names."""
+    known = {name_key(choice): choice for choice in choices}
+    names = dict.fromkeys(filter(None, map(name_key, given.split(","))))
     for name in names:
         if name not in known:
             raise InputError(
-                f"--by: unknown profile attribute {name!r} (the model knows "
-                f"{', '.join(known) or 'none'}){did_you_mean(name, known)}"
+                f"{flag}: unknown name {name!r} (the model has {', '.join(known) or 'none'})"
+                + did_you_mean(name, known)
             )
-    return names
+    return [known[name] for name in names]
 
 
 def _find_corpus(model: Path, task: str, folder: Path | None) -> tuple[Corpus | None, str]:
@@ -81,11 +86,10 @@ def _find_corpus(model: Path, task: str, folder: Path | None) -> tuple[Corpus | 
         if task and task not in FOLDER_TASKS:
             raise InputError(f"-t {task}: has dialogs of its own; leave out -t or --dialogs")
         return read_folder(folder), str(folder)
-    task = task or _trained_on(model)
+    if not task and (task := _trained_on(model)) in FOLDER_TASKS:
+        return None, "a model doesn't record its folder of dialogs; give --dialogs DIR"
     if not task:
         return None, f"no {model.name}.opt names a task; give -t TASK or --dialogs DIR"
-    if task in FOLDER_TASKS:
-        return None, "a model doesn't record its folder of dialogs; give --dialogs DIR"
     from parlai_pmem.plugin.task_corpus import task_corpus  # ParlAI is slow to import
 
     return task_corpus(task), task

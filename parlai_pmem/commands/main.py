@@ -66,6 +66,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         help="To group profiles by, as gender,age. Default: those that the responses depend on.",
     )
     analyze.add_argument(
+        "--columns", default="", help="To compare the preference for, as phone,social_media."
+    )
+    analyze.add_argument(
         "--max-dialogs",
         type=_positive,
         default=2000,
