@@ -70,7 +70,7 @@ def bars(panels: Mapping[str, Matrix], heights_are: str) -> Plot:
             axes.set_title(_label(title), loc="left", weight="bold")
             starts, cells = np.arange(len(matrix.rows)), np.array(matrix.cells)
             series = [
-                axes.bar(starts + at * width, cells[:, column], width, align="edge")
+                axes.bar(starts + at * width, cells[:, column], width, align="edge")[0]
                 for at, column in enumerate(drawn)
             ]
             is_crowded = len(matrix.rows) * max(map(len, matrix.rows)) > 48
@@ -89,8 +89,9 @@ def _plain_text() -> Iterator[None]:
 
 
 def _name_columns(axes: Axes, places: np.ndarray, names: Sequence[str], slanted: bool) -> None:
-    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
-    axes.set_xticks(places, list(map(_label, names)), **slant)
+    axes.set_xticks(places, map(_label, names))
+    for label in axes.get_xticklabels() if slanted else ():
+        label.set(rotation=40, horizontalalignment="right", rotation_mode="anchor")
 
 
 def _label(text: str) -> str:

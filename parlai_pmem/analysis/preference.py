@@ -16,6 +16,7 @@ MAX_ATTRIBUTES = 6  # of those that the user didn't choose
 MAX_PROFILES = 1000  # for one value
 
 
+@torch.inference_mode()
 def preference_matrices(
     ranker: Ranker, by: Sequence[str] = (), columns: Sequence[str] = ()
 ) -> dict[str, Matrix]:

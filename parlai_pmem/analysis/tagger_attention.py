@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, cast
 
+import torch
+
 from parlai_pmem.analysis.probes import watching
 from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog, Turn
 from parlai_pmem.tagging.batch import WORDS_REMEMBERED
@@ -35,6 +37,7 @@ class TaggedTurn(NamedTuple):
     is_wrong: bool
 
 
+@torch.inference_mode()
 def explain(tagger: Tagger, dialog: Dialog) -> dict[int, TaggedTurn]:
     """Each user turn by its position. The dialog is tagged a turn at a time, as a live one is."""
     memories = cast(dict[str, Memory], dict(tagger.network.memories.items()))

@@ -50,16 +50,15 @@ def run(
     elif dialog:
         raise InputError(f"--dialog {dialog[0]!r}: {source}")
 
-    with torch.no_grad():
-        if is_tagger:
-            report = report_on_tagger(Tagger.load(model, device="cpu"), selection)
-        else:
-            ranker = Ranker.load(model, device="cpu")
-            if corpus and dialogs:
-                _follow_kb(ranker, corpus.kb)
-            attributes = _chosen("--by", by, ranker.attributes)
-            compared = _chosen("--columns", columns, spoken_columns(ranker))
-            report = report_on_ranker(ranker, selection, attributes, compared)
+    if is_tagger:
+        report = report_on_tagger(Tagger.load(model, device="cpu"), selection)
+    else:
+        ranker = Ranker.load(model, device="cpu")
+        if corpus and dialogs:
+            _follow_kb(ranker, corpus.kb)
+        attributes = _chosen("--by", by, ranker.attributes)
+        compared = _chosen("--columns", columns, spoken_columns(ranker))
+        report = report_on_ranker(ranker, selection, attributes, compared)
     lack = "" if corpus else source
     print("Wrote", page.write(report, out or Path(f"{model}.analysis"), model.name, lack))
     if lack:
