@@ -28,6 +28,7 @@ class TrainingConfig:
     momentum: float = option(0.9, "Nesterov's momentum, or Adam's first beta.", least=0, below=1)
     weight_decay: float = option(0.0, "Shrinks the weights at each update.", least=0)
     gradient_clip: float = option(10.0, "The gradient's largest norm; 0 for no limit.", least=0)
+    clip_each: bool = option(False, "Clip each weight matrix's gradient by itself.")
     dialogs_per_update: int = option(8, "Dialogs that one update learns from.", least=1)
     averaging: float = option(
         0.99, "Decay of the running average of weights that predicts; 0 for none.", least=0, below=1

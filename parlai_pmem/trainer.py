@@ -20,6 +20,7 @@ class Trainer:
         self.weights = list(self.network.parameters())
         self.averages = [weight.data for weight in model.network.parameters()]
         self.optimizer = self._build_optimizer()
+        self.full_rates = [group["lr"] for group in self.optimizer.param_groups]
         self.waiting: list[Dialog] = []
         self.updates = 0
 
@@ -35,11 +36,17 @@ class Trainer:
                 losses.append(loss.detach())
         return losses
 
+    def scale_step_size(self, share: float) -> None:
+        """Later updates take this share of the configured step size."""
+        for group, rate in zip(self.optimizer.param_groups, self.full_rates, strict=True):
+            group["lr"] = share * rate
+
     def _update(self, loss: torch.Tensor) -> None:
         self.optimizer.zero_grad()
         loss.backward()
         if self.config.gradient_clip:
-            nn.utils.clip_grad_norm_(self.weights, self.config.gradient_clip, foreach=True)
+            for group in zip(self.weights) if self.config.clip_each else [self.weights]:
+                nn.utils.clip_grad_norm_(group, self.config.gradient_clip, foreach=True)
         self.optimizer.step()
         self.updates += 1
         # The average looks back less far at first, or it would remember the random start.
