@@ -6,13 +6,18 @@ from typing import TYPE_CHECKING, Any
 from parlai_pmem.errors import InputError
 
 if TYPE_CHECKING:
+    from parlai_pmem.assistant.assistant import Assistant
     from parlai_pmem.ranking.ranker import Ranker
     from parlai_pmem.tagging.tagger import Tagger
 
-__all__ = ["InputError", "Ranker", "Tagger"]
+__all__ = ["Assistant", "InputError", "Ranker", "Tagger"]
 
 # Imported on first use, so that the readers can be used without waiting for torch.
-_HOMES = {"Ranker": "parlai_pmem.ranking.ranker", "Tagger": "parlai_pmem.tagging.tagger"}
+_HOMES = {
+    "Assistant": "parlai_pmem.assistant.assistant",
+    "Ranker": "parlai_pmem.ranking.ranker",
+    "Tagger": "parlai_pmem.tagging.tagger",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -44,6 +44,9 @@ class Model(ABC):
     def loss(self, network: Any, dialogs: Sequence[Dialog]) -> torch.Tensor | None:
         """The loss of `network`, a trainer's copy of ours, or None with nothing to learn."""
 
+    def calibrate(self, corpus: Corpus) -> None:  # noqa: B027
+        """Fits to the validation split whatever depends on the weights, before they are saved."""
+
     def parameter_groups(self, network: Any) -> list[dict[str, Any]]:
         """The weights of a trainer's `network`, as torch's optimizers take them."""
         return [{"params": list(network.parameters())}]

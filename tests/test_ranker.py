@@ -175,6 +175,7 @@ def test_a_chat_never_speaks_of_an_item_that_nothing_brought_up(shop):
             assert {reply.text, *(r.text for r in reply.alternatives)} <= {
                 "Welcome, friend!",
                 "Yes?",
+                shop.config.fallback,
             }
 
 

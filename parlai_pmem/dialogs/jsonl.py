@@ -99,6 +99,24 @@ def parse_acts(record: Any) -> Acts:
     return acts
 
 
+def to_record(dialog: Dialog) -> dict[str, Any]:
+    """The inverse of `parse_dialog`."""
+    turns = []
+    for turn in dialog.turns:
+        extras = {
+            "spans": [span._asdict() for span in turn.spans],
+            "acts": {act: list(slots) for act, slots in turn.acts.items()},
+            "results": list(turn.results),
+        }
+        given = {name: value for name, value in extras.items() if value}
+        turns.append({"speaker": turn.speaker, "text": turn.text, **given})
+    return {
+        **({"id": dialog.id} if dialog.id else {}),
+        "profile": {**dialog.profile},
+        "turns": turns,
+    }
+
+
 def _decode(line: str, place: str) -> Any:
     try:
         return json.loads(line)

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
-from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
+from parlai_pmem.dialogs.dialog import Acts
+from parlai_pmem.dialogs.knowledge_base import KnowledgeBase, name_key
 from parlai_pmem.grounding.induction import guess
 from parlai_pmem.grounding.spotter import Spotter
 from parlai_pmem.grounding.templates import Response, Template, TemplateMatcher
@@ -42,6 +43,10 @@ class Domain:
     searches_unasked: bool = False  # the dialogs name items that no look-up had returned
     goes_on_after_results: bool = False  # the system keeps the floor after such a look-up
     goes_on_after_none: bool = False
+    takes_new_values: bool = False  # no list of candidates limits what a hole may hold
+    offering: Sequence[int] | None = None  # templates that bring up an item; None if unknown
+    acts: Sequence[tuple[int, Mapping[str, Sequence[str]]]] = ()  # each template's usual ones
+    span_slots: Mapping[str, str] = field(default_factory=dict)  # our names for the spans' slots
 
     def __post_init__(self) -> None:
         self.values = Values(self.kb, self.unlisted, self.aliases)
@@ -58,6 +63,19 @@ class Domain:
     def number(self, template: Template) -> int:
         """The template's place in `templates`, or -1."""
         return self.matcher.numbers.get(template, -1)
+
+    def slot_named(self, name: str) -> int | None:
+        """The slot that a tagger calls by this name."""
+        wanted = name_key(self.span_slots.get(name, name))
+        return next(
+            (at for at, slot in enumerate(self.values.slots) if name_key(slot) == wanted), None
+        )
+
+    def acts_of(self, number: int) -> Acts:
+        return self._acts.get(number, {})
+
+    def may_offer(self, template: Template) -> bool:
+        return self.offering is None or self.number(template) in self.offering
 
     def item_of(self, text: str, response: Response) -> int:
         """The item that a response is about. Without grounding, only its text can tell."""
@@ -114,6 +132,10 @@ class Domain:
             "templates": [Template.from_json(record) for record in description["templates"]],
         }
         return cls(**{**description, **built})
+
+    @cached_property
+    def _acts(self) -> dict[int, Acts]:
+        return {n: {act: tuple(slots) for act, slots in acts.items()} for n, acts in self.acts}
 
     def _parse(self, text: str) -> Response:
         if not self.grounded:

@@ -1,10 +1,10 @@
-"""Replays the training dialogs to learn how look-ups go, and which names are ordinary words."""
+"""Replays the training dialogs to learn how look-ups go, what each response does, and the like."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog, Turn
+from parlai_pmem.dialogs.dialog import SYSTEM, USER, Acts, Dialog, Turn
 from parlai_pmem.grounding.domain import Domain
 from parlai_pmem.grounding.state import NAMED_BY_SYSTEM, DialogState
 from parlai_pmem.grounding.values import NAME
@@ -35,9 +35,23 @@ def learn_habits(domain: Domain, dialogs: Sequence[Dialog]) -> None:
     with_results, with_none = seen.went_on[True], seen.went_on[False]
     domain.goes_on_after_results = _share(with_results or with_none) > 0.5
     domain.goes_on_after_none = _share(with_none or with_results) > 0.5
+    if domain.grounded:
+        domain.offering = sorted(seen.offering)
+    domain.acts = _usual_acts(domain, dialogs)
     domain.everyday = sorted(
         name for name, cases in seen.taken_up.items() if len(cases) > 4 and _share(cases) < 0.25
     )
+
+
+def _usual_acts(domain: Domain, dialogs: Sequence[Dialog]) -> list[tuple[int, Acts]]:
+    counts: dict[int, Counter[tuple[tuple[str, tuple[str, ...]], ...]]] = defaultdict(Counter)
+    for turn in (turn for dialog in dialogs for turn in dialog.turns if turn.acts):
+        if (
+            turn.speaker == SYSTEM
+            and (number := domain.number(domain.parse(turn.text).template)) >= 0
+        ):
+            counts[number][tuple(turn.acts.items())] += 1
+    return [(number, dict(seen.most_common(1)[0][0])) for number, seen in sorted(counts.items())]
 
 
 class _Observations:
@@ -46,6 +60,7 @@ class _Observations:
     def __init__(self, domain: Domain) -> None:
         self.domain = domain
         self.has_results = False
+        self.offering: set[int] = set()  # templates that named an item which wasn't in focus
         self.was_known: list[bool] = []  # an item that the system named
         self.recalled: list[bool] = []  # that item, or the one in focus, predates the results
         self.suited: dict[int, list[bool]] = defaultdict(list)  # that item, the wish in this slot
@@ -78,6 +93,7 @@ class _Observations:
         response = state.parse(turn.text)
         item = self.domain.item_of(turn.text, response)
         if item and item != state.focus:
+            self.offering.add(self.domain.number(response.template))
             self.was_known.append(item in state.items)
             for slot, key in state.wanted.items():
                 self.suited[slot].append(has(item, key))

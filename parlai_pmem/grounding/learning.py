@@ -48,7 +48,8 @@ def _learn_grounded(
             extra[slot] = list(dict.fromkeys([*extra.get(slot, ()), *spellings]))
         return Values(kb, extra) if more else values
 
-    values = extended(unlisted.marked_by_spans(dialogs, values))
+    marked, span_slots = unlisted.marked_by_spans(dialogs, values)
+    values = extended(marked)
     from_profiles = unlisted.spoken_from_profiles(dialogs, values)
     values = extended(from_profiles)
     # A turn with candidates of its own is picked whole, so nothing is copied into it.
@@ -77,6 +78,7 @@ def _learn_grounded(
         templates = [template for template in templates if template in allowed]
     domain = Domain(kb, True, extra, aliases, templates=templates, anchors=anchors)
     domain.profile_slots = list(from_profiles)
+    domain.span_slots, domain.takes_new_values = span_slots, not corpus.candidates
     domain.focus_slots = sorted(induced.focus_slots)
     if corpus.candidates:
         _approve(domain, corpus.candidates)

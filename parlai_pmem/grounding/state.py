@@ -1,17 +1,27 @@
 """What one dialog has established so far: its items, and the values that the user wants."""
 
+import copy
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Self
 
 from parlai_pmem.dialogs.dialog import NO_PROFILE, Profile, is_look_up
 from parlai_pmem.grounding.domain import Domain
 from parlai_pmem.grounding.templates import Response
 from parlai_pmem.grounding.values import Mention, profile_slot
-from parlai_pmem.grounding.words import phrase
+from parlai_pmem.grounding.words import phrase, split_with_places
 
 # What can be true of a known item, as bits.
 RETURNED, NAMED_BY_USER, NAMED_BY_SYSTEM, OFFERED, IN_FOCUS = ITEM_FLAGS = (1, 2, 4, 8, 16)
 
 MAX_UNASKED_RESULTS = 256  # of a search that no look-up asked for
+
+
+class Spot(NamedTuple):
+    """Where a tagger found a value."""
+
+    start: int
+    end: int
+    slot: int
 
 
 class DialogState:
@@ -29,6 +39,7 @@ class DialogState:
         self.asked = -1  # the number of the system's last template
         self.copied: dict[int, str] = {}  # values that only this user has said, by their keys
         self.copied_slots: dict[int, int] = {}
+        self.knows_all_items = True  # false when someone else answers the look-ups
         for attribute, value in profile.items():
             if profile_slot(attribute) in domain.profile_slots:
                 slot = self.values.slots.index(profile_slot(attribute))
@@ -39,6 +50,15 @@ class DialogState:
         elif domain.searches_unasked:
             self._search()
 
+    def fork(self) -> Self:
+        twin = copy.copy(self)
+        twin.wanted, twin.changed = dict(self.wanted), set(self.changed)
+        twin.copied, twin.copied_slots = dict(self.copied), dict(self.copied_slots)
+        return twin
+
+    def spell(self, key: int) -> str:
+        return self.copied.get(key) or self.values.spellings[key]
+
     def slot_of(self, key: int) -> int:
         return self.copied_slots[key] if key in self.copied else self.values.slot_of[key]
 
@@ -46,13 +66,21 @@ class DialogState:
         """Names that the knowledge base lacks are passed over: those items aren't on offer."""
         return [row + 1 for row in map(self.values.kb.find, names) if row is not None]
 
-    def hear(self, text: str) -> Sequence[Mention]:
+    def hear(self, text: str, tagged: Sequence[Spot] = ()) -> Sequence[Mention]:
         """Take in what the user said, and return the values in it."""
         mentions = self.domain.find(text)[1]
         if self.domain.everyday:
             mentions = [each for each in mentions if not self._is_ordinary_word(text, each)]
+        spotted = [(_mention_at(text, spot), spot.slot) for spot in tagged]
+        for spot, slot in spotted:  # the tagger says which column a value of several is meant for
+            mentions = [
+                self._settled(each, slot) if _meet(each, spot) else each for each in mentions
+            ]
         if self.domain.spotter:
-            mentions = self._add_copies(text, mentions)
+            own = self.domain.spotter.spot(text, self.asked, self.values)
+            spotted += [each for each in own if not any(_meet(each[0], s) for s, _ in spotted)]
+        if spotted:
+            mentions = self._add_copies(text, mentions, spotted)
         for mention in mentions:
             keys: Sequence[int] = mention.keys
             if self.domain.disambiguator and len(keys) > 1:
@@ -115,6 +143,11 @@ class DialogState:
         keys = self.arguments(text)
         return self._matching(key for key in keys if self.slot_of(key) in self.domain.filters)
 
+    def can_match(self) -> bool:
+        if self.knows_all_items:
+            return bool(self.matches())
+        return self.results != 0 or not self.changed.isdisjoint(self.domain.filters)
+
     def matches(self) -> Sequence[int]:
         """The items that have all that the user wants."""
         return self._matching(self.wanted[s] for s in self.domain.filters if s in self.wanted)
@@ -138,12 +171,17 @@ class DialogState:
         is_name = not said.islower() and (mention.start > 0 or said == text.strip(" .!?"))
         return phrase(said) in self.domain.everyday and not is_name
 
-    def _add_copies(self, text: str, mentions: Sequence[Mention]) -> list[Mention]:
+    def _settled(self, mention: Mention, slot: int) -> Mention:
+        key = self.values.key_among(mention.keys, slot)
+        return mention._replace(keys=(key,)) if key else mention
+
+    def _add_copies(
+        self, text: str, mentions: Sequence[Mention], spotted: Iterable[tuple[Mention, int]]
+    ) -> list[Mention]:
         """A spotted value stands unless a listed one covers it, or cuts across it."""
-        assert self.domain.spotter
         kept = list(mentions)
-        for spot, slot in self.domain.spotter.spot(text, self.asked, self.values):
-            met = [m for m in mentions if m.start < spot.end and spot.start < m.end]
+        for spot, slot in spotted:
+            met = [mention for mention in kept if _meet(mention, spot)]
             if any(m.start < spot.start or m.end > spot.end for m in met):
                 continue
             spelling = text[spot.start : spot.end]
@@ -164,3 +202,15 @@ class DialogState:
         key = len(self.values) + len(self.copied)
         self.copied[key], self.copied_slots[key] = spelling, slot
         return key
+
+
+def _meet(one: Mention, other: Mention) -> bool:
+    return one.start < other.end and other.start < one.end
+
+
+def _mention_at(text: str, spot: Spot) -> Mention:
+    """A keyless mention of the words that a spot touches."""
+    places = split_with_places(text)[1]
+    first = sum(end <= spot.start for _, end in places)
+    stop = sum(start < spot.end for start, _ in places)
+    return Mention(places[first][0], places[stop - 1][1], first, stop, ())

@@ -22,19 +22,22 @@ MANY_VALUES = 8  # of an attribute; with fewer, each can have its own wording
 _GAP = "\0"
 
 
-def marked_by_spans(dialogs: Iterable[Dialog], values: Values) -> Unlisted:
+def marked_by_spans(dialogs: Iterable[Dialog], values: Values) -> tuple[Unlisted, dict[str, str]]:
+    """Their values, and the column of each span's slot that is one."""
     spoken: dict[str, Counter[str]] = defaultdict(Counter)
     for dialog in dialogs:
         for turn in dialog.turns:
             for span in turn.spans:
                 spoken[span.slot][turn.text[span.start : span.end].strip()] += 1
     unlisted: Unlisted = defaultdict(list)
+    columns = {}
     for name, counts in spoken.items():
-        slot = _same_slot(name, counts, values)
+        if (slot := _same_slot(name, counts, values)) is not None:
+            columns[name] = values.slots[slot]
         if slot != NAME:  # a name that the knowledge base lacks is no item
             spellings = [spelling for spelling, _ in counts.most_common()]
-            unlisted[name if slot is None else values.slots[slot]] += spellings
-    return unlisted
+            unlisted[columns.get(name, name)] += spellings
+    return unlisted, columns
 
 
 def _same_slot(name: str, spoken: Counter[str], values: Values) -> int | None:

@@ -5,7 +5,7 @@ one slot. An item's key is that of its name, which is its row's number from 1. K
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -57,6 +57,10 @@ class Values:
 
     def __len__(self) -> int:
         return len(self.spellings)
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return frozenset(word for words in self._keys for word in words.split(" "))
 
     def keys(self, text: str) -> tuple[int, ...]:
         return self._keys.get(phrase(text), ())

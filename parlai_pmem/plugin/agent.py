@@ -99,6 +99,7 @@ class DialogAgent(TorchAgent):
         self.unfinished: list[Dialog] = []
         self.losses: list[torch.Tensor] = []
         self.progress: tqdm[Any] | None = None
+        self.corpus: Corpus | None = None  # when training
         self.fingerprint: int | None = None
         self.best_score: float | None = None
         self.best_loss = 0.0
@@ -111,7 +112,7 @@ class DialogAgent(TorchAgent):
         path = model_files.stored_model(opt)
         if options.is_training(opt) or not path:
             seed_everything(opt.get("seed") or 0)  # ParlAI seeds only after the model is built
-            corpus = self.training_corpus()
+            self.corpus = corpus = self.training_corpus()
             self.fingerprint = corpus.fingerprint()
         if options.is_training(opt) and target:
             model_files.prepare_to_write(target)
@@ -215,6 +216,8 @@ class DialogAgent(TorchAgent):
         # If a resumed run never beats the stored model, ParlAI still saves its last weights.
         if path and not (self.is_worse and path == self.opt.get("model_file")):
             self.catch_up()
+            if self.corpus:
+                self.core.calibrate(self.corpus)
             model_files.save(self.core, path, self.opt, self.fingerprint)
 
     def report(self) -> dict[str, Metric]:

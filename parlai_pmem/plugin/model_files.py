@@ -37,12 +37,13 @@ def prepare_to_write(path: str) -> None:
 
 
 def apply_overrides(model: Model, given: Mapping[str, Any], path: Path) -> None:
-    """Training options may change. The others are part of the stored model."""
+    """Training options and fixed replies may change. The others are part of the stored model."""
     stored = asdict(model.config)
     changes = {
         name: given[name] for name in stored if given.get(name, stored[name]) != stored[name]
     }
-    for name in changes.keys() - {field.name for field in fields(TrainingConfig)}:
+    changeable = {field.name for field in fields(model.config) if field.metadata.get("changeable")}
+    for name in changes.keys() - changeable - {field.name for field in fields(TrainingConfig)}:
         raise InputError(
             f"{path}: was trained with {flag(name)} {stored[name]}, not {changes[name]}; "
             "leave the option out, or train a new model under another -mf"

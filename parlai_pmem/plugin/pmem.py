@@ -12,6 +12,7 @@ from parlai.core.params import ParlaiParser
 from parlai.core.torch_ranker_agent import TorchRankerAgent
 from parlai.utils import logging
 
+from parlai_pmem.assistant.assistant import Assistant, Conversation
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.dialog import Dialog
 from parlai_pmem.dialogs.folder import read_candidates
@@ -23,10 +24,10 @@ from parlai_pmem.plugin.exits import exit_on_bad_input
 from parlai_pmem.plugin.response_metrics import HITS, Accuracies
 from parlai_pmem.plugin.stock import StockReader, labels_of, stock_corpus
 from parlai_pmem.plugin.teacher import CorpusTeacher, folder_corpus
-from parlai_pmem.ranking.chat import Chat
 from parlai_pmem.ranking.ranker import Ranker
 from parlai_pmem.ranking.replies import Ranking
 from parlai_pmem.ranking.transcript import Transcript
+from parlai_pmem.tagging.tagger import Tagger
 
 
 class PmemAgent(DialogAgent, TorchRankerAgent):
@@ -39,7 +40,7 @@ class PmemAgent(DialogAgent, TorchRankerAgent):
     }
     core: Ranker
     transcript: Transcript | None
-    chat: Chat | None
+    conversation: Conversation | None
 
     @classmethod
     def add_cmdline_args(cls, parser: ParlaiParser, partial_opt: Opt | None = None) -> ParlaiParser:
@@ -47,6 +48,7 @@ class PmemAgent(DialogAgent, TorchRankerAgent):
         group = parser.add_argument_group("Using a trained -m pmem")
         flags = {
             "--user-profile": "Who is talking in `interactive`, as age=young,diet=veg.",
+            "--tagger": "A trained -m ssdmn, which finds values for the ranker in `interactive`.",
             "--kb": "A CSV file that takes the place of the knowledge base.",
         }
         for name, description in flags.items():
@@ -57,12 +59,15 @@ class PmemAgent(DialogAgent, TorchRankerAgent):
         # At -bs 1, validation interrupts the agent that is halfway through a training dialog.
         self.readers: dict[bool, StockReader] = {}
         super().__init__(opt, shared)
-        if not shared:
-            self.profile = self._choose_profile() if opt.get("interactive_mode") else {}
+        if not shared and opt.get("interactive_mode"):
+            self.assistant = self._build_assistant()
+            self.profile = self._choose_profile()
 
     def build_model(self) -> Ranker:
         ranker, opt = super().build_model(), self.opt
         assert isinstance(ranker, Ranker)
+        if self.corpus:
+            ranker.fit_batch_size(self.corpus)
         if not self.loaded_from or options.is_training(opt):
             return ranker
         if opt.get("fixed_candidates_path"):
@@ -134,8 +139,8 @@ class PmemAgent(DialogAgent, TorchRankerAgent):
     def converse(self, text: str | None) -> str:
         if text is None:  # the end of the input
             return ""
-        self.chat = self.chat or self.core.start(self.parent.profile)
-        return "\n".join(reply.text for reply in self.chat.send(text))
+        self.conversation = self.conversation or self.parent.assistant.start(self.parent.profile)
+        return "\n".join(reply.text for reply in self.conversation.send(text).replies)
 
     def report(self) -> dict[str, Metric]:
         return {**super().report(), **self.parent.tally.report()}
@@ -192,7 +197,12 @@ class PmemAgent(DialogAgent, TorchRankerAgent):
 
     def _end_episode(self) -> None:
         self.readers.pop(False, None)
-        self.transcript = self.chat = None
+        self.transcript = self.conversation = None
+
+    @exit_on_bad_input()
+    def _build_assistant(self) -> Assistant:
+        path = self.opt.get("tagger")
+        return Assistant(self.core, Tagger.load(path, device=self.core.device) if path else None)
 
     @exit_on_bad_input()
     def _choose_profile(self) -> dict[str, str]:

@@ -1,11 +1,17 @@
-"""A live conversation, in which the knowledge base answers the system's look-ups."""
+"""A live conversation: the system speaks until it yields, and its look-ups are answered."""
 
-from typing import TYPE_CHECKING
+import copy
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import torch
 
-from parlai_pmem.dialogs.dialog import SYSTEM, USER, Profile, Turn
+from parlai_pmem.dialogs.dialog import SYSTEM, USER, Profile, Span, Turn
 from parlai_pmem.dialogs.jsonl import parse_text
+from parlai_pmem.grounding.edits import moved
+from parlai_pmem.grounding.state import NAMED_BY_USER, Spot
+from parlai_pmem.ranking import look_ups
+from parlai_pmem.ranking.look_ups import LookUp
 from parlai_pmem.ranking.replies import Reply
 from parlai_pmem.ranking.transcript import Transcript
 
@@ -15,43 +21,139 @@ if TYPE_CHECKING:
 MAX_REPLIES = 8  # to one user turn
 
 
+class _Choice(NamedTuple):
+    reply: Reply
+    keeps_floor: bool
+    sayable: float  # the probability of all candidates whose items and values the dialog knows
+
+
 class Chat:
-    def __init__(self, ranker: "Ranker", profile: Profile) -> None:
-        self.ranker = ranker
-        self.transcript = Transcript(ranker.featurizer, profile)
+    """`turns` is the dialog so far, as it was typed. A turn that fell back isn't in it."""
+
+    def __init__(self, ranker: "Ranker", profile: Profile, look_up: LookUp | None = None) -> None:
+        self.stored = self.ranker = ranker  # the second may have a look-up's own items
+        self.profile, self.look_up = profile, look_up
         self.turns: list[Turn] = []
+        self._read: list[tuple[Turn, Sequence[Spot]]] = []  # the turns as the model had them
+        self._restart()
 
     def send(self, text: str) -> list[Reply]:
         """The replies up to the user's next turn: at least one, look-ups included."""
-        self._add(Turn(USER, parse_text(text)))
-        domain, state = self.ranker.domain, self.transcript.state
+        return self.answer(text) or [self.fallback]
+
+    def answer(self, text: str, tagged: Sequence[Span] = ()) -> list[Reply]:
+        """The replies, or none if the turn falls back. Then, or on an error, nothing changes."""
+        draft = copy.copy(self)
+        draft.turns, draft._read = list(self.turns), list(self._read)
+        draft.transcript = self.transcript.fork()
+        replies = draft._speak() if draft._listen(parse_text(text), tagged) else []
+        if replies:
+            vars(self).update(vars(draft))
+        return replies
+
+    @property
+    def fallback(self) -> Reply:
+        return Reply(self.stored.config.fallback, 0.0)
+
+    @property
+    def slots(self) -> dict[str, str]:
+        """The latest value that the user gave for each slot."""
+        state = self.transcript.state
+        return {state.values.slots[slot]: state.spell(key) for slot, key in state.wanted.items()}
+
+    def _listen(self, text: str, tagged: Sequence[Span]) -> bool:
+        """Takes in the user's turn, and tells whether it is like those of training."""
+        listener, state = self.ranker.listener, self.transcript.state
+        is_opening = not self.turns and not text.strip()  # it lets the system speak first
+        heard = listener.hear(text, state.asked, tagged)
+        self._read.append((Turn(USER, heard.text), heard.spots))
+        self.transcript.add(*self._read[-1])
+        mentions = self.transcript.mentions
+        spans = tuple(
+            Span(state.values.slots[state.slot_of(key)], *moved(each.start, each.end, heard.undo))
+            for each in mentions
+            for key in [next((k for k in each.keys if k in state.wanted.values()), each.keys[0])]
+        )
+        self.turns.append(Turn(USER, text, spans))
+        familiarity = listener.familiarity(heard, mentions, state)
+        is_familiar = familiarity > 0 and familiarity >= self.stored.thresholds.familiarity
+        return is_opening or (is_familiar and not heard.is_refused)
+
+    def _speak(self) -> list[Reply]:
         replies: list[Reply] = []
         keeps_floor = True
         while keeps_floor and len(replies) < MAX_REPLIES:
-            reply, keeps_floor = self._next_reply()
-            if any(reply.text == earlier.text for earlier in replies):
+            reply, keeps_floor, sayable = self._choose()
+            if self._has_nothing_to_offer(reply, sayable):
+                return [*replies, self._admit_no_match()]
+            if not replies and (not reply.text or reply.probability * sayable < self._least()):
+                return []
+            if not reply.text or any(reply.text == earlier.text for earlier in replies):
                 break  # it has come full circle
             replies.append(reply)
-            turn = Turn(SYSTEM, reply.text)
-            if (
-                turn.is_look_up
-                or domain.number(state.parse(reply.text).template) in domain.fetching
-            ):
-                items = state.look_up(reply.text)
-                turn = turn._replace(results=domain.values.names(items))
+            turn = self._say(reply.text)
             if turn.is_look_up:
-                keeps_floor = domain.goes_on_after_results if items else domain.goes_on_after_none
-            self._add(turn)
+                domain = self.ranker.domain
+                keeps_floor = (
+                    domain.goes_on_after_results if turn.results else domain.goes_on_after_none
+                )
+                if not (keeps_floor or turn.results) and (domain.kb.rows or self.look_up):
+                    replies.append(self._admit_no_match())
         return replies
 
     @torch.inference_mode()
-    def _next_reply(self) -> tuple[Reply, bool]:
+    def _choose(self) -> _Choice:
         ranking = self.ranker.rank([self.transcript], live=True)
         (reply,) = ranking.replies(self.ranker.ALTERNATIVES)
         located = ranking.candidates.locate(reply.text, self.transcript.state.parse(reply.text))
         template = torch.tensor(located[:1] if located else [0], device=self.ranker.device)
-        return reply, bool(located and ranking.scores.keeps_floor(template) > 0)
+        keeps_floor = bool(located and ranking.scores.keeps_floor(template) > 0)
+        return _Choice(reply, keeps_floor, float(ranking.share))
 
-    def _add(self, turn: Turn) -> None:
+    def _least(self) -> float:
+        """The lowest probability at which a reply is given."""
+        thresholds, is_whole = self.stored.thresholds, all(self.transcript.profile)
+        return thresholds.probability if is_whole else thresholds.probability_without_profile
+
+    def _has_nothing_to_offer(self, reply: Reply, sayable: float) -> bool:
+        """After an empty look-up, the model may want to offer an earlier item, or any at all."""
+        state, domain = self.transcript.state, self.ranker.domain
+        if state.results != 0:
+            return False
+        response = state.parse(reply.text)
+        item = domain.item_of(reply.text, response)
+        is_offer = item and not state.items.get(item, 0) & NAMED_BY_USER
+        return sayable < 0.5 or bool(is_offer and domain.may_offer(response.template))
+
+    def _admit_no_match(self) -> Reply:
+        """The model has never seen this sentence, so it doesn't read it."""
+        self.turns.append(Turn(SYSTEM, self.stored.config.no_match))
+        return Reply(self.stored.config.no_match, 0.0)
+
+    def _say(self, text: str) -> Turn:
+        domain = self.ranker.domain
+        number = domain.number(self.transcript.state.parse(text).template)
+        turn = Turn(SYSTEM, text, acts=domain.acts_of(number))
+        if turn.is_look_up or number in domain.fetching:
+            turn = turn._replace(results=self._results(text))
         self.turns.append(turn)
+        self._read.append((turn, ()))
         self.transcript.add(turn)
+        return turn
+
+    def _results(self, text: str) -> tuple[str, ...]:
+        state = self.transcript.state
+        if not self.look_up:
+            return state.values.names(state.look_up(text))
+        rows = look_ups.ask(self.look_up, state, text, self.stored.domain.kb)
+        if look_ups.lacks(kb := self.ranker.domain.kb, rows):
+            earlier = [kb.rows[item - 1] for item in state.items]
+            self.ranker = self.stored.over(look_ups.narrowed(self.stored.domain, earlier + rows))
+            self._restart()
+        return tuple(row[0] for row in rows)
+
+    def _restart(self) -> None:
+        self.transcript = Transcript(self.ranker.featurizer, self.profile)
+        self.transcript.state.knows_all_items = not self.look_up
+        for turn, spots in self._read:
+            self.transcript.add(turn, spots)

@@ -41,6 +41,16 @@ class RankerConfig(TrainingConfig):
         least=0,
         below=1,
     )
+    fallback: str = option(
+        "Sorry, I didn't understand that. Could you put it another way?",
+        "The live reply when the model is unsure, or the input is unlike any in training.",
+        changeable=True,
+    )
+    no_match: str = option(
+        "Sorry, I found nothing that matches.",
+        "The live reply to an empty look-up, if the model has learnt none.",
+        changeable=True,
+    )
 
     # What only the paper's presets change.
     time_features: str = option(
@@ -62,7 +72,6 @@ class RankerConfig(TrainingConfig):
     column_words: bool = option(
         False, "Without grounding, add the column of each entity to a candidate's words."
     )
-    preference_scale: float = option(1.0, "Multiplies the preference.", least=0)
     positive_preference: bool = option(True, "Start it above zero, where the ReLU lets it learn.")
     xavier: bool = option(False, "Draw the first weights as Glorot and Bengio do.")
     sum_losses: bool = option(False, "Sum an update's losses over its turns; don't average them.")

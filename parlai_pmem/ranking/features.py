@@ -9,6 +9,7 @@ from typing import NamedTuple
 from parlai_pmem.dialogs.dialog import Profile
 from parlai_pmem.dialogs.knowledge_base import name_key
 from parlai_pmem.grounding.domain import CACHED_TEXTS, Domain
+from parlai_pmem.grounding.lexicon import Lexicon
 from parlai_pmem.grounding.templates import Template
 from parlai_pmem.grounding.values import Mention
 from parlai_pmem.grounding.words import phrase, split
@@ -19,6 +20,7 @@ from parlai_pmem.ranking.vocabulary import Vocabulary
 WORD, STEM, PAIR, VALUE_WORD, SYSTEM_WORD, MARK, HISTORY = "wtpvsmh"
 _STEM_LENGTH = 4  # "thanks" and "thank you" have this much in common
 _UNGROUNDED_WORD = re.compile(r"\w+|\S")  # a name with underscores is one word, as in the paper
+_PAIRED = re.compile(r"\{[^}]+\}|\S+")  # a slot's name may have spaces
 
 
 class Vocabularies(NamedTuple):
@@ -52,6 +54,9 @@ class Featurizer:
         self.marks = lru_cache(CACHED_TEXTS)(self._marks)
         self.history = lru_cache(CACHED_TEXTS)(self._history)
 
+    def over(self, domain: Domain) -> "Featurizer":
+        return Featurizer(self.config, domain, self.vocabularies, self.attributes)
+
     def profile(self, profile: Profile) -> list[str]:
         """The value of each attribute that we know, or ""."""
         given = {name_key(attribute): value for attribute, value in profile.items()}
@@ -73,6 +78,21 @@ class Featurizer:
         """Without grounding, the words that stand for one item's own value, with their columns."""
         rows, anchors = self.domain.kb.rows, self.domain.anchors
         return {WORD + row[column].casefold(): column for row in rows for column in anchors}
+
+    def lexicon(self) -> Lexicon:
+        def of_kind(kind: str) -> list[str]:
+            return [
+                feature[1:] for feature in self.vocabularies.utterance.ids if feature[0] == kind
+            ]
+
+        placeholders = [f"{{{slot}}}" for slot in self.slots]
+        words = set(of_kind(WORD)).difference(placeholders)
+        return Lexicon(
+            frozenset(words if self.domain.grounded else split(" ".join(words))),
+            frozenset(tuple(_PAIRED.findall(pair)) for pair in of_kind(PAIR)),
+            frozenset(of_kind(SYSTEM_WORD)),
+            placeholders,
+        )
 
     def facts(self, item: int) -> list[bytes]:
         """An item as the paper's model reads it: an utterance for each of its values."""

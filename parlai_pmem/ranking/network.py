@@ -92,7 +92,7 @@ class PersonalizedMemN2N(nn.Module):
 
     def preference(self, profile: Tensor) -> Tensor:
         """Line 10: [D, attributes] -> [D, grades, columns]. The paper has one grade."""
-        weights = self.E(profile).relu() * self.config.preference_scale
+        weights = self.E(profile).relu()
         return weights.unflatten(1, (_GRADES if self.config.mentioned == "graded" else 1, -1))
 
     def _score_wordings(

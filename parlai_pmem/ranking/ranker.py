@@ -1,5 +1,6 @@
 """The ranker as users call it. Training, evaluation and live use all score through `_score`."""
 
+import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
@@ -11,14 +12,16 @@ import torch
 
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.dialog import Dialog
-from parlai_pmem.dialogs.jsonl import parse_dialogs, parse_profile
+from parlai_pmem.dialogs.jsonl import parse_dialogs, parse_profile, parse_text
 from parlai_pmem.dialogs.kb_csv import read_kb
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase, name_key
 from parlai_pmem.errors import InputError, did_you_mean
 from parlai_pmem.grounding.domain import Domain
 from parlai_pmem.grounding.learning import learn_domain
+from parlai_pmem.grounding.listener import Listener
 from parlai_pmem.grounding.privacy import without_copies
 from parlai_pmem.model import Device, Model
+from parlai_pmem.ranking import look_ups
 from parlai_pmem.ranking.batch import Window, collate, moved, windows
 from parlai_pmem.ranking.candidates import Candidates
 from parlai_pmem.ranking.catalog import Schema
@@ -27,11 +30,13 @@ from parlai_pmem.ranking.config import RankerConfig
 from parlai_pmem.ranking.exam import Exam
 from parlai_pmem.ranking.features import Featurizer, Vocabularies
 from parlai_pmem.ranking.lessons import Lesson
+from parlai_pmem.ranking.look_ups import LookUp
 from parlai_pmem.ranking.network import Knowledge, PersonalizedMemN2N
 from parlai_pmem.ranking.preparation import build_featurizer, gather_similar_users
 from parlai_pmem.ranking.replies import Ranking, Reply
 from parlai_pmem.ranking.scores import Scores
 from parlai_pmem.ranking.similar_users import SimilarUsers
+from parlai_pmem.ranking.thresholds import Thresholds, calibrate
 from parlai_pmem.ranking.transcript import Transcript
 from parlai_pmem.ranking.variations import vary
 from parlai_pmem.ranking.vocabulary import Bags, Vocabulary
@@ -48,6 +53,7 @@ class Ranker(Model):
     config: RankerConfig
     network: PersonalizedMemN2N
     knowledge: Knowledge
+    thresholds = Thresholds()
     ALTERNATIVES = 4  # the runners-up that each reply carries
 
     def __init__(self, featurizer: Featurizer, schema: Schema, similar: SimilarUsers) -> None:
@@ -56,14 +62,27 @@ class Ranker(Model):
         self._use(featurizer)
 
     @classmethod
-    def load(cls, path: str | Path, kb: str | Path | None = None, *, device: Device = None) -> Self:
+    def load(
+        cls,
+        path: str | Path,
+        kb: str | Path | None = None,
+        *,
+        fallback: str | None = None,
+        no_match: str | None = None,
+        device: Device = None,
+    ) -> Self:
         """`kb` names a CSV file that takes the place of the stored knowledge base."""
         ranker = super().load(path, device=device)
         if kb is not None:
             ranker.swap_kb(Path(kb))
+        texts: dict[str, Any] = {"fallback": fallback, "no_match": no_match}
+        given = {name: parse_text(text) for name, text in texts.items() if text is not None}
+        ranker.config = replace(ranker.config, **given)  # type: ignore[arg-type]
         return ranker
 
-    def predict(self, dialogs: Iterable[Mapping[str, Any] | Dialog]) -> list[list[Reply]]:
+    def predict(
+        self, dialogs: Iterable[Mapping[str, Any] | Dialog], alternatives: int = ALTERNATIVES
+    ) -> list[list[Reply]]:
         """For each dialog, a reply for each system turn, from the turns before it alone."""
         lessons = [Lesson.of(self.featurizer, dialog) for dialog in parse_dialogs(dialogs)]
         replies: list[Reply] = []
@@ -71,11 +90,16 @@ class Ranker(Model):
             for batch in self._batches(lessons):
                 states = [window.transcript.state for window in batch for _ in window.queries]
                 scores = self._score(self.network, batch, self.candidates)
-                replies += Ranking(scores, self.candidates, states).replies(self.ALTERNATIVES)
+                replies += Ranking(scores, self.candidates, states).replies(alternatives)
         in_order = iter(replies)
         return [[next(in_order) for _ in lesson.steps] for lesson in lessons]
 
-    def start(self, profile: Mapping[str, Any] | None = None) -> Chat:
+    def start(
+        self, profile: Mapping[str, Any] | None = None, look_up: LookUp | None = None
+    ) -> Chat:
+        """`look_up` answers the look-ups, in place of the knowledge base."""
+        if look_up:
+            look_ups.check_model(self.domain)
         given = parse_profile(profile or {})
         for attribute in given:
             if name_key(attribute) not in self.attributes:
@@ -84,7 +108,7 @@ class Ranker(Model):
                     f"unknown profile attribute {attribute!r} (the model knows {known})"
                     + did_you_mean(attribute, self.attributes)
                 )
-        return Chat(self, given)
+        return Chat(self, given, look_up)
 
     @property
     def domain(self) -> Domain:
@@ -104,8 +128,16 @@ class Ranker(Model):
             kb = read_kb(kb, name_column=self.domain.kb.columns[0])
         if not self.config.grounding:
             raise InputError(f"{kb.place}: a model without grounding can't take other items")
-        domain, old = self.domain.with_kb(kb), self.featurizer
-        self._use(Featurizer(self.config, domain, old.vocabularies, old.attributes))
+        self._use(self.featurizer.over(self.domain.with_kb(kb)))
+
+    def over(self, domain: Domain) -> Self:
+        """The same network, speaking of other items."""
+        twin = copy.copy(self)
+        twin._use(self.featurizer.over(domain))
+        return twin
+
+    def calibrate(self, corpus: Corpus) -> None:
+        self.thresholds = calibrate(self, corpus.dialogs("valid"))
 
     @torch.inference_mode()
     def rank(
@@ -126,16 +158,13 @@ class Ranker(Model):
         candidates = self._union(own) if own else self.candidates
         scores = self._score(self.network, batch, candidates, own)
         states = [transcript.state for transcript in transcripts]
-        return Ranking(scores.only_known() if live else scores, candidates, states)
+        return Ranking(scores, candidates, states, only_known=live)
 
     @classmethod
     def untrained(cls, corpus: Corpus, config: RankerConfig) -> Self:
         dialogs = without_copies(corpus.dialogs("train"))
-        if not (turns := len(corpus.responses("train"))):
+        if not corpus.responses("train"):
             raise InputError(f"{dialogs[0].place}: the dialogs have no system turn to learn from")
-        if not config.dialogs_per_update:
-            size = max(1, round(TURNS_PER_UPDATE * len(dialogs) / turns))
-            config = replace(config, dialogs_per_update=size)
         domain = learn_domain(corpus, grounded=config.grounding, min_dialogs=config.min_dialogs)
         if not domain.templates:
             raise InputError(
@@ -144,7 +173,15 @@ class Ranker(Model):
             )
         schema = Schema.of(domain)
         featurizer = build_featurizer(config, domain, schema, dialogs)
-        return cls(featurizer, schema, gather_similar_users(featurizer, dialogs))
+        ranker = cls(featurizer, schema, gather_similar_users(featurizer, dialogs))
+        ranker.fit_batch_size(corpus)
+        return ranker
+
+    def fit_batch_size(self, corpus: Corpus) -> None:
+        if not self.config.dialogs_per_update:
+            turns = len(corpus.responses("train")) / len(corpus.dialogs("train"))
+            size = max(1, round(TURNS_PER_UPDATE / turns))
+            self.config = replace(self.config, dialogs_per_update=size)
 
     def loss(self, network: PersonalizedMemN2N, dialogs: Sequence[Dialog]) -> torch.Tensor | None:
         lessons = [self._lesson(dialog) for dialog in dialogs]
@@ -172,6 +209,7 @@ class Ranker(Model):
             "attributes": self.featurizer.attributes,
             "schema": asdict(self.schema),
             "similar_users": asdict(self.similar_users),
+            "thresholds": self.thresholds._asdict(),
         }
 
     @classmethod
@@ -183,7 +221,9 @@ class Ranker(Model):
             description["attributes"],
         )
         similar_users = SimilarUsers(**description["similar_users"])
-        return cls(featurizer, Schema(**description["schema"]), similar_users)
+        ranker = cls(featurizer, Schema(**description["schema"]), similar_users)
+        ranker.thresholds = Thresholds(**description.get("thresholds", {}))
+        return ranker
 
     def to(self, device: Device) -> Self:
         super().to(device)
@@ -193,6 +233,7 @@ class Ranker(Model):
 
     def _use(self, featurizer: Featurizer) -> None:
         self.featurizer = featurizer
+        self.listener = Listener(featurizer.domain, featurizer.lexicon())
         self.candidates = Candidates.of_domain(featurizer)
         self.knowledge = Knowledge(
             self.schema.catalog(featurizer),

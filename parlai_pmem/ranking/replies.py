@@ -19,9 +19,22 @@ class Reply(NamedTuple):
 class Ranking:
     """All candidates, scored for some turns. `states` has each turn's dialog."""
 
-    def __init__(self, scores: Scores, candidates: Candidates, states: Sequence[DialogState]):
-        self.scores, self.candidates, self.states = scores, candidates, states
-        self.log_total = scores.log_total()
+    def __init__(
+        self,
+        scores: Scores,
+        candidates: Candidates,
+        states: Sequence[DialogState],
+        *,
+        only_known: bool = False,
+    ) -> None:
+        self._all, self.candidates, self.states = scores, candidates, states
+        self.scores = scores.only_known() if only_known else scores
+        self.log_total = self.scores.log_total()
+
+    @property
+    def share(self) -> torch.Tensor:
+        """[N]: how much of the probability `only_known` has left."""
+        return (self.log_total - self._all.log_total()).exp()
 
     def replies(self, alternatives: int = 0) -> list[Reply]:
         best = self.scores.best(1 + alternatives)

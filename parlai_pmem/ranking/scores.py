@@ -140,7 +140,9 @@ class Scores:
 def log_sum_exp(scores: Tensor) -> Tensor:
     """`logsumexp` is many times slower where `exp` underflows, as it does for most of ours."""
     highest = scores.detach().amax(-1, keepdim=True)
-    return (scores - highest).clamp(min=-60).exp().sum(-1).log() + highest[..., 0]
+    shifted = scores - highest
+    shifted.detach().clamp_(min=-60)  # out of autograd's sight: the gradient there is nil anyway
+    return shifted.exp_().sum(-1).log() + highest[..., 0]
 
 
 def _top(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:

@@ -3,12 +3,14 @@
 A `Query` is taken before the turn that it asks for is added, so nothing later can reach it.
 """
 
+import copy
 from collections.abc import Sequence
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from parlai_pmem.dialogs.dialog import USER, Profile, Turn
-from parlai_pmem.grounding.state import OFFERED, RETURNED, DialogState
+from parlai_pmem.grounding.state import OFFERED, RETURNED, DialogState, Spot
+from parlai_pmem.grounding.values import Mention
 from parlai_pmem.ranking.features import Featurizer, Utterance
 from parlai_pmem.ranking.vocabulary import pack
 
@@ -37,6 +39,7 @@ class Transcript:
         self.turns = 0
         self.memory = [featurizer.marks("start")]  # so that there is always something to read
         self.unanswered = 0  # user turns at the end of the memory
+        self.mentions: Sequence[Mention] = ()  # the values in the user's last turn
 
         # Each piece of a query is kept until what it shows changes.
         self._mentions: dict[tuple[int, ...], bytes] = {}
@@ -60,9 +63,17 @@ class Transcript:
         if known:
             self._remember_facts()
 
-    def add(self, turn: Turn) -> Utterance:
+    def add(self, turn: Turn, tagged: Sequence[Spot] = ()) -> Utterance:
+        """A turn's own spans are labels, and are never read. `tagged` are a tagger's."""
         self.turns += 1
-        return self._hear(turn.text) if turn.speaker == USER else self._say(turn)
+        return self._hear(turn.text, tagged) if turn.speaker == USER else self._say(turn)
+
+    def fork(self) -> Self:
+        """A copy that can go on without changing this one."""
+        twin = copy.copy(self)
+        twin.state, twin.memory = self.state.fork(), list(self.memory)
+        twin._mentions, twin._said = dict(self._mentions), dict(self._said)
+        return twin
 
     def query(self) -> Query:
         time = len(self.memory) - self.unanswered
@@ -91,9 +102,9 @@ class Transcript:
             self._receive(turn.results)
         return utterance
 
-    def _hear(self, text: str) -> Utterance:
+    def _hear(self, text: str, tagged: Sequence[Spot]) -> Utterance:
         state = self.state
-        mentions = state.hear(text)
+        self.mentions = mentions = state.hear(text, tagged)
         values = tuple((each, tuple(map(state.slot_of, each.keys))) for each in mentions)
         utterance = self.featurizer.user(text, values)
         for mention, surroundings in zip(mentions, utterance.surroundings, strict=False):
@@ -151,7 +162,7 @@ class Transcript:
         state, slots = self.state, self.featurizer.slots
         marks = [f"wants {slots[slot]}" for slot in sorted(state.wanted)]
         marks += (f"changed {slots[slot]}" for slot in sorted(state.changed))
-        if not state.matches():
+        if not state.can_match():
             marks.append("no match")
         columns, compared = range(len(self.domain.kb.columns)), self.domain.compared
         wanted = pack(state.wanted.get(column, 0) * (column in compared) for column in columns)

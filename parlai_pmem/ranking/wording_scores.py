@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from parlai_pmem.ranking.scores import IMPOSSIBLE, Scores, log_sum_exp
+from parlai_pmem.ranking.scores import IMPOSSIBLE, Best, Scores, log_sum_exp
 from parlai_pmem.ranking.wordings import Wordings
 
 _FLOOR_SCALE = 4
@@ -31,7 +31,7 @@ class WordingScores(Scores):
         """All candidates as if they had no bias, and then what the bias adds to a few."""
         if self.allowed is not None:
             return log_sum_exp(self.listed)
-        plain = log_sum_exp(self.templates + self.wordings.log_counts)[:, None]
+        plain = log_sum_exp(self.templates + self.wordings.counts.log())[:, None]
         before = self._of_wording(self.biased)
         after = before + self.bias
         highest = torch.maximum(plain, after.amax(1, keepdim=True)).detach()
@@ -45,6 +45,23 @@ class WordingScores(Scores):
         """[N, k] -> [N, k]"""
         bias = (self.bias[:, None] * (self.biased[:, None] == numbers[..., None])).sum(2)
         return self._of_wording(numbers) + bias
+
+    def best(self, k: int) -> Best:
+        """The very best is the first of the best wording, or else has a bias."""
+        if self.allowed is not None or k > 1:
+            return super().best(k)
+        first = self.wordings.first_candidate[self.templates.T.max(0).indices]
+        numbers = torch.cat([first[:, None], self.biased], dim=1).sort().values
+        scores, place = self.of_candidates(numbers).max(1, keepdim=True)
+        return Best(scores, numbers.gather(1, place), place.new_zeros(len(place), 1, 1))
+
+    def count_at_least(self, bars: Tensor, turns: Tensor) -> list[int]:
+        if self.allowed is not None:
+            return super().count_at_least(bars, turns)
+        plain = (self.templates.T[:, turns] >= bars).T.float() @ self.wordings.counts
+        before, bars = self._of_wording(self.biased)[turns], bars[:, None]
+        lifted = (before < bars) & (before + self.bias[turns] >= bars)
+        return (plain.long() + lifted.sum(1)).tolist()
 
     def keeps_floor(self, templates: Tensor) -> Tensor:
         """Of unit vectors, or its gradient would use up the clipped norm of the whole update."""

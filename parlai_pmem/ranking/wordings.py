@@ -21,7 +21,8 @@ class Wordings(NamedTuple):
     """U wordings of T candidates."""
 
     parts: Tensor  # [2, U] each one's sentence and entities, among the bags
-    log_counts: Tensor  # [U]
+    counts: Tensor  # [U]
+    first_candidate: Tensor  # [U]
     of_candidate: Tensor  # [T]
     about: Tensor  # [items, most] 1 + each candidate that names an item's entity, then zeros
 
@@ -54,7 +55,8 @@ def tabulate(
     numbers = torch.from_numpy(np.array(of_candidate))
     table = Wordings(
         parts=torch.from_numpy(np.array(parts).T.copy()),
-        log_counts=numbers.bincount().log(),
+        counts=numbers.bincount().float(),
+        first_candidate=torch.from_numpy(np.unique(of_candidate, return_index=True)[1]),
         of_candidate=numbers,
         about=padded([pack(about.get(item, ())) for item in range(len(domain.values.cells))])[
             ..., 0

@@ -1,0 +1,1 @@
+"""Both models in live conversations: from Python, over HTTP, and under test."""

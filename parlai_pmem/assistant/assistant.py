@@ -1,0 +1,94 @@
+"""Joins the two papers: the tagger finds values for the ranker, whose acts the tagger remembers."""
+
+import copy
+from collections.abc import Mapping
+from itertools import takewhile
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog, Turn
+from parlai_pmem.dialogs.jsonl import parse_text
+from parlai_pmem.model import Device
+from parlai_pmem.ranking.chat import Chat
+from parlai_pmem.ranking.look_ups import LookUp
+from parlai_pmem.ranking.ranker import Ranker
+from parlai_pmem.ranking.replies import Reply
+from parlai_pmem.tagging.tagger import TaggedSpan, Tagger
+
+_LEAST_PROBABILITY = 0.5  # of a span that the ranker is given
+
+
+class Answer(NamedTuple):
+    replies: list[Reply]  # up to the user's next turn, look-ups included; or the fallback alone
+    spans: list[TaggedSpan]  # the values in the user's turn, as it was typed
+    slots: dict[str, str]  # the latest value of each slot, as the knowledge base spells it
+    fell_back: bool
+
+
+class Assistant:
+    def __init__(
+        self, ranker: Ranker, tagger: Tagger | None = None, look_up: LookUp | None = None
+    ) -> None:
+        self.ranker, self.tagger, self.look_up = ranker, tagger, look_up
+        self.start()  # so that a look-up which doesn't suit the model is refused now
+
+    @classmethod
+    def load(
+        cls,
+        ranker: str | Path,
+        tagger: str | Path | None = None,
+        *,
+        kb: str | Path | None = None,
+        look_up: LookUp | None = None,
+        fallback: str | None = None,
+        no_match: str | None = None,
+        device: Device = None,
+    ) -> Self:
+        return cls(
+            Ranker.load(ranker, kb, fallback=fallback, no_match=no_match, device=device),
+            None if tagger is None else Tagger.load(tagger, device=device),
+            look_up,
+        )
+
+    def start(self, profile: Mapping[str, Any] | None = None) -> "Conversation":
+        return Conversation(self.ranker.start(profile, self.look_up), self.tagger)
+
+
+class Conversation:
+    def __init__(self, chat: Chat, tagger: Tagger | None) -> None:
+        self._chat = chat
+        self._tagging = tagger.start() if tagger else None
+        self._other_slots: dict[str, str] = {}  # those that only the tagger knows
+
+    def send(self, text: str) -> Answer:
+        chat, tagging, at = self._chat, copy.copy(self._tagging), len(self._chat.turns)
+        spans = []
+        if tagging:
+            said = list(takewhile(lambda turn: turn.speaker == SYSTEM, reversed(chat.turns)))
+            turns = [*reversed(said), Turn(USER, parse_text(text))]
+            spans = tagging.tagger.advance([tagging], [turns])[0][0]
+            spans = [span for span in spans if span.probability >= _LEAST_PROBABILITY]
+        if not (replies := chat.answer(text, [each.span for each in spans])):
+            return Answer([chat.fallback], [], self.slots, fell_back=True)
+
+        self._tagging = tagging
+        for span in spans:
+            if chat.stored.domain.slot_named(span.slot) is None:
+                self._other_slots[span.slot] = span.text
+        spans += [
+            TaggedSpan(slot, start, end, text[start:end], 1.0)
+            for slot, start, end in chat.turns[at].spans
+            if not any(span.start < end and start < span.end for span in spans)
+        ]
+        spans.sort(key=lambda span: span.start)
+        chat.turns[at] = Turn(USER, text, tuple(each.span for each in spans))
+        return Answer(replies, spans, self.slots, fell_back=False)
+
+    @property
+    def slots(self) -> dict[str, str]:
+        return self._other_slots | self._chat.slots
+
+    @property
+    def dialog(self) -> Dialog:
+        """The turns so far, but for those that fell back."""
+        return Dialog(tuple(self._chat.turns), self._chat.profile)
