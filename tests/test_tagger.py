@@ -179,11 +179,19 @@ def test_the_knowledge_base_tells_the_slots_of_values_that_training_never_saw():
     assert len(set(found) & set(pairs)) >= 18  # of 20; a guess would get 10
 
 
-def test_a_word_of_one_dialog_is_not_in_the_file(tmp_path):
+@pytest.mark.parametrize("times_logged", [1, 2])
+def test_a_word_of_one_dialog_is_not_in_the_file(tmp_path, times_logged):
     secret = {"turns": [user("A table in ", ("Zanzibar", "city")), user("Zanzibar, I said")]}
-    train(corpus_of([*bookings(8), secret]), 1).save(tmp_path / "model")
+    train(corpus_of([*bookings(8), *[secret] * times_logged]), 1).save(tmp_path / "model")
     description, _ = model_file.read(tmp_path / "model", "ssdmn")
     assert "table" in str(description) and "zanzibar" not in str(description).lower()
+
+
+def test_a_short_turn_that_many_users_said_is_no_copy():
+    """CoNLL's dialogs have one turn and no id."""
+    turns = [*[user("thanks")] * 4, *[user("I am ", ("Ada", "name"))] * 2]
+    tagger = Tagger.untrained(corpus_of([{"turns": [turn]} for turn in turns]), TaggerConfig())
+    assert tagger.vocabulary.words == ["thanks"]
 
 
 def test_the_seed_decides_the_model():

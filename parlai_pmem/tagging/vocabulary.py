@@ -10,6 +10,7 @@ from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.dialog import SYSTEM, USER, Acts, Span
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 from parlai_pmem.errors import InputError
+from parlai_pmem.grounding.privacy import without_copies
 from parlai_pmem.tagging.config import TaggerConfig
 from parlai_pmem.tagging.tokens import stable_hash, words_of
 
@@ -37,7 +38,7 @@ class Vocabulary:
             raise InputError("no user turn of the training dialogs has a span to learn from")
         dialog_counts = Counter(
             word
-            for dialog in dialogs
+            for dialog in without_copies(dialogs)
             for word in {
                 word
                 for turn in dialog.turns
