@@ -59,7 +59,8 @@ def preset(name: str) -> dict[str, Any]:
     if name == "default":
         return {}
     path = files("parlai_pmem.opt_presets") / f"ssdmn/paper/{name}.opt"
-    return {key: value for key, value in json.loads(path.read_text()).items() if key != "model"}
+    options = json.loads(path.read_text())
+    return {key: value for key, value in options.items() if hasattr(TaggerConfig, key)}
 
 
 def train(corpus: Corpus, epochs: int, device: str = "cpu", **options: Any) -> Tagger:

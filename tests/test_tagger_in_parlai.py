@@ -13,8 +13,9 @@ from parlai.core.worlds import create_task_agent_from_taskname
 from tagging_helpers import user, write_folder
 
 from parlai_pmem import Tagger
-from parlai_pmem.plugin import slot_downloads
+from parlai_pmem.plugin import slot_downloads, ssdmn
 from parlai_pmem.plugin.download import Pinned
+from parlai_pmem.trainer import Trainer
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +72,23 @@ def test_a_person_plays_both_sides(parlai, model, monkeypatch, capsys):
     shown = capsys.readouterr().out
     assert shown.index("[Oslo](city)") < shown.index("[three](time)") < shown.index("](people)")
     assert "never targeted colour" in shown
+
+
+@pytest.mark.parametrize(("flags", "validations"), [("", 3), ("-vp 1", 2), ("-tstep 41", 4)])
+def test_training_follows_a_plan_unless_told_when_to_stop(
+    parlai, folder, tmp_path, monkeypatch, flags, validations
+):
+    """An epoch has 240 turns and a round 160, so two epochs take three rounds."""
+    monkeypatch.setattr(ssdmn, "SCHEDULE", ssdmn.SCHEDULE._replace(steps=10, batchsize=16))
+    monkeypatch.setattr(ssdmn, "PLANNED_EPOCHS", 2)
+    shares = []
+    monkeypatch.setattr(Trainer, "scale_step_size", lambda _, share: shares.append(share))
+    command = f"train_model -m ssdmn -t slot_tagging -bs 16 -vstep 10 -lr 0 {flags}"
+    parlai(command, "--dialogs", folder, "-mf", tmp_path / "model")
+    stats = json.loads((tmp_path / "model.trainstats").read_text())
+    assert len(stats["valid_reports"]) == validations
+    falling = [*(left / 15 for left in range(14, 0, -1)), ssdmn.LEAST_STEP_SIZE]
+    assert shares == ([] if flags else pytest.approx([1] * 15 + falling))
 
 
 def test_a_paper_preset_trains_with_more_corpora_for_cca(parlai, folder, tmp_path):

@@ -1,5 +1,6 @@
 """The tagger's parts, each against brute force, its formula, or an outside scorer."""
 
+import calendar
 import itertools
 import random
 from pathlib import Path
@@ -9,12 +10,12 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from seqscore.scoring import score_label_sequences
-from tagging_helpers import bookings, corpus_of, preset, train, user
+from tagging_helpers import asks, bookings, corpus_of, preset, train, user
 
 from parlai_pmem import InputError, Tagger
 from parlai_pmem.dialogs import bio
 from parlai_pmem.dialogs.dialog import SYSTEM, Span, Turn
-from parlai_pmem.tagging import cca, markup
+from parlai_pmem.tagging import augmentation, cca, markup
 from parlai_pmem.tagging.augmentation import Augmenter
 from parlai_pmem.tagging.config import TaggerConfig
 from parlai_pmem.tagging.decoder import Decoder
@@ -146,10 +147,13 @@ def test_faults_in_word_vectors(tmp_path, content, message):
         read_word_vectors(tmp_path / "vectors.txt", 2)
 
 
-def test_augmentation_moves_spans_with_their_values_and_keeps_kinds_apart():
+def test_augmentation_moves_spans_with_their_values_and_keeps_kinds_apart(monkeypatch):
     random.seed(0)
-    augmenter, seen = Augmenter(), set()
-    for dialog in list(corpus_of(bookings(40)).dialogs("train")) * 3:
+    monkeypatch.setattr(augmentation, "BARE_ANSWER", 0)
+    monkeypatch.setattr(augmentation, "RESPELL_ANY_WORD", -1)
+    dialogs = list(corpus_of(bookings(40)).dialogs("train"))
+    augmenter, seen = Augmenter(dialogs), set()
+    for dialog in dialogs * 3:
         for old, new in zip(dialog.turns, augmenter.vary(dialog.turns, 0.9), strict=True):
             assert [span.slot for span in new.spans] == [span.slot for span in old.spans]
             for before, after in zip(old.spans, new.spans, strict=True):
@@ -163,12 +167,55 @@ def test_augmentation_moves_spans_with_their_values_and_keeps_kinds_apart():
 
 def test_a_value_of_two_slots_is_never_swapped_for_the_wrong_kind():
     random.seed(0)
-    augmenter = Augmenter()
     times = [{"turns": [user((f"{hour}:30", "time"))]} for hour in range(9)]
     both = {"turns": [user(("2", "people"), " at ", ("2", "time"))]}
-    for dialog in corpus_of([*times, *[both] * 20]).dialogs("train"):
-        (turn,) = augmenter.vary(dialog.turns, 0.9)
-        assert dialog.turns[0].text != "2 at 2" or turn.text.startswith("2 ")
+    dialogs = corpus_of([*times, both]).dialogs("train")
+    augmenter = Augmenter(dialogs)
+    assert all(augmenter.vary(dialogs[-1].turns, 0.9)[0].text.startswith("2 ") for _ in range(20))
+
+
+def varied_values(dialogs, slot, times=20):
+    """Each of the slot's values in the varied dialogs, in lower case, with its turn's text."""
+    random.seed(0)
+    parsed = list(corpus_of(dialogs).dialogs("train"))
+    augmenter = Augmenter(parsed)
+    turns = (turn for dialog in parsed * times for turn in augmenter.vary(dialog.turns, 0.5))
+    return {
+        (turn.text[span.start : span.end].lower(), turn.text.lower())
+        for turn in turns
+        for span in turn.spans
+        if span.slot == slot
+    }
+
+
+def test_only_names_are_made_up_with_ordinary_words():
+    words = ["".join(letters) for letters in itertools.permutations("aklo")]
+    dates = itertools.product(["last", "next", "this", "that"], calendar.day_abbr[:6])
+    dialogs = [
+        {"turns": [user("please book ", (f"{word} {word}s", "film"), " ", (" ".join(day), "day"))]}
+        for word, day in zip(words, dates, strict=True)
+    ]
+    films, days = (
+        [value.split() for value, _ in varied_values(dialogs, slot)] for slot in ("film", "day")
+    )
+    assert {len(film) for film in films} == {2, 3, 4}
+    assert any(film[-1] == "please" and len(film) > 2 for film in films)
+    assert {len(day) for day in days} == {2}
+
+
+def test_only_an_answer_to_the_systems_question_is_cut_to_its_value():
+    answer = user("From ", ("Oslo", "city"), " at ", ("noon", "time"))
+    dialogs = [{"turns": [asks("city"), answer]}]
+    assert ("oslo", "oslo") in varied_values(dialogs, "city", times=100)
+    assert ("noon", "noon") not in varied_values(dialogs, "time", times=100)
+
+
+@pytest.mark.parametrize("value", ["北京{}", "{}", "é{}", "नमस्ते {}", " {}"])
+def test_augmentation_copes_with_a_corpus_that_is_all_values(value):
+    dialogs = [{"turns": [user((value.format(number), "code"))]} for number in range(25)]
+    assert all(
+        found.strip() == text.strip() != "" for found, text in varied_values(dialogs, "code")
+    )
 
 
 def test_markup():

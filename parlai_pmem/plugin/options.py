@@ -38,9 +38,13 @@ def is_training(opt: Mapping[str, Any]) -> bool:
     return "validation_patience" in opt
 
 
+def is_limited(opt: Mapping[str, Any]) -> bool:
+    return any(opt[name] > 0 for name in _LIMITS)
+
+
 def is_solved(opt: Mapping[str, Any], report: Mapping[str, Any]) -> bool:
     """Our default in place of ParlAI's cutoff: nearly all right, on enough turns to trust it."""
-    if opt.get("validation_cutoff") != _OUT_OF_REACH or any(opt[name] > 0 for name in _LIMITS):
+    if opt.get("validation_cutoff") != _OUT_OF_REACH or is_limited(opt):
         return False
     return float(report["accuracy"]) >= 0.999 and float(report["exs"]) >= 5000
 

@@ -1,9 +1,11 @@
 """`-m ssdmn`: the slot tagger as a ParlAI agent."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from parlai.core.exceptions import StopTrainException
 from parlai.core.message import Message
 from parlai.core.opt import Opt
 from parlai.core.params import ParlaiParser
@@ -19,17 +21,37 @@ from parlai_pmem.plugin.agent import DialogAgent
 from parlai_pmem.plugin.exits import exit_on_bad_input
 from parlai_pmem.plugin.slot_metrics import METRICS
 from parlai_pmem.tagging.markup import SYSTEM_PREFIX, mark_up, read_system_turn
-from parlai_pmem.tagging.tagger import Conversation, TaggedSpan, Tagger
+from parlai_pmem.tagging.tagger import Conversation, TaggedSpan, Tagger, user_turns
 from parlai_pmem.tagging.vocabulary import signal
+
+# Few validations, far apart: a small validation set would often favour an early, weaker model.
+# Nor can it tell when to stop, so without a patience or a limit, training follows a plan.
+SCHEDULE = options.Schedule(metric="slot_f1", steps=750, patience=0)
+PLANNED_EPOCHS = 12
+LEAST_STEP_SIZE = 0.02  # as a share of --learningrate
+
+
+class Plan:
+    """A length of training in whole rounds, over whose second half the step size falls."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        one_round = SCHEDULE.steps * SCHEDULE.batchsize
+        self.turns = one_round * math.ceil(PLANNED_EPOCHS * user_turns(corpus) / one_round)
+        self.turns_done = 0
+        self.is_over = False  # only once its last weights have been validated
+
+    @property
+    def step_size(self) -> float:
+        return max(LEAST_STEP_SIZE, min(1, 2 * (1 - self.turns_done / self.turns)))
 
 
 class SsdmnAgent(DialogAgent):
     model_type = Tagger
-    # Few validations, far apart: a small validation set would often favour an early, weaker model.
-    schedule = options.Schedule(metric="slot_f1", steps=500, patience=1)
+    schedule = SCHEDULE
     core: Tagger
     conversation: Conversation
     turns_taken: int
+    plan: Plan | None = None
 
     @classmethod
     def add_cmdline_args(cls, parser: ParlaiParser, partial_opt: Opt | None = None) -> ParlaiParser:
@@ -53,13 +75,29 @@ class SsdmnAgent(DialogAgent):
             if not opt["validation_metric"].rpartition("/")[2].startswith(METRICS):
                 name, value = flag("validation_metric"), opt["validation_metric"]
                 raise InputError(f"{name} {value}: must be one of {', '.join(METRICS)}")
-            tagger.fit_batch_size(self.training_corpus())
+            if self.loaded_from:
+                tagger.prepare_to_learn(self.training_corpus())
+            if not opt["validation_patience"] and not options.is_limited(opt):
+                self.plan = Plan(self.training_corpus())
         if opt.get("cca_corpora") and not self.loaded_from:
             if not tagger.uses_cca:
                 raise InputError("--cca-corpora: needs --cca true and a system memory of slots")
             others = map(self._named_corpus, opt["cca_corpora"].split(","))
             tagger.pretrain_projection([self.training_corpus(), *others])
         return tagger
+
+    def train_step(self, observations: Sequence[Message]) -> None:
+        if self.plan and self.plan.is_over:
+            raise StopTrainException(f"the planned {self.plan.turns:,} turns; -vp 3 trains longer")
+        super().train_step(observations)
+        if self.plan and self.trainer:
+            self.plan.turns_done += len(observations)
+            self.trainer.scale_step_size(self.plan.step_size)
+
+    def receive_metrics(self, report: dict[str, Any]) -> None:
+        super().receive_metrics(report)
+        if self.plan:
+            self.plan.is_over = self.plan.turns_done >= self.plan.turns
 
     def self_observe(self, reply: Message) -> None:
         observation = self.observation

@@ -50,7 +50,8 @@ class Memory(nn.Module):
         logits = (queries * self.weight) @ entries.vectors.mT
         ages = turns[:, :, None] - entries.since[:, None, :]
         if self.age_bias is not None:
-            logits = logits + self.age_bias[ages.clamp(0, DISTINCT_AGES - 1)]
+            distinct = ages.clamp(0, DISTINCT_AGES - 1).flatten()
+            logits = logits + self.age_bias.index_select(0, distinct).view_as(logits)
         readable = (ages >= 0) & (ages < self.reach)
         # With nothing to read yet, all the weights are zero.
         return logits.masked_fill(~readable, -1e9).softmax(-1) * readable

@@ -80,7 +80,7 @@ class Tagger(Model):
         self.config = config
         self.vocabulary = vocabulary
         self.network = SSDMN(config, vocabulary, transformer).eval()
-        self._augmenter = Augmenter()
+        self._augmenter = Augmenter(())
 
     def predict(self, dialogs: Iterable[Any]) -> list[list[list[TaggedSpan]]]:
         """For each dialog, for each of its user turns, the spans."""
@@ -119,8 +119,7 @@ class Tagger(Model):
                 turns = self._augmenter.vary(turns, self.config.augmentation)
             exchanges = self._featurize(turns)
             pieces += _pieces(exchanges)
-            user_turns = (turn for turn in turns if turn.speaker == USER)
-            for exchange, turn in zip(exchanges, user_turns, strict=True):
+            for exchange, (_, turn) in zip(exchanges, pair_turns(turns), strict=True):
                 tags += gold_tags(exchange.tokens, turn.spans, self.vocabulary)
         if not pieces:
             return None
@@ -141,7 +140,7 @@ class Tagger(Model):
             tagger.network.word_encoder.embedding.pretrained[1:] = table
         if tagger.uses_cca:
             tagger.pretrain_projection([corpus])
-        tagger.fit_batch_size(corpus)
+        tagger.prepare_to_learn(corpus)
         return tagger
 
     def describe(self) -> dict[str, Any]:
@@ -167,12 +166,13 @@ class Tagger(Model):
             {"params": list(transformer.parameters()), "lr": self.config.encoder_learningrate},
         ]
 
-    def fit_batch_size(self, corpus: Corpus) -> None:
-        """Settles `dialogs_per_update` if it is 0: a corpus's dialogs may have 1 turn or 50."""
-        if not self.config.dialogs_per_update:
-            dialogs = corpus.dialogs("train")
-            turns = sum(turn.speaker == USER for dialog in dialogs for turn in dialog.turns)
-            size = max(1, round(TURNS_PER_UPDATE * len(dialogs) / max(turns, 1)))
+    def prepare_to_learn(self, corpus: Corpus) -> None:
+        """Gathers what training needs of its corpus, which a loaded model lacks."""
+        dialogs = corpus.dialogs("train")
+        if self.config.augmentation:
+            self._augmenter = Augmenter(dialogs)
+        if not self.config.dialogs_per_update:  # a corpus's dialogs may have 1 turn or 50
+            size = max(1, round(TURNS_PER_UPDATE * len(dialogs) / max(user_turns(corpus), 1)))
             self.config = replace(self.config, dialogs_per_update=size)
 
     @property
@@ -199,6 +199,11 @@ class Tagger(Model):
                 for slot in self.vocabulary.labels[label]:
                     spans.append(TaggedSpan(slot, start, end, value, probability))
         return spans
+
+
+def user_turns(corpus: Corpus) -> int:
+    """How many the training split has."""
+    return sum(turn.speaker == USER for dialog in corpus.dialogs("train") for turn in dialog.turns)
 
 
 def _transformer(config: TaggerConfig, description: Any = None) -> "Transformer | None":

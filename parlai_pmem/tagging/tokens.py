@@ -12,8 +12,9 @@ import regex
 SPELLING_BUCKETS = 4096
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Tibetan}\p{Line_Break=Complex_Context}"
+SPACED_LETTER = rf"[\p{{L}}--[{_UNSPACED}]]\p{{M}}*"
 # Letters and digits part ("7pm"). All else stands alone, one visible character at a time.
-_TOKEN = regex.compile(rf"(?V1)(?:[\p{{L}}--[{_UNSPACED}]]\p{{M}}*)+|\d+|(?![\s\p{{Cf}}])\X")
+_TOKEN = regex.compile(rf"(?V1)(?:{SPACED_LETTER})+|\d+|(?![\s\p{{Cf}}])\X")
 
 
 class Tokens(NamedTuple):

@@ -9,7 +9,7 @@ from parlai_pmem.tagging import features
 from parlai_pmem.tagging.batch import Batch
 from parlai_pmem.tagging.config import TaggerConfig
 from parlai_pmem.tagging.rows import Rows, map_by_length
-from parlai_pmem.tagging.vocabulary import UNKNOWN, Vocabulary
+from parlai_pmem.tagging.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from parlai_pmem.tagging.transformer import Transformer
@@ -47,11 +47,11 @@ class WordEmbedding(nn.Module):
 
     def forward(self, ids: Tensor) -> Tensor:
         """[tokens, columns] to [tokens, embedding size]."""
-        words = ids[:, features.WORD]
+        vectors = self.words(ids[:, features.WORD])
         if self.training and self.word_dropout:
-            dropped = torch.rand(len(words), device=words.device) < self.word_dropout
-            words = words.masked_fill(dropped, UNKNOWN)
-        vectors = self.words(words) + self.pretrained[ids[:, features.PRETRAINED_WORD]]
+            # Not UNKNOWN's vector, which would then say "a common word" more often than "a name".
+            vectors = vectors * torch.rand_like(vectors[:, :1]).ge_(self.word_dropout)
+        vectors = vectors + self.pretrained[ids[:, features.PRETRAINED_WORD]]
         if self.features is not None:
             vectors = vectors + self.features(ids[:, features.FEATURES])
             vectors = nn.functional.layer_norm(vectors, vectors.shape[1:])
