@@ -18,12 +18,10 @@ from tagger_runs import run_ours, run_peer
 SERVICES = ("Flights_1", "Buses_1", "Hotels_3", "RentalCars_1", "Restaurants_1")
 SGD = tuple(f"sgd:{service}" for service in SERVICES)
 CORPORA = (*SGD, "sim_m", "restaurants8k")
-PAPER_SYSTEMS = ("lstm", "ls", "pre_ls", "mns", "mns_s", "ssdmn")
 
 DEFAULT = "-m ssdmn"
 PEER = "peer 1e-4"
 PEER_RATES = ("1e-4", "3e-4")
-PAPER_SCHEDULE = "-vstep 100 -vp 2 -tstep 500"
 ENCODER = (
     "--encoder sentence-transformers/all-MiniLM-L6-v2 --encoder-bfloat16 true "
     "-vstep 300 -vp 3 -tstep 1801"
@@ -95,13 +93,6 @@ def curve(results: Results, _: argparse.Namespace) -> Table:
         yield f"1/{divisor}", *map(_percent, scores)
 
 
-def paper(results: Results, arguments: argparse.Namespace) -> Table:
-    yield "Service", *PAPER_SYSTEMS
-    systems = [f"-o ssdmn/paper/{name} {arguments.paper_schedule}" for name in PAPER_SYSTEMS]
-    for name, corpora in [*((corpus, [corpus]) for corpus in SGD), ("Mean", SGD)]:
-        yield name, *(_percent(results.by_seed(system, corpora)) for system in systems)
-
-
 def encoder(results: Results, arguments: argparse.Namespace) -> Table:
     yield "F1", "Macro F1", "Training, s", "Live, ms"
     system = f"{DEFAULT} {arguments.encoder_flags}"
@@ -118,12 +109,11 @@ def _percent(scores: Sequence[float]) -> str:
 
 
 def main() -> None:
-    tables = {each.__name__: each for each in (default, cost, peer_rates, curve, paper, encoder)}
+    tables = {each.__name__: each for each in (default, cost, peer_rates, curve, encoder)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="+", choices=tables)
     parser.add_argument("--seeds", type=int, default=3, help="The peer always has one.")
     parser.add_argument("--results", type=Path, default=Path("tagger_results.jsonl"))
-    parser.add_argument("--paper-schedule", default=PAPER_SCHEDULE)
     parser.add_argument("--encoder-flags", default=ENCODER)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
