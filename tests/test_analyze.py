@@ -56,6 +56,10 @@ def explained(ranker, dialogs=DIALOGS[:3]):
     return [turn for turns in by_dialog.values() for turn in turns.values()]
 
 
+def total_weights(entries):
+    return torch.tensor([each.weights for each in entries]).sum(0).tolist()
+
+
 def write_folder(folder, dialogs, kb=""):
     folder.mkdir()
     for split in ("train", "valid", "test"):
@@ -113,17 +117,16 @@ def test_attention_is_shown_on_the_utterance_that_got_it(memory_size):
     weights[words["wgrows"]] = weights[words["wtake"]] = 10
     dialog = next(dialog for dialog in DIALOGS if dialog.turns[-2].text == "Who grows it?")
     entries = explained(ranker, [dialog])[-1].attention["context memory"]
-    first_hop = {(each.kind, each.text): each.weights[0] for each in entries}
+    first_hop = {(each.source, each.text): each.weights[0] for each in entries}
     assert first_hop["6. user", "I'll take it"] == pytest.approx(1)
 
 
 def test_every_memory_has_named_entries_whose_weights_sum_to_one():
     turn = explained(randomized(CORPUS, profile_words="split", hops=2))[0]
     assert turn.attention["profile memory"] == [("tone", DIALOGS[0].profile["tone"], [1, 1])]
-    assert {each.kind for each in turn.attention["global memory"]} <= {"user", "system", "others"}
+    assert {each.source for each in turn.attention["global memory"]} <= {"user", "system", "others"}
     for entries in turn.attention.values():
-        totals = torch.tensor([each.weights for each in entries]).sum(0)
-        assert totals.tolist() == pytest.approx([1, 1], abs=0.01)
+        assert total_weights(entries) == pytest.approx([1, 1], abs=0.01)
 
 
 @pytest.mark.parametrize("name", ["default", "paper"])
@@ -197,28 +200,24 @@ def test_each_span_counts_once_among_the_confusions():
 @pytest.mark.parametrize(
     ("name", "readable"),
     [
-        (
-            "default",
-            {"user": [(2, "six"), (4, "ten")], "system": [(3, "request(b)"), (5, "bye()")]},
-        ),
-        ("pre_ls", {"system": [(5, "bye()")]}),
-        ("mns_s", {"user": [(2, "six"), (3, "And the b?"), (4, "ten"), (5, "Bye")]}),
-        ("lstm", {}),
+        ("default", ["3. user six", "5. user ten", "4. system request(b)", "6. system bye()"]),
+        ("pre_ls", ["6. system bye()"]),
+        ("mns_s", ["3. user six", "5. user ten", "4. system And the b?", "6. system Bye"]),
+        ("lstm", []),
     ],
 )
-def test_a_word_attends_to_what_its_memories_can_reach(name, readable, monkeypatch):
-    monkeypatch.setattr(tagger_attention, "SHOWN_ENTRIES", 9)
+def test_a_word_attends_to_what_its_memories_can_reach(name, readable):
     asks, bye = tagging_helpers.asks, system("Bye", acts={"bye": []})
     turns = [user("Hi"), asks("a"), user("six"), asks("b"), user("ten"), bye, user("Thank you")]
     [dialog] = parse_dialogs([{"turns": turns}])
     options = tagging_helpers.preset(name) | {"memory_turns": 2}
     tagger = tagging_helpers.train(corpus_of(tagging_helpers.bookings(4)), 0, **options)
     last = tagger_attention.explain(tagger, dialog)[6]
-    assert [word.text for word in last.words] == ["Thank", "you"]
-    attention = last.words[1].attention
-    assert {name: sorted(entry for entry, _ in attention[name]) for name in attention} == readable
-    for entries in attention.values():
-        assert sum(weight for _, weight in entries) == pytest.approx(1)
+    assert last.words == ["Thank", "you"]
+    entries = [entry for memory in last.attention.values() for entry in memory]
+    assert [f"{each.source} {each.text}" for each in entries] == readable
+    for memory in last.attention.values():
+        assert total_weights(memory) == pytest.approx([1, 1])
 
 
 def test_a_large_split_is_sampled_and_any_of_its_dialogs_can_be_shown():
@@ -255,6 +254,30 @@ def test_accuracy_and_mistakes_are_those_of_predict(tmp_path):
     assert numbers["by_template"]["Yes?"] == {"turns": turns, "wrong": wrong}
     assert "in place of" in page
     assert not {"tendency", "preference"} & numbers.keys()
+
+
+def test_a_tagger_is_scored_only_on_dialogs_that_mark_spans(tmp_path):
+    tagging_helpers.trained().save(tmp_path / "model")
+    turns = [tagging_helpers.user("A table in ", ("Oslo", slot)) for slot in ("city", "time")]
+    marked = write_folder(tmp_path / "marked", [{"turns": [turn]} for turn in turns])
+    page, numbers = analyze(tmp_path / "model", "--dialogs", marked)
+    assert numbers["slot_f1"] == 0.5
+    assert numbers["confusions"]["cells"] == [[1, 0, 0, 0], [1, 0, 0, 0], [0, 0, 0, 0]]
+    assert page.count("The model tagged") == 1
+
+    plain = write_folder(tmp_path / "plain", [{"turns": [user("A table in Oslo")]}])
+    page, numbers = analyze(tmp_path / "model", "--dialogs", plain)
+    assert numbers == {}
+    assert "A table in [Oslo](city)" in page
+    assert "The model tagged" not in page
+
+
+def test_a_folders_changed_knowledge_base_is_the_one_in_use(tmp_path):
+    ranker_called("default").save(tmp_path / "model")
+    kb = "name,light,price,supplier\nCactus,full sun,3,cacti.example\n"
+    folder = write_folder(tmp_path / "shop", [{"turns": [system("Cactus is 3 euros.")]}], kb)
+    _, numbers = analyze(tmp_path / "model", "--dialogs", folder)
+    assert list(numbers["by_template"]) == ["{item.name} is {item.price} euros."]
 
 
 def test_a_model_without_dialogs_gets_figure_4_and_says_what_is_missing(tmp_path, capsys):
@@ -329,7 +352,7 @@ def test_in_a_browser_users_text_stays_text_and_dialogs_can_be_stepped(kind, bro
     assert shown() == ["dialog-2"]
     browser.find_element(By.CSS_SELECTOR, "#mistakes a").click()
     WebDriverWait(browser, 5).until(lambda _: shown() == ["dialog-1"])
-    assert browser.find_element(By.CSS_SELECTOR, "li:target table").is_displayed()
+    assert browser.find_element(By.CSS_SELECTOR, "li:target dl").is_displayed()
 
     script = browser.execute_script
     script("for (const each of document.querySelectorAll('details')) each.open = true")

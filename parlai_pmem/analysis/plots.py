@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from parlai_pmem.analysis.matrix import Matrix
 
-LABEL_LENGTH = 32
+LABEL_LENGTH = 48
 MAX_BARS = 10  # side by side, as there are ten colours
 _STYLE = {
     "text.parse_math": False,
@@ -57,26 +57,31 @@ def heat_map(
 
 
 def bars(panels: Mapping[str, Matrix], heights_are: str) -> Plot:
-    """A panel for each matrix, with a cluster for each row. All have the same columns."""
+    """A panel for each matrix, with a cluster for each row. All have the same columns.
+
+    Of many columns, those with the highest bars are drawn.
+    """
     columns = next(iter(panels.values())).columns
     peaks = np.concatenate([matrix.cells for matrix in panels.values()]).max(0)
     drawn = sorted(np.argsort(-peaks)[:MAX_BARS])
     width = 0.8 / len(drawn)
     with _plain_text():
         clusters = max(len(matrix.rows) for matrix in panels.values())
-        figure = Figure((max(5, 0.5 * clusters), 2.2 * len(panels)), layout="constrained")
-        for number, (title, matrix) in enumerate(panels.items(), 1):
-            axes = figure.add_subplot(len(panels), 1, number, ylabel=heights_are, ylim=(0, 1))
+        figure, top = Figure((max(4.5, 0.5 * clusters), 1.5)), 1.0
+        for title, matrix in panels.items():
+            axes = figure.add_axes((0, top - 1, 1, 1), ylabel=heights_are, ylim=(0, 1))
             axes.set_title(_label(title), loc="left", weight="bold")
             starts, cells = np.arange(len(matrix.rows)), np.array(matrix.cells)
             series = [
                 axes.bar(starts + at * width, cells[:, column], width, align="edge")[0]
                 for at, column in enumerate(drawn)
             ]
-            is_crowded = len(matrix.rows) * max(map(len, matrix.rows)) > 48
+            is_crowded = len(matrix.rows) * max(map(len, matrix.rows)) > LABEL_LENGTH
             _name_columns(axes, starts + 0.4, matrix.rows, slanted=is_crowded)
+            # The next panel goes below these labels, however long. Saving grows the figure to fit.
+            top = axes.get_tightbbox().y0 / figure.bbox.height - 0.3  # type: ignore[union-attr]
         names = [_label(columns[column]) for column in drawn]
-        figure.legend(series, names, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
+        figure.legend(series, names, loc="lower center", bbox_to_anchor=(0.5, 1.2), ncols=3)
         return _save(figure)
 
 

@@ -1,14 +1,14 @@
-"""What a ranker reads at each hop, with a name for each entry of its memories."""
+"""What a ranker reads at each hop, with a label for each entry of its memories."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import NamedTuple
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from parlai_pmem.analysis.accuracy import template_of
+from parlai_pmem.analysis.attention import Entry, Label, heaviest, turn_name
 from parlai_pmem.analysis.probes import Call
 from parlai_pmem.analysis.questions import Question
 from parlai_pmem.dialogs.dialog import SYSTEM, Dialog
@@ -17,15 +17,6 @@ from parlai_pmem.ranking.memories import Memory
 from parlai_pmem.ranking.ranker import Ranker
 from parlai_pmem.ranking.transcript import Transcript
 from parlai_pmem.ranking.vocabulary import unpack
-
-SHOWN_ENTRIES = 6
-LEAST_WEIGHT = 0.01  # at some hop, for an entry to be shown
-
-
-class Entry(NamedTuple):
-    kind: str  # who said it, or what else it is
-    text: str
-    weights: list[float]  # at each hop
 
 
 class MemoryReader:
@@ -38,7 +29,7 @@ class MemoryReader:
             if isinstance(each, Memory)
         }
         self._features = ["", *ranker.featurizer.vocabularies.utterance.ids]
-        self._spellings: dict[tuple[int, ...], Counter[tuple[str, str]]] = defaultdict(Counter)
+        self._spellings: dict[tuple[int, ...], Counter[Label]] = defaultdict(Counter)
         for dialog in dialogs if ranker.config.global_memory else ():
             transcript = Transcript(ranker.featurizer, dialog.profile, dialog.known)
             for turn in dialog.turns:
@@ -51,37 +42,37 @@ class MemoryReader:
         self, calls: dict[str, list[Call]], row: int, question: Question
     ) -> dict[str, list[Entry]]:
         """Each memory's heaviest entries for one row of a batch, from its softmax's calls."""
-        describers = {
+        labellers = {
             "context_memory": self._context_entry,
             "profile_memory": self._profile_entry,
             "global_memory": self._global_entry,
         }
         return {
-            name.replace("_", " "): _heaviest(
+            name.replace("_", " "): heaviest(
                 torch.stack([hop.output[row].flatten() for hop in hops], dim=1),
-                partial(describers[name], question),
+                partial(labellers[name], question),
             )
             for name, hops in calls.items()
             # With no profile to read, the split memory's attention is spread over padding.
             if name != "profile_memory" or any(question.transcript.profile)
         }
 
-    def _context_entry(self, question: Question, at: int) -> tuple[str, str]:
+    def _context_entry(self, question: Question, at: int) -> Label:
         config, transcript = self.ranker.config, question.transcript
         at += max(0, transcript.query().time - config.memory_size)
         if (position := question.remembered.get(at)) is not None:
             turn = question.dialog.turns[position]
-            return f"{position + 1}. {turn.speaker}", turn.text
+            return turn_name(position, turn.speaker), turn.text
         if at == 0:
             return "start", ""
         is_profile = at == 1 and config.profile_words == "utterance"
         return "profile" if is_profile else "fact", self._words(unpack(transcript.memory[at]))
 
-    def _profile_entry(self, question: Question, at: int) -> tuple[str, str]:
+    def _profile_entry(self, question: Question, at: int) -> Label:
         featurizer = self.ranker.featurizer
         return featurizer.attributes[at], featurizer.profile(question.dialog.profile)[at]
 
-    def _global_entry(self, question: Question, at: int) -> tuple[str, str]:
+    def _global_entry(self, question: Question, at: int) -> Label:
         bag = tuple(self.ranker.similar_users.utterances[at])
         if spellings := self._spellings.get(bag):
             return spellings.most_common(1)[0][0]
@@ -90,12 +81,3 @@ class MemoryReader:
     def _words(self, ids: Sequence[int]) -> str:
         features = map(self._features.__getitem__, ids)
         return " ".join(feature[1:] for feature in features if not feature.startswith(MARK))
-
-
-def _heaviest(weights: Tensor, describe: Callable[[int], tuple[str, str]]) -> list[Entry]:
-    """From [entries, hops], in the memory's order. A last entry sums up the others."""
-    peaks, places = weights.amax(1).topk(min(SHOWN_ENTRIES, len(weights)))
-    shown = sorted(places[peaks >= LEAST_WEIGHT].tolist())
-    entries = [Entry(*describe(at), weights[at].tolist()) for at in shown]
-    rest = (1 - weights[shown].sum(0)).clamp(min=0)
-    return entries + [Entry("others", "", rest.tolist())] * bool(rest.max() >= LEAST_WEIGHT)

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 from parlai_pmem.analysis import plots
 from parlai_pmem.analysis.accuracy import Outcome, Tally, outcomes_of, tally_by
+from parlai_pmem.analysis.attention import Entry
 from parlai_pmem.analysis.groups import Groups, name_of
 from parlai_pmem.analysis.mistakes import commonest
 from parlai_pmem.analysis.page import Report
 from parlai_pmem.analysis.preference import preference_matrices
 from parlai_pmem.analysis.probes import watching
 from parlai_pmem.analysis.questions import ask, in_batches
-from parlai_pmem.analysis.ranker_attention import Entry, MemoryReader
+from parlai_pmem.analysis.ranker_attention import MemoryReader
 from parlai_pmem.analysis.score_parts import Contender, contenders
 from parlai_pmem.analysis.selection import Selection
 from parlai_pmem.analysis.tendency import tendency_matrix

@@ -1,4 +1,4 @@
-"""What a tagger reads in its memories for each word, with a name for each entry."""
+"""What a tagger reads in its memories for each word, with a label for each entry."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -6,6 +6,7 @@ from typing import NamedTuple, cast
 
 import torch
 
+from parlai_pmem.analysis.attention import Entry, Label, heaviest, turn_name
 from parlai_pmem.analysis.probes import watching
 from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog, Turn
 from parlai_pmem.tagging.batch import WORDS_REMEMBERED
@@ -16,25 +17,12 @@ from parlai_pmem.tagging.memory import Memory
 from parlai_pmem.tagging.tagger import TaggedSpan, Tagger
 from parlai_pmem.tagging.tokens import tokenize
 
-SHOWN_ENTRIES = 3
-LEAST_WEIGHT = 0.01
-
-
-class Entry(NamedTuple):
-    position: int  # of its turn in the dialog
-    text: str
-
-
-class Word(NamedTuple):
-    text: str
-    slots: list[str]
-    attention: dict[str, list[tuple[Entry, float]]]  # each memory's heaviest entries
-
 
 class TaggedTurn(NamedTuple):
     spans: list[TaggedSpan]
-    words: list[Word]
     is_wrong: bool
+    words: list[str]
+    attention: dict[str, list[Entry]]  # with a weight for each word
 
 
 @torch.inference_mode()
@@ -42,47 +30,39 @@ def explain(tagger: Tagger, dialog: Dialog) -> dict[int, TaggedTurn]:
     """Each user turn by its position. The dialog is tagged a turn at a time, as a live one is."""
     memories = cast(dict[str, Memory], dict(tagger.network.memories.items()))
     conversation, explained = tagger.start(), {}
-    # A memory's entry tells only the first user turn that may read it, so names are filed by that.
-    names: dict[tuple[str, int], list[Entry]] = defaultdict(list)
+    # A memory's entry tells only the first user turn that may read it, so labels are filed by that.
+    filed: dict[tuple[str, int], list[Label]] = defaultdict(list)
     positions = (at for at, turn in enumerate(dialog.turns) if turn.speaker == USER)
     for now, (at, (said, turn)) in enumerate(zip(positions, pair_turns(dialog.turns), strict=True)):
-        for name, delay, entry in _new_entries(tagger.config, said, turn, at):
-            names[name, now + delay].append(entry)
+        for name, delay, label in _new_entries(tagger.config, said, turn, at):
+            filed[name, now + delay].append(label)
         with watching(memories) as calls:
             [[spans]] = tagger.advance([conversation], [[*said, turn]])
-        words = [
-            Word(text, [span.slot for span in spans if span.start <= start < span.end], {})
-            for text, start, _ in zip(*tokenize(turn.text), strict=True)
-        ]
-        for name, [((queries, turns, contents), _)] in calls.items():
-            since = contents.since[0].tolist()
-            unused = {each: iter(names[name, now + each]) for each in since}
-            entries = [next(unused[each]) for each in since]
-            weights = memories[name].attention(queries, turns, contents)[0].tolist()
-            for word, row in zip(words, weights, strict=True):
-                word.attention[name] = _heaviest(entries, row)
-        explained[at] = TaggedTurn(spans, words, {each.span for each in spans} != set(turn.spans))
+        attention = {}
+        for name, [((queries, turns, entries), _)] in calls.items():
+            since = entries.since[0].tolist()
+            unused = {each: iter(filed[name, now + each]) for each in since}
+            labels = [next(unused[each]) for each in since]
+            weights = memories[name].attention(queries, turns, entries)[0]
+            attention[f"{name} memory"] = heaviest(weights.T, labels.__getitem__)
+        is_wrong = {each.span for each in spans} != set(turn.spans)
+        explained[at] = TaggedTurn(spans, is_wrong, tokenize(turn.text).texts, attention)
     return explained
 
 
 def _new_entries(
     config: TaggerConfig, said: Sequence[Turn], turn: Turn, position: int
-) -> Iterator[tuple[str, int, Entry]]:
+) -> Iterator[tuple[str, int, Label]]:
     """What one exchange adds, in order: to which memory, and readable how many turns from now."""
+    user = turn_name(position, USER)
     if config.user_memory == "words":
         words = tokenize(turn.text).texts[-WORDS_REMEMBERED:]
-        yield from (("user", 1, Entry(position, word)) for word in words)
+        yield from (("user", 1, (user, word)) for word in words)
     elif config.user_memory == "utterances":
-        yield "user", 1, Entry(position, turn.text)
+        yield "user", 1, (user, turn.text)
+    system = turn_name(position - 1, SYSTEM) if said else "silence"
     if config.system_memory == "utterances":
-        name, text = "user", " ".join(each.text for each in said) or "(silence)"
+        yield "user", 0, (system, " ".join(each.text for each in said))
     else:
-        acts = (write_system_turn(Turn(SYSTEM, "", acts=each.acts)) for each in said)
-        name = "system"
-        text = "".join(each.removeprefix(SYSTEM_PREFIX) for each in acts).strip() or "(no acts)"
-    yield name, 0, Entry(position - bool(said), text)
-
-
-def _heaviest(entries: Sequence[Entry], weights: Sequence[float]) -> list[tuple[Entry, float]]:
-    weighed = [each for each in zip(entries, weights, strict=True) if each[1] >= LEAST_WEIGHT]
-    return sorted(weighed, key=lambda each: -each[1])[:SHOWN_ENTRIES]
+        lines = (write_system_turn(each._replace(text="")) for each in said)
+        yield "system", 0, (system, "".join(lines).replace(SYSTEM_PREFIX, "").strip())
