@@ -155,11 +155,11 @@ def test_dialogs_are_grouped_by_the_attributes_that_responses_depend_on():
     dialogs = [
         {
             "profile": {"a": at % 2, "tone": at % 3, "sex": at % 5 < 2, "name": at},
-            "turns": [user("Hi"), system(f"Hello {'xyz'[at % 3]}"), system(f"Bye {at % 5 < 2}")],
+            "turns": [*map(system, [f"Hello {'xyz'[at % 3]}", f"Bye {at % 5 < 2}", f"No. {at}"])],
         }
         for at in range(120)
     ]
-    ranker = randomized(corpus := corpus_of(dialogs))
+    ranker = randomized(corpus := corpus_of(dialogs), **PLAIN)
     outcomes = list(outcomes_of(ranker, corpus.dialogs("test")))
     assert Groups(ranker.featurizer, outcomes).attributes == ["tone", "sex"]
     assert len(Groups(ranker.featurizer, outcomes, ["name"]).largest) == MAX_GROUPS
@@ -301,7 +301,8 @@ def test_a_model_without_dialogs_gets_figure_4_and_says_what_is_missing(tmp_path
         ("model --dialogs shop --dialog 25", "--dialog '25': no dialog of the test split of shop"),
         ("model --dialogs shop -t response_ranking:demo", "-t response_ranking:demo: has dialogs"),
         ("model --dialogs mute", "the test split of mute: has no system turns"),
-        ("model -t nonsense", "-t nonsense: unknown task"),
+        ("model -t nonsense", "-t nonsense: ParlAI can't load it"),
+        ("model -t #nonsense", "-t #nonsense: ParlAI can't load it"),
         ("model -t response_ranking", "-t response_ranking: needs --dialogs DIR"),
         ("model --dialogs shop --out model", "model/preference.svg: can't be written"),
     ],

@@ -1,6 +1,6 @@
 """Sorts dialogs into groups by some attributes of their profiles."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from math import log
 
@@ -12,6 +12,7 @@ Group = tuple[str, ...]  # a value of each attribute, or "" where a profile lack
 
 FEW_GROUPS = 12  # what the default attributes may make
 MAX_GROUPS = 24  # in a figure
+_LEAST_DIALOGS = 5  # a rarer template would seem to depend on any attribute
 
 
 class Groups:
@@ -19,19 +20,18 @@ class Groups:
         self, featurizer: Featurizer, outcomes: Sequence[Outcome], by: Sequence[str] = ()
     ) -> None:
         """With no attributes to group `by`, it takes those that the responses depend on."""
-        self._templates: dict[Dialog, set[str]] = defaultdict(set)
-        for outcome in outcomes:
-            self._templates[outcome.dialog].add(outcome.template)
+        said = dict.fromkeys((outcome.dialog, outcome.template) for outcome in outcomes)
+        uses = Counter(template for _, template in said)
+        self._said = [(dialog, each) for dialog, each in said if uses[each] >= _LEAST_DIALOGS]
+        names = featurizer.attributes
         self._profiles = {
-            dialog: dict(
-                zip(featurizer.attributes, featurizer.profile(dialog.profile), strict=True)
-            )
-            for dialog in self._templates
+            dialog: dict(zip(names, featurizer.profile(dialog.profile), strict=True))
+            for dialog in dict.fromkeys(dialog for dialog, _ in said)
         }
-        self.attributes = list(by) or self._telling(featurizer.attributes)
+        self.attributes = list(by) or self._telling(names)
         self.of = self._group_by(self.attributes)
-        self.sizes = Counter(self.of.values())
-        self.largest = sorted(group for group, _ in self.sizes.most_common(MAX_GROUPS))
+        sizes = Counter(self.of.values())
+        self.largest = sorted(group for group, _ in sizes.most_common(MAX_GROUPS))
 
     def _group_by(self, attributes: Sequence[str]) -> dict[Dialog, Group]:
         return {
@@ -55,9 +55,10 @@ class Groups:
     def _fit(self, attributes: Sequence[str]) -> float:
         """The log-likelihood of the templates given the group, less Akaike's 1 a parameter."""
         groups = self._group_by(attributes)
-        said = [(groups[d], each) for d, templates in self._templates.items() for each in templates]
-        totals = Counter(group for group, _ in said)
-        return sum(n * log(n / totals[group]) - 1 for (group, _), n in Counter(said).items())
+        counts = Counter((groups[dialog], template) for dialog, template in self._said)
+        totals = Counter(groups[dialog] for dialog, _ in self._said)
+        parameters = len(totals) * len({template for _, template in counts})
+        return sum(n * log(n / totals[group]) for (group, _), n in counts.items()) - parameters
 
 
 def name_of(group: Group) -> str:

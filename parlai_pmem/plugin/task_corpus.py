@@ -21,18 +21,19 @@ def task_corpus(task: str) -> Corpus:
     parser.error = _refuse  # or it prints all of its options
     try:
         opt = parser.parse_args(["--task", *shlex.split(task)])
-        teachers = {
-            each: load_teacher_module(each) for each in ids_to_tasks(opt["task"]).split(",")
-        }
-    except (ImportError, AttributeError, RuntimeError):
-        raise InputError(f"-t {task}: unknown task") from None
-    except ValueError as error:  # an unknown flag, or an unclosed quote
-        raise InputError(f"-t {task}: {error}") from None
-    corpora = []
-    for name, teacher in teachers.items():
-        read = teacher.corpus if issubclass(teacher, CorpusTeacher) else stock_corpus
-        corpora.append(read(Opt({**opt, "task": name})))
-    return Corpus.joined(corpora)
+        names = ids_to_tasks(opt["task"]).split(",")
+        return Corpus.joined([_corpus_of(Opt({**opt, "task": name})) for name in names])
+    except InputError:
+        raise
+    except (ImportError, AttributeError, KeyError, RuntimeError, ValueError) as error:
+        # ParlAI's parser, loader and teachers each have their own way to refuse.
+        cause = next(iter(str(error).strip().splitlines()), "")
+        raise InputError(f"-t {task}: ParlAI can't load it: {cause}") from None
+
+
+def _corpus_of(opt: Opt) -> Corpus:
+    teacher = load_teacher_module(opt["task"])
+    return teacher.corpus(opt) if issubclass(teacher, CorpusTeacher) else stock_corpus(opt)
 
 
 def _refuse(message: str) -> NoReturn:
