@@ -1,13 +1,17 @@
 """Parses `pmem`'s arguments. Each subcommand is imported only when it runs."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
+from dataclasses import fields
 from importlib import import_module
 from pathlib import Path
 
+from parlai_pmem.config import flag
 from parlai_pmem.dialogs.corpus import SPLITS
 from parlai_pmem.errors import InputError
+from parlai_pmem.serving.limits import Limits
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -78,6 +82,60 @@ def main(arguments: Sequence[str] | None = None) -> int:
     analyze.add_argument("--out", type=Path, metavar="DIR", help="Default: MODEL.analysis.")
     analyze.set_defaults(module="parlai_pmem.commands.analyze")
 
+    simulate = commands.add_parser("simulate", help="Measure whole conversations, live.")
+    simulate.add_argument("model", type=Path, metavar="MODEL", help="A ranker's file.")
+    simulate.add_argument("--tagger", type=Path, metavar="MODEL", help="A tagger's file.")
+    users = simulate.add_mutually_exclusive_group(required=True)
+    users.add_argument("-t", "--task", help="personalized_babi:small:5 or response_ranking:demo.")
+    users.add_argument("--dialogs", type=Path, metavar="DIR", help="Replay its test split's users.")
+    simulate.add_argument(
+        "--conversations", type=_positive, default=500, metavar="N", help="Default: %(default)s."
+    )
+    simulate.add_argument("--typos", type=_share, default=0, help="The share of words with one.")
+    simulate.add_argument(
+        "--changes", type=_share, default=0, help="The share of users who change their mind."
+    )
+    simulate.add_argument("--seed", type=int, default=0)
+    simulate.add_argument(
+        "--show", type=_positive, default=0, metavar="N", help="Print N failures."
+    )
+    simulate.set_defaults(module="parlai_pmem.commands.simulate")
+
+    serve = commands.add_parser("serve", help="Serve an HTTP API, and a page to chat on.")
+    serve.add_argument("model", type=Path, metavar="MODEL", help="A ranker's file.")
+    serve.add_argument("--tagger", type=Path, metavar="MODEL", help="A tagger's file.")
+    serve.add_argument("--kb", type=Path, metavar="CSV", help="In place of the model's items.")
+    serve.add_argument("--fallback", metavar="TEXT", help="The reply to what isn't understood.")
+    serve.add_argument("--no-match", metavar="TEXT", help="The reply to an empty look-up.")
+    serve.add_argument("--log", type=Path, metavar="FILE", help="Append the conversations to it.")
+    _add_address(serve)
+    for limit in fields(Limits):
+        serve.add_argument(
+            flag(limit.name),
+            type=_positive,
+            default=limit.default,
+            metavar="N",
+            help=f"{limit.metadata['help']} Default: %(default)s.",
+        )
+    serve.set_defaults(module="parlai_pmem.commands.serve")
+
+    judge = commands.add_parser("judge", help="Let people compare two rankers, blind.")
+    judge.add_argument("model_a", nargs="?", type=Path, metavar="MODEL_A")
+    judge.add_argument("model_b", nargs="?", type=Path, metavar="MODEL_B")
+    judge.add_argument(
+        "--scores", type=Path, default="scores.jsonl", metavar="FILE", help="Default: %(default)s."
+    )
+    judge.add_argument("--report", action="store_true", help="Only report on the scores so far.")
+    judge.add_argument(
+        "--profiles", type=_positive, default=20, metavar="N", help="Default: %(default)s."
+    )
+    judge.add_argument(
+        "--goals", type=Path, metavar="FILE", help="One a line. Default: from the knowledge base."
+    )
+    judge.add_argument("--seed", type=int, default=0, help="Of the profiles and goals.")
+    _add_address(judge)
+    judge.set_defaults(module="parlai_pmem.commands.judge")
+
     options = vars(parser.parse_args(arguments))
     try:
         return int(import_module(options.pop("module")).run(**options))
@@ -88,7 +146,25 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 130
 
 
+def _add_address(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--host", default="127.0.0.1", help="Off loopback, a token is needed.")
+    command.add_argument(
+        "--port", type=int, default=8000, help="0 picks a free one. Default: %(default)s."
+    )
+    command.add_argument(
+        "--token",
+        default=os.environ.get("PMEM_TOKEN") or None,
+        help="What clients must send as a bearer token. Default: $PMEM_TOKEN.",
+    )
+
+
 def _positive(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise argparse.ArgumentTypeError(f"{text!r} isn't a whole number from 1")
     return int(text)
+
+
+def _share(text: str) -> float:
+    if not text.replace(".", "", 1).isdecimal() or float(text) > 1:
+        raise argparse.ArgumentTypeError(f"{text!r} isn't a number from 0 to 1")
+    return float(text)

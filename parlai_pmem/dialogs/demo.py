@@ -6,11 +6,12 @@ only in the validation and test splits.
 """
 
 import random
+from collections.abc import Mapping, Sequence
 from functools import cache
 from string import Formatter
 
 from parlai_pmem.dialogs.corpus import Corpus, Split
-from parlai_pmem.dialogs.dialog import LOOK_UP, SYSTEM, USER, Dialog, Span, Turn
+from parlai_pmem.dialogs.dialog import LOOK_UP, SYSTEM, USER, Dialog, Profile, Span, Turn
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 
 Tour = dict[str, str]
@@ -39,7 +40,7 @@ _NAME_PARTS = (
 )
 _MEETING_POINTS = ("Central Station", "Clock Tower", "Ferry Pier", "North Gate", "Town Hall")
 
-_USER = {
+USER_PHRASES = {
     "hello": ("Hi!", "Hello.", "Good morning!", "Hey there.", "hi"),
     "want": ("I'd like a tour", "Can you find me a tour", "I'm after a tour", "Book us something"),
     "with city": ("in {city}", "around {city}"),
@@ -61,7 +62,7 @@ _USER = {
 }
 
 # What the system says to the young, and to everyone else.
-_SYSTEM = {
+SYSTEM_PHRASES = {
     "hello": ("Hey! What are you up for?", "Good day. How may I help you?"),
     "city": ("Which city?", "In which city would you like the tour?"),
     "theme": ("What are you into?", "Which subject interests you most?"),
@@ -98,6 +99,28 @@ def demo_corpus(seed: int = 0) -> Corpus:
         return [_Visit(rng, tours, cities).play(f"{split}-{n}") for n in range(SIZES[split])]
 
     return Corpus(generate, KnowledgeBase(list(tours[0]), [list(t.values()) for t in tours]))
+
+
+def tone(profile: Profile) -> int:
+    """Which of the system's two phrases suits the profile."""
+    return int(profile["age"] != "young")
+
+
+def appeal(tour: Mapping[str, str], profile: Profile) -> float | None:
+    """Tours are offered from the highest down. None if the profile rules this one out."""
+    if profile["mobility"] == "wheelchair" and tour["stairs"] != "none":
+        return None
+    return -float(tour["price"]) if profile["budget"] == "tight" else float(tour["rating"])
+
+
+def contact_column(profile: Profile) -> str:
+    return "phone" if profile["age"] == "senior" else "website"
+
+
+def request_pattern(rng: random.Random, slots: Sequence[str]) -> str:
+    intents = ["want", *(f"with {slot}" for slot in slots)]
+    request = " ".join(rng.choice(USER_PHRASES[intent]) for intent in intents)
+    return request + ("?" if request.startswith("Can") else ".")
 
 
 def _make_tours(rng: random.Random) -> list[Tour]:
@@ -142,8 +165,11 @@ class _Visit:
         while not (tour := self._choose()):
             pass
         self._system("book", tour, confirm=("name", "day", "people"))
-        contact = "phone" if self.profile["age"] == "senior" else "website"
-        questions = {"contact": contact, "meeting": "meeting", "hours": "hours"}
+        questions = {
+            "contact": contact_column(self.profile),
+            "meeting": "meeting",
+            "hours": "hours",
+        }
         for question in self.rng.sample(list(questions), self.rng.randint(0, 3)):
             self._user(self._phrase(f"ask {question}"))
             self._system(questions[question], tour, inform=(questions[question],))
@@ -157,8 +183,7 @@ class _Visit:
             self._user(self._phrase("hello"))
             self._system("hello")
         stated = self.rng.sample(list(self.goal), self.rng.randint(0, len(self.goal)))
-        request = " ".join([self._phrase("want"), *(self._phrase(f"with {s}") for s in stated)])
-        self._user(greeting + request + ("?" if request.startswith("Can") else "."))
+        self._user(greeting + request_pattern(self.rng, stated))
         for slot in self.goal:
             if slot not in stated:
                 self._system(slot, request=(slot,))
@@ -171,10 +196,8 @@ class _Visit:
         self._system("search")
         names = tuple(tour["name"] for tour in found)
         self.turns.append(Turn(SYSTEM, f"{LOOK_UP} {city} {theme}", results=names))
-        if self.profile["mobility"] == "wheelchair":
-            found = [tour for tour in found if tour["stairs"] == "none"]
-        column, sign = ("price", 1) if self.profile["budget"] == "tight" else ("rating", -1)
-        for tour in sorted(found, key=lambda tour: sign * float(tour[column])):
+        found = [tour for tour in found if appeal(tour, self.profile) is not None]
+        for tour in sorted(found, key=lambda tour: -(appeal(tour, self.profile) or 0)):
             self._system("offer", tour, offer=("name", "price"))
             reaction = self.rng.choices(("accept", "refuse", "change"), (4, 5, 1))[0]
             if reaction == "change":
@@ -192,7 +215,7 @@ class _Visit:
         self._user(self._phrase(f"change {slot}"))
 
     def _phrase(self, intent: str) -> str:
-        return self.rng.choice(_USER[intent])
+        return self.rng.choice(USER_PHRASES[intent])
 
     def _user(self, pattern: str) -> None:
         text, spans = "", []
@@ -205,5 +228,5 @@ class _Visit:
         self.turns.append(Turn(USER, text, tuple(spans)))
 
     def _system(self, intent: str, tour: Tour | None = None, **acts: tuple[str, ...]) -> None:
-        pattern = _SYSTEM[intent][self.profile["age"] != "young"]
+        pattern = SYSTEM_PHRASES[intent][tone(self.profile)]
         self.turns.append(Turn(SYSTEM, pattern.format_map(self.goal | (tour or {})), acts=acts))

@@ -6,13 +6,20 @@ from functools import cached_property
 from itertools import pairwise
 from unicodedata import category
 
+from parlai_pmem.grounding.values import Mention, Values
+
+Pair = tuple[str, ...]
+
 
 @dataclass(frozen=True)
 class Lexicon:
     words: frozenset[str]  # the users'
-    pairs: frozenset[tuple[str, ...]]  # a value stands as its slot's placeholder
+    pairs: frozenset[Pair]  # a value stands as its slot's placeholder
     system_words: frozenset[str]
     placeholders: Sequence[str]
+
+    def __contains__(self, word: str) -> bool:
+        return word in self.words or word in self.system_words
 
     def familiarity(self, pattern: Sequence[str]) -> float:
         """The share that we know of an utterance's words and pairs, punctuation aside."""
@@ -22,6 +29,22 @@ class Lexicon:
         if self.pairs:
             known += (pair in self.pairs for pair in pairwise(pattern) if all(map(is_word, pair)))
         return sum(known) / max(len(known), 1)
+
+    def with_placeholders(
+        self, words: list[str], mentions: Iterable[Mention], values: Values
+    ) -> list[str]:
+        """Each word of a value becomes its slot's placeholder."""
+        pattern = list(words)
+        for each in mentions:
+            placeholder = self.placeholders[values.slot_of[each.keys[0]]]
+            pattern[each.first : each.stop] = [placeholder] * (each.stop - each.first)
+        return pattern
+
+    @staticmethod
+    def pairs_around(before: Sequence[str], word: str, after: Sequence[str]) -> list[Pair]:
+        """The pairs that a word makes with its neighbours, if those are words."""
+        pairs = pairwise([*before[-1:], word, *after[:1]])
+        return [pair for pair in pairs if all(map(is_word, pair))]
 
     def is_pronounceable(self, words: Iterable[str]) -> bool:
         """Whether known words have each pair of its letters: "eleven" is, and "asdf" isn't."""

@@ -1,4 +1,4 @@
-"""Makes a live user's words fit for the model: mends typos, and takes in a tagger's spans."""
+"""Readies a live user's words for the model: mends typos, and weighs values that no list holds."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,85 +8,126 @@ from parlai_pmem.grounding.domain import Domain
 from parlai_pmem.grounding.edits import Edit, edited, inverse, moved
 from parlai_pmem.grounding.lexicon import Lexicon
 from parlai_pmem.grounding.spelling import Speller
-from parlai_pmem.grounding.state import DialogState, Spot
+from parlai_pmem.grounding.spotter import Spot, meet
+from parlai_pmem.grounding.state import DialogState
 from parlai_pmem.grounding.values import Mention
-from parlai_pmem.grounding.words import split
+from parlai_pmem.grounding.words import phrase, split
+
+_REACH = 100  # characters beside a value, in which its neighbours are looked for
 
 
 class Heard(NamedTuple):
     text: str  # as corrected
-    spots: list[Spot]  # the tagged values, in that text
+    spots: list[Spot]  # in that text
     undo: list[Edit]  # back to what was typed
-    is_refused: bool  # it has a value that no approved response can hold
+    familiarity: float  # from 0 to 1
 
 
 class Listener:
     def __init__(self, domain: Domain, lexicon: Lexicon) -> None:
         self.domain, self.values, self.lexicon = domain, domain.values, lexicon
         self.speller = Speller(domain.values, lexicon)
-        spotted = (
-            set(domain.spotter.slots).difference(domain.spotter.closed) if domain.spotter else ()
-        )
         # Slots that take any value, as a name does. There, "Marie" is no typo of "Maria".
-        self.open_slots = {slot for slot in spotted if slot >= len(domain.kb.columns)}
+        self.open_slots: set[int] = set()
+        if spotter := domain.spotter:
+            unlisted = (slot for slot in spotter.slots if slot >= len(domain.kb.columns))
+            self.open_slots = set(unlisted).difference(spotter.closed)
 
-    def hear(self, text: str, asked: int, tagged: Sequence[Span] = ()) -> Heard:
-        """`asked` is the number of the template that the text answers."""
-        slots = map(self.domain.slot_named, (span.slot for span in tagged))
+    def hear(self, text: str, state: DialogState, tagged: Sequence[Span] = ()) -> Heard:
         spots = [
-            Spot(span.start, span.end, slot)
-            for span, slot in zip(tagged, slots, strict=True)
-            if slot is not None and self.domain.grounded and split(text[span.start : span.end])
+            Spot(start, end, slot, is_tagged=True)
+            for name, start, end in (tagged if self.domain.grounded else ())
+            if (slot := self.domain.slot_named(name)) is not None and split(text[start:end])
         ]
-        edits = self._typos(text, asked, spots)
-        kept, is_refused = [], False
-        for spot in spots:
+        edits, spots = self._respell(text, spots, self._typos(text, spots, state))
+        corrected = edited(text, edits)
+        spots = [_moved(spot, edits) for spot in spots]
+        is_new = (not self._has_value(corrected[s.start : s.end], s.slot) for s in spots)
+        if any(is_new) and not (self.domain.takes_new_values or self.domain.spotter):
+            return Heard(text, [], [], 0)  # no approved response can hold that value
+        spots += self._spotted(corrected, spots, state)
+        familiarity = self._familiarity(corrected, spots, state)
+        return Heard(corrected, spots, inverse(text, edits), familiarity)
+
+    def _typos(self, text: str, tagged: list[Spot], state: DialogState) -> list[Edit]:
+        edits = self.speller.typos(text)
+        if not (edits and self.open_slots):
+            return edits
+        spots = tagged + self._spotted(text, tagged, state)
+        return self.speller.typos(text, [s[:2] for s in spots if s.slot in self.open_slots])
+
+    def _respell(
+        self, text: str, tagged: list[Spot], edits: list[Edit]
+    ) -> tuple[list[Edit], list[Spot]]:
+        """A tagged near miss of one value becomes that value. One of several is passed over."""
+        kept = []
+        for spot in tagged:
             said = edited(text, edits)[slice(*moved(spot.start, spot.end, edits))]
             if spot.slot not in self.open_slots and not self._has_value(said, spot.slot):
                 near = self.speller.near_values(said, spot.slot)
                 if len(near) == 1:
-                    edits = [e for e in edits if e.end <= spot.start or e.start >= spot.end]
+                    edits = [edit for edit in edits if not meet(edit, spot)]
                     edits.append(Edit(spot.start, spot.end, self.values.spellings[near[0]]))
                 elif near or spot.slot in self.domain.anchors:
                     continue
-                elif not (self.domain.takes_new_values or self.domain.spotter):
-                    is_refused = True
             kept.append(spot)
-        spots = [Spot(*moved(start, end, edits), slot) for start, end, slot in kept]
-        return Heard(edited(text, edits), spots, inverse(text, edits), is_refused)
+        return edits, kept
 
-    def familiarity(self, heard: Heard, mentions: Sequence[Mention], state: DialogState) -> float:
-        """From 0 to 1, for a turn that the state has taken in as these mentions."""
-        text, pattern = heard.text, split(heard.text)
-        for mention in reversed(mentions):
-            words, slot = pattern[mention.first : mention.stop], state.slot_of(mention.keys[0])
-            around = text[mention.start - 1 : mention.start] + text[mention.end : mention.end + 1]
-            if mention.keys[0] in state.copied:
-                is_tagged = any(
-                    s.start < mention.end and mention.start < s.end for s in heard.spots
-                )
-                is_credible = (
-                    slot in self.open_slots
-                    or not any(map(str.isalpha, words))
-                    or (is_tagged and self.lexicon.is_pronounceable(words))
-                )
-            elif any(map(str.isalpha, words)) and not any(map(str.isalnum, around)):
-                if any(key in self.values.holders for key in mention.keys):
-                    return 1
-                is_credible = True
-            else:
-                is_credible = True
-            if is_credible:
+    def _spotted(self, text: str, tagged: Sequence[Spot], state: DialogState) -> list[Spot]:
+        """The spotter takes any odd word for a value. Live, a typo is likelier, unless it
+        stands where values of its slot do.
+        """
+        return [
+            spot
+            for spot in state.spot(text)
+            if not any(meet(spot, other) for other in tagged)
+            if self._is_in_place(text, spot)
+            or (spot.slot in self.open_slots and spot.slot not in state.wanted)
+        ]
+
+    def _is_in_place(self, text: str, spot: Spot) -> bool:
+        said = phrase(text[spot.start : spot.end])
+        if spot.slot not in self.open_slots and said.isalpha() and said in self.lexicon:
+            return False  # as in "for to people"
+        before = self._pattern(text[max(0, spot.start - _REACH) : spot.start])
+        after = self._pattern(text[spot.end : spot.end + _REACH])
+        pairs = self.lexicon.pairs_around(before, self.lexicon.placeholders[spot.slot], after)
+        return not pairs or not self.lexicon.pairs.isdisjoint(pairs)
+
+    def _familiarity(self, text: str, spots: Sequence[Spot], before: DialogState) -> float:
+        state = before.fork()
+        pattern = split(text)
+        for mention in reversed(state.hear(text, spots)):
+            if self._is_from_knowledge_base(text, mention):
+                return 1
+            key, words = mention.keys[0], pattern[mention.first : mention.stop]
+            slot = state.slot_of(key)
+            # A new value is believed if it can't be gibberish that would replace a good one.
+            is_tagged = any(spot.is_tagged and meet(spot, mention) for spot in spots)
+            is_sound = not any(map(str.isalpha, words)) or (
+                is_tagged and self.lexicon.is_pronounceable(words)
+            )
+            is_credible = slot in self.open_slots or (is_sound and slot not in before.wanted)
+            if key not in state.copied or is_credible:
                 pattern[mention.first : mention.stop] = [self.lexicon.placeholders[slot]]
         return self.lexicon.familiarity(pattern)
 
-    def _typos(self, text: str, asked: int, spots: Sequence[Spot]) -> list[Edit]:
-        edits = self.speller.typos(text)
-        if not (edits and self.open_slots and self.domain.spotter):
-            return edits
-        spotted = self.domain.spotter.spot(text, asked, self.values)
-        spots = [*spots, *(Spot(each.start, each.end, slot) for each, slot in spotted)]
-        return self.speller.typos(text, [s[:2] for s in spots if s.slot in self.open_slots])
+    def _is_from_knowledge_base(self, text: str, mention: Mention) -> bool:
+        """Gibberish may well have a rating or a size in it, as "x7s" has."""
+        around = text[mention.start - 1 : mention.start] + text[mention.end : mention.end + 1]
+        return (
+            any(key in self.values.holders for key in mention.keys)
+            and any(map(str.isalpha, text[mention.start : mention.end]))
+            and not any(map(str.isalnum, around))
+        )
+
+    def _pattern(self, text: str) -> list[str]:
+        return self.lexicon.with_placeholders(*self.values.find(text), self.values)
 
     def _has_value(self, text: str, slot: int) -> bool:
         return any(self.values.key_among(each.keys, slot) for each in self.values.find(text)[1])
+
+
+def _moved(spot: Spot, edits: Sequence[Edit]) -> Spot:
+    start, end = moved(spot.start, spot.end, edits)
+    return spot._replace(start=start, end=end)

@@ -9,16 +9,16 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA  # an edit adds, drops or changes a letter, or swaps two
 
 from parlai_pmem.grounding.edits import Edit
-from parlai_pmem.grounding.lexicon import Lexicon, is_word
+from parlai_pmem.grounding.lexicon import Lexicon
 from parlai_pmem.grounding.values import Values
-from parlai_pmem.grounding.words import phrase, split_with_places
+from parlai_pmem.grounding.words import phrase, split, split_with_places
 
 MAX_TYPOS = 16  # in one turn
 _SHORT = 3  # letters. Such a word is corrected only by its neighbours.
 _LONG = 6  # A shorter word is one edit from many real ones, so it needs more than being near.
 _VERY_LONG = 10  # From here, two edits are allowed.
 _REACH = 8  # words on each side, for values of several
-_SIMILARITY = 0.7  # of a whole phrase to the value that it is a near miss of
+_SIMILARITY = 0.8  # of a whole phrase to the value that it is a near miss of
 
 
 class _Reading(NamedTuple):
@@ -41,7 +41,8 @@ class Speller:
         unknown = [
             at
             for at, (start, end) in enumerate(places)
-            if words[at].isalpha() and not self._knows(words[at])
+            if words[at].isalpha()
+            if words[at] not in self.lexicon and words[at] not in self.values.words
             if not any(first < end and start < last for first, last in spared)
         ]
         edits = []
@@ -59,43 +60,35 @@ class Speller:
         near = process.extract(
             words, self._phrases(slot), scorer=similarity, score_cutoff=_SIMILARITY, limit=None
         )
-        return [key for other, _, key in near if _digits(other) == _digits(words)]
-
-    def _knows(self, word: str) -> bool:
-        lexicon = self.lexicon
-        return word in lexicon.words or word in lexicon.system_words or word in self.values.words
+        return [
+            key
+            for other, _, key in near
+            if _digits(other) == _digits(words) and not _is_derived(words, other)
+        ]
 
     def _meant(self, before: list[str], typed: str, after: list[str]) -> str:
         readings = [self._read(before, word, after, typed) for word in self._near(typed)]
-        plausible = [
-            each
-            for each in readings
-            if each.fits
-            or len(typed) >= _LONG
-            or (len(typed) > _SHORT and {*typed} == {*each.word})
-        ]
+        plausible = [each for each in readings if each.fits or _speaks_for_itself(typed, each.word)]
         if len(plausible) > 1:
             plausible = [each for each in plausible if each.fits]
-        if len(plausible) != 1 or (plausible[0].is_value and sum(r.is_value for r in readings) > 1):
+        if len(plausible) != 1:
             return ""
-        return plausible[0].word
+        word, is_value, _ = plausible[0]
+        is_one_of_several = sum(each.is_value for each in readings) > 1
+        return "" if is_value and (is_one_of_several or _is_derived(typed, word)) else word
 
     def _read(self, before: list[str], word: str, after: list[str], typed: str) -> _Reading:
         words, mentions = self.values.find(" ".join([*before, word, *after]))
-        at = len(split_with_places(" ".join(before))[0])
-        first, stop, is_value = at, at + 1, False
-        for each in mentions:
-            placeholder = self.lexicon.placeholders[self.values.slot_of[each.keys[0]]]
-            words[each.first : each.stop] = [placeholder] * (each.stop - each.first)
-            if each.first <= at < each.stop:
-                first, stop, is_value = each.first, each.stop, True
-        pairs = [(left, words[at]) for left in words[first - 1 : first] if is_word(left)]
-        pairs += ((words[at], right) for right in words[stop : stop + 1] if is_word(right))
-        if pairs:
+        pattern = self.lexicon.with_placeholders(words, mentions, self.values)
+        at = len(split(" ".join(before)))
+        places = [(each.first, each.stop) for each in mentions if each.first <= at < each.stop]
+        first, stop = places[0] if places else (at, at + 1)
+        if pairs := self.lexicon.pairs_around(pattern[:first], pattern[at], pattern[stop:]):
             fits = self.lexicon.pairs.issuperset(pairs)
         else:
-            fits = len(typed) > _SHORT and (is_value or word in self.lexicon.words)
-        return _Reading(word, is_value, fits or stop - first > 1)
+            is_close = len(typed) > _SHORT or sorted(typed) == sorted(word)
+            fits = is_close and (bool(places) or word in self.lexicon.words)
+        return _Reading(word, bool(places), fits or stop - first > 1)
 
     def _find_near(self, word: str) -> list[str]:
         edits = 2 if len(word) >= _VERY_LONG else 1
@@ -115,6 +108,16 @@ class Speller:
         for word in filter(str.isalpha, self.lexicon.words | self.values.words):
             by_length[len(word)].append(word)
         return by_length
+
+
+def _speaks_for_itself(typed: str, word: str) -> bool:
+    """A long word has few near it, and swapped or doubled letters seldom make another word."""
+    return len(typed) >= _LONG or (len(typed) > _SHORT and set(typed) == set(word))
+
+
+def _is_derived(typed: str, word: str) -> bool:
+    """As "eighty" is from "eight", and "Romeo" from "Rome"."""
+    return len(word) < _LONG and typed[:-1] == word and typed[-1] != word[-1]
 
 
 def _digits(text: str) -> list[str]:

@@ -13,11 +13,25 @@ from typing import NamedTuple
 
 import numpy as np
 
+from parlai_pmem.grounding.edits import Edit
 from parlai_pmem.grounding.values import Mention, Values
 from parlai_pmem.grounding.words import split, split_with_places
 
 OUTSIDE = -1
 _STEPS = range(-3, 3)  # from a word, to those that are its features
+
+
+class Spot(NamedTuple):
+    """Where a value is, that perhaps no list holds."""
+
+    start: int
+    end: int
+    slot: int
+    is_tagged: bool = False  # by the slot tagger, and not by a spotter
+
+
+def meet(one: Spot | Mention | Edit, other: Spot | Mention) -> bool:
+    return one.start < other.end and other.start < one.end
 
 
 class Example(NamedTuple):
@@ -56,8 +70,7 @@ class Spotter:
         weights = dict(zip(vectorizer.feature_names_, votes.T.round(3).tolist(), strict=True))
         return cls(model.classes_.tolist(), weights)
 
-    def spot(self, text: str, asked: int, values: Values) -> list[tuple[Mention, int]]:
-        """Keyless mentions, each with its slot."""
+    def spot(self, text: str, asked: int, values: Values) -> list[Spot]:
         words, places = split_with_places(text)
         listed = {values.slot_of[key] for each in values.find(text)[1] for key in each.keys}
         settled = {OUTSIDE, *listed.intersection(self.closed)}
@@ -65,9 +78,7 @@ class Spotter:
         spotted = []
         for slot, run in groupby(range(len(words)), slots.__getitem__):
             if slot not in settled and (inner := [at for at in run if words[at][-1].isalnum()]):
-                first, last = inner[0], inner[-1]
-                mention = Mention(places[first][0], places[last][1], first, last + 1, ())
-                spotted.append((mention, slot))
+                spotted.append(Spot(places[inner[0]][0], places[inner[-1]][1], slot))
         return spotted
 
     def settle(self, text: str, asked: int, mention: Mention, values: Values) -> Sequence[int]:

@@ -1,11 +1,13 @@
 """What one dialog has established so far: its items, and the values that the user wants."""
 
 import copy
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Self
+from typing import Self
 
 from parlai_pmem.dialogs.dialog import NO_PROFILE, Profile, is_look_up
 from parlai_pmem.grounding.domain import Domain
+from parlai_pmem.grounding.spotter import Spot, meet
 from parlai_pmem.grounding.templates import Response
 from parlai_pmem.grounding.values import Mention, profile_slot
 from parlai_pmem.grounding.words import phrase, split_with_places
@@ -14,14 +16,6 @@ from parlai_pmem.grounding.words import phrase, split_with_places
 RETURNED, NAMED_BY_USER, NAMED_BY_SYSTEM, OFFERED, IN_FOCUS = ITEM_FLAGS = (1, 2, 4, 8, 16)
 
 MAX_UNASKED_RESULTS = 256  # of a search that no look-up asked for
-
-
-class Spot(NamedTuple):
-    """Where a tagger found a value."""
-
-    start: int
-    end: int
-    slot: int
 
 
 class DialogState:
@@ -66,21 +60,19 @@ class DialogState:
         """Names that the knowledge base lacks are passed over: those items aren't on offer."""
         return [row + 1 for row in map(self.values.kb.find, names) if row is not None]
 
-    def hear(self, text: str, tagged: Sequence[Spot] = ()) -> Sequence[Mention]:
-        """Take in what the user said, and return the values in it."""
+    def spot(self, text: str) -> list[Spot]:
+        spotter = self.domain.spotter
+        return spotter.spot(text, self.asked, self.values) if spotter else []
+
+    def hear(self, text: str, spots: Sequence[Spot] | None = None) -> Sequence[Mention]:
+        """Take in what the user said, and return the values in it. `spots` replace our own."""
         mentions = self.domain.find(text)[1]
         if self.domain.everyday:
             mentions = [each for each in mentions if not self._is_ordinary_word(text, each)]
-        spotted = [(_mention_at(text, spot), spot.slot) for spot in tagged]
-        for spot, slot in spotted:  # the tagger says which column a value of several is meant for
-            mentions = [
-                self._settled(each, slot) if _meet(each, spot) else each for each in mentions
-            ]
-        if self.domain.spotter:
-            own = self.domain.spotter.spot(text, self.asked, self.values)
-            spotted += [each for each in own if not any(_meet(each[0], s) for s, _ in spotted)]
-        if spotted:
-            mentions = self._add_copies(text, mentions, spotted)
+        if spots := self.spot(text) if spots is None else spots:
+            places = split_with_places(text)[1]
+            for spot in spots:
+                mentions = self._take_in(spot, text, places, mentions)
         for mention in mentions:
             keys: Sequence[int] = mention.keys
             if self.domain.disambiguator and len(keys) > 1:
@@ -171,29 +163,28 @@ class DialogState:
         is_name = not said.islower() and (mention.start > 0 or said == text.strip(" .!?"))
         return phrase(said) in self.domain.everyday and not is_name
 
-    def _settled(self, mention: Mention, slot: int) -> Mention:
-        key = self.values.key_among(mention.keys, slot)
-        return mention._replace(keys=(key,)) if key else mention
-
-    def _add_copies(
-        self, text: str, mentions: Sequence[Mention], spotted: Iterable[tuple[Mention, int]]
+    def _take_in(
+        self, spot: Spot, text: str, places: Sequence[tuple[int, int]], mentions: Sequence[Mention]
     ) -> list[Mention]:
         """A spotted value stands unless a listed one covers it, or cuts across it."""
-        kept = list(mentions)
-        for spot, slot in spotted:
-            met = [mention for mention in kept if _meet(mention, spot)]
-            if any(m.start < spot.start or m.end > spot.end for m in met):
-                continue
-            spelling = text[spot.start : spot.end]
-            # A listed value is itself, but a number can be both a rating and a head count.
-            listed = self.values.keys(spelling)
-            if self.values.key_among(listed, slot) or (listed and not spelling.isdigit()):
-                continue
-            key = self._copy(slot, spelling)
-            kept = [mention for mention in kept if mention not in met]
-            same = [k for m in met if (m.start, m.end) == (spot.start, spot.end) for k in m.keys]
-            kept.append(spot._replace(keys=(key, *same)))
-        return sorted(kept)
+        first = bisect_right(places, spot.start, key=lambda place: place[1])
+        stop = bisect_left(places, spot.end, key=lambda place: place[0])
+        start, end = places[first][0], places[stop - 1][1]
+        met = [each for each in mentions if meet(each, spot)]
+        others = [each for each in mentions if not meet(each, spot)]
+        # A tagger also tells which column a listed value is meant for.
+        for each in met if spot.is_tagged else ():
+            if key := self.values.key_among(each.keys, spot.slot):
+                return [m._replace(keys=(key,)) if m is each else m for m in mentions]
+        if any(each.start < start or each.end > end for each in met):
+            return list(mentions)
+        # A listed value is itself, but a number can be both a rating and a head count.
+        listed = self.values.keys(spelling := text[start:end])
+        if self.values.key_among(listed, spot.slot) or (listed and not spelling.isdigit()):
+            return list(mentions)
+        same = [key for each in met if (each.start, each.end) == (start, end) for key in each.keys]
+        keys = self._copy(spot.slot, spelling), *same
+        return sorted([*others, Mention(start, end, first, stop, keys)])
 
     def _copy(self, slot: int, spelling: str) -> int:
         for key, earlier in self.copied.items():
@@ -202,15 +193,3 @@ class DialogState:
         key = len(self.values) + len(self.copied)
         self.copied[key], self.copied_slots[key] = spelling, slot
         return key
-
-
-def _meet(one: Mention, other: Mention) -> bool:
-    return one.start < other.end and other.start < one.end
-
-
-def _mention_at(text: str, spot: Spot) -> Mention:
-    """A keyless mention of the words that a spot touches."""
-    places = split_with_places(text)[1]
-    first = sum(end <= spot.start for _, end in places)
-    stop = sum(start < spot.end for start, _ in places)
-    return Mention(places[first][0], places[stop - 1][1], first, stop, ())

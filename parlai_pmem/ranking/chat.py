@@ -9,7 +9,8 @@ import torch
 from parlai_pmem.dialogs.dialog import SYSTEM, USER, Profile, Span, Turn
 from parlai_pmem.dialogs.jsonl import parse_text
 from parlai_pmem.grounding.edits import moved
-from parlai_pmem.grounding.state import NAMED_BY_USER, Spot
+from parlai_pmem.grounding.spotter import Spot
+from parlai_pmem.grounding.state import NAMED_BY_USER
 from parlai_pmem.ranking import look_ups
 from parlai_pmem.ranking.look_ups import LookUp
 from parlai_pmem.ranking.replies import Reply
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from parlai_pmem.ranking.ranker import Ranker
 
 MAX_REPLIES = 8  # to one user turn
+_MOSTLY = 0.5
 
 
 class _Choice(NamedTuple):
@@ -46,7 +48,9 @@ class Chat:
         draft = copy.copy(self)
         draft.turns, draft._read = list(self.turns), list(self._read)
         draft.transcript = self.transcript.fork()
-        replies = draft._speak() if draft._listen(parse_text(text), tagged) else []
+        familiarity = draft._listen(parse_text(text), tagged)
+        is_familiar = familiarity > 0 and familiarity >= self.stored.thresholds.familiarity
+        replies = draft._speak(familiarity) if is_familiar else []
         if replies:
             vars(self).update(vars(draft))
         return replies
@@ -61,11 +65,11 @@ class Chat:
         state = self.transcript.state
         return {state.values.slots[slot]: state.spell(key) for slot, key in state.wanted.items()}
 
-    def _listen(self, text: str, tagged: Sequence[Span]) -> bool:
-        """Takes in the user's turn, and tells whether it is like those of training."""
+    def _listen(self, text: str, tagged: Sequence[Span]) -> float:
+        """Takes in the user's turn, and tells how familiar it is."""
         listener, state = self.ranker.listener, self.transcript.state
         is_opening = not self.turns and not text.strip()  # it lets the system speak first
-        heard = listener.hear(text, state.asked, tagged)
+        heard = listener.hear(text, state, tagged)
         self._read.append((Turn(USER, heard.text), heard.spots))
         self.transcript.add(*self._read[-1])
         mentions = self.transcript.mentions
@@ -75,21 +79,20 @@ class Chat:
             for key in [next((k for k in each.keys if k in state.wanted.values()), each.keys[0])]
         )
         self.turns.append(Turn(USER, text, spans))
-        familiarity = listener.familiarity(heard, mentions, state)
-        is_familiar = familiarity > 0 and familiarity >= self.stored.thresholds.familiarity
-        return is_opening or (is_familiar and not heard.is_refused)
+        return 1 if is_opening else heard.familiarity
 
-    def _speak(self) -> list[Reply]:
+    def _speak(self, familiarity: float) -> list[Reply]:
         replies: list[Reply] = []
         keeps_floor = True
         while keeps_floor and len(replies) < MAX_REPLIES:
             reply, keeps_floor, sayable = self._choose()
             if self._has_nothing_to_offer(reply, sayable):
                 return [*replies, self._admit_no_match()]
-            if not replies and (not reply.text or reply.probability * sayable < self._least()):
+            confidence = familiarity * sayable * reply.probability
+            if not replies and not (reply.text and confidence >= self._least_confidence()):
                 return []
-            if not reply.text or any(reply.text == earlier.text for earlier in replies):
-                break  # it has come full circle
+            if replies and (sayable < _MOSTLY or reply.text in (each.text for each in replies)):
+                break  # it lacks a value for what it would say next, or has come full circle
             replies.append(reply)
             turn = self._say(reply.text)
             if turn.is_look_up:
@@ -110,10 +113,9 @@ class Chat:
         keeps_floor = bool(located and ranking.scores.keeps_floor(template) > 0)
         return _Choice(reply, keeps_floor, float(ranking.share))
 
-    def _least(self) -> float:
-        """The lowest probability at which a reply is given."""
+    def _least_confidence(self) -> float:
         thresholds, is_whole = self.stored.thresholds, all(self.transcript.profile)
-        return thresholds.probability if is_whole else thresholds.probability_without_profile
+        return thresholds.confidence if is_whole else thresholds.confidence_without_profile
 
     def _has_nothing_to_offer(self, reply: Reply, sayable: float) -> bool:
         """After an empty look-up, the model may want to offer an earlier item, or any at all."""
@@ -123,7 +125,7 @@ class Chat:
         response = state.parse(reply.text)
         item = domain.item_of(reply.text, response)
         is_offer = item and not state.items.get(item, 0) & NAMED_BY_USER
-        return sayable < 0.5 or bool(is_offer and domain.may_offer(response.template))
+        return sayable < _MOSTLY or bool(is_offer and domain.may_offer(response.template))
 
     def _admit_no_match(self) -> Reply:
         """The model has never seen this sentence, so it doesn't read it."""

@@ -20,9 +20,9 @@ _MARGIN = 0.5
 
 class Thresholds(NamedTuple):
     familiarity: float = 0
-    probability: float = 0
+    confidence: float = 0  # the familiarity times the first reply's probability
     # Without a whole profile, several replies are right, each for someone.
-    probability_without_profile: float = 0
+    confidence_without_profile: float = 0
 
 
 def calibrate(ranker: "Ranker", validation: Sequence[Dialog]) -> Thresholds:
@@ -31,16 +31,20 @@ def calibrate(ranker: "Ranker", validation: Sequence[Dialog]) -> Thresholds:
         dialogs.append(dialog.prefix(2 * MAX_TURNS))
         if (turns := turns + sum(turn.speaker == USER for turn in dialog.turns)) >= MAX_TURNS:
             break
-    whole = anonymous = _lowest(list(_probabilities(ranker, dialogs)))
+    familiarities = list(_familiarities(ranker, dialogs))
+
+    def confidence(dialogs: Sequence[Dialog]) -> float:
+        pairs = zip(familiarities, _probabilities(ranker, dialogs), strict=True)
+        return _lowest([familiarity * probability for familiarity, probability in pairs]) * _MARGIN
+
+    whole = anonymous = confidence(dialogs)
     if ranker.attributes:
-        strangers = [replace(dialog, profile={}) for dialog in dialogs]
-        anonymous = min(whole, _lowest(list(_probabilities(ranker, strangers))))
-    familiarity = _lowest([share for share in _familiarities(ranker, dialogs) if share])
-    return Thresholds(min(familiarity, _MOST_FAMILIARITY), whole * _MARGIN, anonymous * _MARGIN)
+        anonymous = min(whole, confidence([replace(dialog, profile={}) for dialog in dialogs]))
+    return Thresholds(min(_lowest(familiarities), _MOST_FAMILIARITY), whole, anonymous)
 
 
 def _probabilities(ranker: "Ranker", dialogs: Sequence[Dialog]) -> Iterator[float]:
-    """Of the first reply to each of the users' turns."""
+    """Of the first reply to each user's turn that has one."""
     for dialog, replies in zip(dialogs, ranker.predict(dialogs, alternatives=0), strict=True):
         speakers = pairwise([SYSTEM, *(turn.speaker for turn in dialog.turns)])
         before = [earlier for earlier, speaker in speakers if speaker == SYSTEM]
@@ -48,16 +52,21 @@ def _probabilities(ranker: "Ranker", dialogs: Sequence[Dialog]) -> Iterator[floa
 
 
 def _familiarities(ranker: "Ranker", dialogs: Sequence[Dialog]) -> Iterator[float]:
+    """Of the same turns."""
     listener = ranker.listener
     for dialog in dialogs:
         state = DialogState(ranker.domain, dialog.known, dialog.profile)
-        for turn in dialog.turns:
-            if turn.speaker == USER:
-                heard = listener.hear(turn.text, state.asked)
-                yield listener.familiarity(heard, state.hear(heard.text), state)
-            else:
+        for turn, following in pairwise(dialog.turns):
+            if turn.speaker == SYSTEM:
                 state.say(turn.text, state.parse(turn.text))
+                continue
+            heard = listener.hear(turn.text, state)
+            state.hear(heard.text, heard.spots)
+            if following.speaker == SYSTEM:
+                yield heard.familiarity
 
 
 def _lowest(values: Sequence[float]) -> float:
-    return sorted(values)[int(_SHARE * len(values))] if values else 0
+    """Turns at 0 fall back whatever the threshold."""
+    ordered = sorted(filter(None, values))
+    return ordered[int(_SHARE * len(ordered))] if ordered else 0

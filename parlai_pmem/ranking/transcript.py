@@ -9,7 +9,8 @@ from itertools import chain, islice
 from typing import Any, NamedTuple, Self
 
 from parlai_pmem.dialogs.dialog import USER, Profile, Turn
-from parlai_pmem.grounding.state import OFFERED, RETURNED, DialogState, Spot
+from parlai_pmem.grounding.spotter import Spot
+from parlai_pmem.grounding.state import OFFERED, RETURNED, DialogState
 from parlai_pmem.grounding.values import Mention
 from parlai_pmem.ranking.features import Featurizer, Utterance
 from parlai_pmem.ranking.vocabulary import pack
@@ -63,10 +64,10 @@ class Transcript:
         if known:
             self._remember_facts()
 
-    def add(self, turn: Turn, tagged: Sequence[Spot] = ()) -> Utterance:
-        """A turn's own spans are labels, and are never read. `tagged` are a tagger's."""
+    def add(self, turn: Turn, spots: Sequence[Spot] | None = None) -> Utterance:
+        """A turn's own spans are labels, and are never read. `spots` are a live listener's."""
         self.turns += 1
-        return self._hear(turn.text, tagged) if turn.speaker == USER else self._say(turn)
+        return self._hear(turn.text, spots) if turn.speaker == USER else self._say(turn)
 
     def fork(self) -> Self:
         """A copy that can go on without changing this one."""
@@ -102,9 +103,9 @@ class Transcript:
             self._receive(turn.results)
         return utterance
 
-    def _hear(self, text: str, tagged: Sequence[Spot]) -> Utterance:
+    def _hear(self, text: str, spots: Sequence[Spot] | None) -> Utterance:
         state = self.state
-        self.mentions = mentions = state.hear(text, tagged)
+        self.mentions = mentions = state.hear(text, spots)
         values = tuple((each, tuple(map(state.slot_of, each.keys))) for each in mentions)
         utterance = self.featurizer.user(text, values)
         for mention, surroundings in zip(mentions, utterance.surroundings, strict=False):

@@ -1,0 +1,1 @@
+"""Measures whole conversations, in which the model lives with its own mistakes."""

@@ -1,0 +1,52 @@
+"""The demo's tours, for a simulated user. Its words are those that generate the demo's dialogs."""
+
+import random
+import re
+
+from parlai_pmem.dialogs import demo
+from parlai_pmem.dialogs.dialog import Profile
+from parlai_pmem.simulation.world import CONTACT, Item, Meaning, World
+
+_CONTACTS = ("phone", "website")
+
+
+class DemoWorld(World):
+    filters = ("city", "theme")
+
+    def __init__(self) -> None:
+        kb = demo.demo_corpus().kb
+        self.items = [dict(zip(kb.columns, row, strict=True)) for row in kb.rows]
+        self.choices = {"city": demo.CITIES, **demo.SLOTS}
+        self.phrases = demo.USER_PHRASES
+        self._by_entity = {item[key]: item for item in self.items for key in ("name", *_CONTACTS)}
+        self._patterns = [
+            (re.compile(re.sub(r"\\{(\w+)\\}", r"(?P<\1>.+)", re.escape(pattern))), intent, tone)
+            for intent, patterns in demo.SYSTEM_PHRASES.items()
+            for tone, pattern in enumerate(patterns)
+        ]
+
+    def profile(self, rng: random.Random) -> Profile:
+        return {name: rng.choice(values) for name, values in demo.PROFILE.items()}
+
+    def request(self, rng: random.Random) -> str:
+        slots = rng.sample(list(self.choices), rng.randint(0, len(self.choices)))
+        return demo.request_pattern(rng, slots)
+
+    def meaning(self, reply: str, profile: Profile) -> Meaning:
+        for pattern, intent, tone in self._patterns:
+            if match := pattern.fullmatch(reply):
+                said = match.groupdict()
+                item = next(filter(None, map(self._by_entity.get, said.values())), None)
+                fits = tone == demo.tone(profile)
+                if intent in _CONTACTS:
+                    return Meaning(CONTACT, item, fits, intent)
+                stated = {**(item or {}), **said}
+                values = {slot: stated[slot] for slot in self.choices if slot in stated}
+                return Meaning(intent, item, fits, values=values)
+        return Meaning()
+
+    def appeal(self, item: Item, profile: Profile) -> float | None:
+        return demo.appeal(item, profile)
+
+    def contact_column(self, profile: Profile) -> str:
+        return demo.contact_column(profile)

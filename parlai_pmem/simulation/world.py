@@ -1,0 +1,57 @@
+"""What a simulated user knows of a domain: how to say things, and what the system's words mean."""
+
+import random
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from parlai_pmem.dialogs.dialog import Profile
+
+Goal = dict[str, str]
+Item = Mapping[str, str]
+
+# What a reply can mean, beside a question for the slot of that name.
+OFFER, BOOKED, CONTACT, NO_MORE, OTHER_CHANGES = "offer", "book", "contact", "none", "changes"
+
+
+class Meaning(NamedTuple):
+    intent: str = ""
+    item: Item | None = None
+    fits_tone: bool = False
+    column: str = ""  # that a contact is from
+    values: Mapping[str, str] = {}  # of the goal's slots, as a look-up or a booking has them
+
+
+class World(ABC):
+    items: Sequence[Item]
+    choices: Mapping[str, Sequence[str]]  # the values of each of a goal's slots
+    filters: Sequence[str]  # the slots in which an item must match the goal
+    unseen: Sequence[str] = ()  # those of them that an offer doesn't show
+    # The user's patterns for "hello", "refuse", "accept", "ask contact", "no change", and each
+    # slot's "SLOT" and "change SLOT".
+    phrases: Mapping[str, Sequence[str]]
+
+    @abstractmethod
+    def profile(self, rng: random.Random) -> Profile: ...
+
+    @abstractmethod
+    def request(self, rng: random.Random) -> str:
+        """A pattern for the first request, with some of the goal's slots."""
+
+    @abstractmethod
+    def meaning(self, reply: str, profile: Profile) -> Meaning: ...
+
+    @abstractmethod
+    def appeal(self, item: Item, profile: Profile) -> float | None:
+        """The best is to be offered first. None if the profile rules the item out."""
+
+    @abstractmethod
+    def contact_column(self, profile: Profile) -> str: ...
+
+    def suitable(self, goal: Goal, profile: Profile) -> list[Item]:
+        return [
+            item
+            for item in self.items
+            if all(item[slot] == goal[slot] for slot in self.filters)
+            and self.appeal(item, profile) is not None
+        ]
