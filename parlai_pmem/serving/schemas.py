@@ -1,0 +1,91 @@
+"""The bodies of the chat's calls and answers, from which the OpenAPI description is made."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from parlai_pmem.dialogs.dialog import Speaker
+from parlai_pmem.serving.limits import Limits
+from parlai_pmem.serving.web import Body
+
+
+class _View(BaseModel):
+    model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)
+
+
+class NewConversation(Body):
+    profile: dict[str, Any] | None = Field(
+        None, description="One value for any of the attributes.", examples=[{"age": "young"}]
+    )
+
+
+class Started(_View):
+    id: str
+    """Whoever has it can read and continue the conversation."""
+
+
+class Candidate(_View):
+    text: str
+    probability: float
+
+
+class Reply(Candidate):
+    alternatives: list[Candidate]
+    """The runners-up, best first."""
+
+
+class Span(_View):
+    """A value at `text[start:end]`, counted in Unicode code points."""
+
+    slot: str
+    start: int
+    end: int
+
+
+class FoundSpan(Span):
+    text: str
+    probability: float
+
+
+class Answer(_View):
+    replies: list[Reply]
+    """All that the system says before the user's next turn. A look-up starts with `api_call`."""
+    spans: list[FoundSpan]
+    """The values in the user's text."""
+    slots: dict[str, str]
+    """The latest value of each slot."""
+    fell_back: bool
+    """The turn wasn't understood, and the dialog goes on without it."""
+
+
+class Turn(_View):
+    speaker: Speaker
+    text: str
+    spans: list[Span] = []
+    acts: dict[str, list[str]] = {}
+    """What the system did, and to which slots."""
+    results: list[str] = []
+    """The items that a look-up returned."""
+
+
+class Dialog(_View):
+    """One line of a training file."""
+
+    id: str
+    profile: dict[str, str]
+    turns: list[Turn]
+
+
+class Model(_View):
+    attributes: dict[str, list[str]]
+    """The profile's attributes, each with the values seen in training."""
+    slots: list[str]
+    columns: list[str]
+    """Of the knowledge base."""
+    limits: Limits
+    logged: bool
+    """Whether the server keeps a log of conversations."""
+
+
+class Health(_View):
+    status: Literal["ready"] = "ready"

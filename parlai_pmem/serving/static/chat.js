@@ -1,0 +1,153 @@
+// The chat: the same words go to two conversations, each with a profile of its own.
+
+import { byId, call, chips, element, inTurn, onSay, scrollToEnd, systemBubble, userBubble } from "./parts.js";
+
+const words = []; // what the user has said; the log has a row for each
+
+class Column {
+  id = null;
+  answered = 0; // how many of the words
+
+  constructor(name) {
+    this.name = name;
+    this.picker = byId(`${name}-profile`);
+  }
+
+  /** Fills the picker, and chooses the value at `preferred` of each attribute. */
+  offer(attributes, preferred) {
+    for (const [name, values] of Object.entries(attributes)) {
+      const options = values.map((value) => new Option(value, value));
+      const control = values.length
+        ? element("select", { name }, new Option("not given", ""), ...options)
+        : element("input", { name, placeholder: "not given" });
+      control.value = values.at(preferred) ?? "";
+      this.picker.append(element("label", {}, name, control));
+    }
+  }
+
+  get profile() {
+    const given = [...this.picker.elements].filter((control) => control.value);
+    return Object.fromEntries(given.map((control) => [control.name, control.value]));
+  }
+
+  async send(text) {
+    this.id ??= (await call("POST", "conversations", { profile: this.profile })).id;
+    return call("POST", `conversations/${this.id}/turns`, { text });
+  }
+
+  /** Sends the words that this column hasn't answered. If it has expired, that is all of them. */
+  async catchUp() {
+    while (this.answered < words.length) {
+      try {
+        this.show(await this.send(words[this.answered]));
+      } catch (error) {
+        if (error.status !== 404 || !this.answered) throw error;
+        this.end();
+      }
+    }
+  }
+
+  show({ replies, spans, slots, fell_back }) {
+    const at = this.answered++;
+    const row = byId("log").children[at] ?? byId("log").appendChild(newRow());
+    const cell = row.querySelector(`.${this.name}`);
+    cell.classList.toggle("fell-back", fell_back);
+    cell.replaceChildren(userBubble(...highlighted(words[at], spans)), ...replies.map(rankedReply));
+    byId(`${this.name}-slots`).replaceChildren(...chips(slots));
+    scrollToEnd();
+  }
+
+  end() {
+    // If this fails, the conversation expires by itself.
+    if (this.id) call("DELETE", `conversations/${this.id}`).catch(() => {});
+    this.id = null;
+    this.answered = 0;
+    for (const cell of byId("log").querySelectorAll(`.${this.name}`)) cell.replaceChildren();
+    byId(`${this.name}-slots`).replaceChildren();
+  }
+}
+
+const [mine, other] = [new Column("mine"), new Column("other")];
+
+function newRow() {
+  const cell = (className, ariaLabel) => element("div", { className, role: "group", ariaLabel });
+  const cells = [cell("mine", "Your profile"), cell("other", "Another profile")];
+  return element("div", { className: "columns" }, ...cells);
+}
+
+function highlighted(text, spans) {
+  const points = [...text]; // spans count code points, and a string's indices don't
+  const pieces = [];
+  let done = 0;
+  for (const { slot, start, end } of spans) {
+    if (start < done) continue; // one value can fill two slots
+    const mark = element("mark", {}, points.slice(start, end).join(""));
+    mark.dataset.slot = slot;
+    pieces.push(points.slice(done, start).join(""), mark);
+    done = end;
+  }
+  return [...pieces, points.slice(done).join("")];
+}
+
+function percent(probability) {
+  return probability < 0.001 ? "<0.1%" : `${(100 * probability).toFixed(1)}%`;
+}
+
+function rankedReply({ text, probability, alternatives }) {
+  const reply = element("div", { className: "reply" }, systemBubble(text));
+  if (probability) {
+    const rows = alternatives.map((each) =>
+      element("li", {}, element("span", { dir: "auto" }, each.text), element("b", {}, percent(each.probability))),
+    );
+    const summary = element("summary", { title: "Show the runners-up" }, percent(probability));
+    const list = rows.length ? element("ol", { ariaLabel: "Runners-up" }, ...rows) : "No runners-up";
+    reply.append(element("details", {}, summary, list));
+  }
+  return reply;
+}
+
+async function catchUp() {
+  await mine.catchUp();
+  if (byId("compare").checked) await other.catchUp();
+}
+
+function startOver() {
+  mine.end();
+  other.end();
+  words.length = 0;
+  byId("log").replaceChildren();
+}
+
+inTurn(async () => {
+  const { attributes, logged } = await call("GET", "model");
+  const hasProfiles = Object.keys(attributes).length > 0;
+  mine.offer(attributes, -1);
+  other.offer(attributes, 0);
+  byId("profiles").hidden = byId("compare").parentElement.hidden = !hasProfiles;
+  byId("compare").checked = hasProfiles && !logged; // the log would get the second dialog too
+  byId("logged").hidden = !logged;
+});
+
+onSay(async (text) => {
+  words.push(text);
+  try {
+    await catchUp();
+  } finally {
+    if (mine.answered < words.length) words.pop(); // it was refused
+  }
+});
+
+for (const column of [mine, other]) {
+  column.picker.addEventListener("change", () =>
+    inTurn(() => {
+      column.end();
+      return catchUp();
+    }),
+  );
+}
+byId("compare").addEventListener("change", () => inTurn(catchUp));
+byId("restart").addEventListener("click", () => {
+  inTurn(startOver);
+  byId("text").focus();
+});
+window.addEventListener("pagehide", startOver);
