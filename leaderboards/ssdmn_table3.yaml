@@ -2,7 +2,7 @@
 title: The six systems of the SSDMN paper, on five SGD services
 seeds: [0, 1]
 mean: true
-flags: -vstep 125 -vp 3
+flags: -vstep 100 -vp 3
 tasks:
   Flights_1:
     task: slot_tagging:sgd:Flights_1
@@ -12,7 +12,7 @@ tasks:
   RentalCars_1: slot_tagging:sgd:RentalCars_1
   Restaurants_1:
     task: slot_tagging:sgd:Restaurants_1
-    train: -vstep 200
+    train: -vstep 160
 systems:
   LSTM:
     preset: ssdmn/paper/lstm

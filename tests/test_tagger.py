@@ -1,6 +1,7 @@
 """The tagger from Python: each preset as a model, live conversations, and real text."""
 
 import copy
+import itertools
 import random
 from dataclasses import replace
 
@@ -137,6 +138,14 @@ def test_spans_index_the_original_text(text, city):
     assert (city, "city") in values(spans)
     assert all(text[span.start : span.end] == span.text for span in spans)
     assert all(0 < span.probability <= 1 for span in spans)
+
+
+def test_an_unseen_name_answers_a_question_and_an_emoji_stays_out_of_it():
+    cities = ["".join(letters).title() for letters in itertools.permutations("orla")]
+    dialogs = [{"turns": [asks("city"), user("We are in ", (city, "city"))]} for city in cities]
+    tagger = train(corpus_of(dialogs), 100, dialogs_per_update=24)
+    for text in ("Paris", "We are in Paris 🎉"):
+        assert values(tagger.start().tag(text, acts={"request": ["city"]})) == [("Paris", "city")]
 
 
 def test_blank_turns_and_unseen_acts_are_harmless():

@@ -149,8 +149,9 @@ def test_faults_in_word_vectors(tmp_path, content, message):
 
 def test_augmentation_moves_spans_with_their_values_and_keeps_kinds_apart(monkeypatch):
     random.seed(0)
-    monkeypatch.setattr(augmentation, "BARE_ANSWER", 0)
-    monkeypatch.setattr(augmentation, "RESPELL_ANY_WORD", -1)
+    for chance in "BARE_ANSWER", "SKIP_EXCHANGE", "ADD_EMOJI":
+        monkeypatch.setattr(augmentation, chance, 0)
+    monkeypatch.setattr(Augmenter, "_chance_to_respell", lambda *_: 0)
     dialogs = list(corpus_of(bookings(40)).dialogs("train"))
     augmenter, seen = Augmenter(dialogs), set()
     for dialog in dialogs * 3:
@@ -214,7 +215,7 @@ def test_only_an_answer_to_the_systems_question_is_cut_to_its_value():
 def test_augmentation_copes_with_a_corpus_that_is_all_values(value):
     dialogs = [{"turns": [user((value.format(number), "code"))]} for number in range(25)]
     assert all(
-        found.strip() == text.strip() != "" for found, text in varied_values(dialogs, "code")
+        found.strip() and text.startswith(found) for found, text in varied_values(dialogs, "code")
     )
 
 

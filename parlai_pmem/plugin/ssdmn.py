@@ -26,8 +26,8 @@ from parlai_pmem.tagging.vocabulary import signal
 
 # Few validations, far apart: a small validation set would often favour an early, weaker model.
 # Nor can it tell when to stop, so without a patience or a limit, training follows a plan.
-SCHEDULE = options.Schedule(metric="slot_f1", steps=750, patience=0)
-PLANNED_EPOCHS = 12
+SCHEDULE = options.Schedule(metric="slot_f1", steps=1000, patience=0)
+PLANNED_EPOCHS = 16
 LEAST_STEP_SIZE = 0.02  # as a share of --learningrate
 
 

@@ -4,16 +4,21 @@ import random
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 
-from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog, Span, Turn
+from parlai_pmem.dialogs.dialog import USER, Dialog, Span, Turn
+from parlai_pmem.tagging.features import pair_turns
 from parlai_pmem.tagging.lexicon import Lexicon, Slot
 
 # Chances, chosen on validation dialogs with names that training never shows.
 NEW_NAME, RESPELL_VALUE = 0.25, 0.15
 # Or else any unknown word would look like a value. Most stand where rare words do.
-RESPELL_ANY_WORD, RESPELL_RARE_WORD = 0.035, 0.5
+RESPELL_ANY_WORD, RESPELL_RARE_WORD = 0.05, 0.5
 BARE_ANSWER = 0.1
+ADD_EMOJI = 0.03  # or one that follows a name would join it
+SKIP_EXCHANGE = 0.5  # of those without a value: they are most of the work, and teach the least
 LOWER_CASE, UPPER_CASE = 0.1, 0.02
 HIDE_SYSTEM_TEXT, HIDE_ACTS = 0.3, 0.05  # a live caller may leave out either
+
+EMOJI = range(0x1F300, 0x1F650)
 
 Swaps = Mapping[tuple[str, str], str]  # by (slot, value)
 
@@ -38,12 +43,12 @@ class Augmenter:
             (slot, value): self._swap(value, slots[slot], swap_chance)
             for value, slot in values.items()
         }
-        return [
-            self._vary_user(turn, before, swaps)
-            if turn.speaker == USER
-            else _vary_system(turn, swaps)
-            for before, turn in pairwise([Turn(SYSTEM, ""), *turns])
-        ]
+        varied: list[Turn] = []
+        for said, turn in pair_turns(turns):
+            if turn.spans or random.random() >= SKIP_EXCHANGE:
+                varied += (_vary_system(each, swaps) for each in said)
+                varied.append(self._vary_user(turn, said, swaps))
+        return varied
 
     def _swap(self, value: str, slot: Slot, chance: float) -> str:
         if random.random() < chance:
@@ -56,11 +61,11 @@ class Augmenter:
             return self._lexicon.respell(value, lambda word: 1 / max(1, counts[word]), slot.words)
         return value
 
-    def _vary_user(self, turn: Turn, before: Turn, swaps: Swaps) -> Turn:
+    def _vary_user(self, turn: Turn, said: Sequence[Turn], swaps: Swaps) -> Turn:
         if _overlap(_in_order(turn)):
             return turn
         if random.random() < BARE_ANSWER:
-            turn = _cut_to_answer(turn, before)
+            turn = _cut_to_answer(turn, said)
         draw = random.random()
         recase = str.lower if draw < LOWER_CASE else str.upper if draw > 1 - UPPER_CASE else str
 
@@ -74,16 +79,19 @@ class Augmenter:
             value = recase(swaps.get((span.slot, value), value))
             moved.append(Span(span.slot, len(text), len(text) + len(value)))
             text, done = text + value, span.end
-        return Turn(USER, text + between(done, None), tuple(moved))
+        text += between(done, None)
+        if random.random() < ADD_EMOJI:
+            text += random.choice(("", " ")) + chr(random.choice(EMOJI))
+        return Turn(USER, text, tuple(moved))
 
     def _chance_to_respell(self, word: str) -> float:
         count = self._lexicon.counts[word]
         return RESPELL_ANY_WORD + RESPELL_RARE_WORD / (1 + count) if count else 0
 
 
-def _cut_to_answer(turn: Turn, before: Turn) -> Turn:
+def _cut_to_answer(turn: Turn, said: Sequence[Turn]) -> Turn:
     """Leaves only the value that the system asked for: live users are that brief."""
-    targeted = {slot for slots in before.acts.values() for slot in slots}
+    targeted = {slot for each in said for slots in each.acts.values() for slot in slots}
     for slot, start, end in turn.spans:
         if targeted == {slot}:
             return Turn(USER, turn.text[start:end], (Span(slot, 0, end - start),))
