@@ -5,7 +5,9 @@ tasks:
   T2: personalized_babi:small:2
   T3: personalized_babi:small:3
   T4: personalized_babi:small:4
-  T5: personalized_babi:small:5
+  T5:
+    task: personalized_babi:small:5
+    train: -eps 32  # most systems would creep up for twice as long
 systems:
   Supervised Embeddings:
     preset: pmem/paper/supervised_embeddings
@@ -33,4 +35,3 @@ systems:
   Global Memory, random users:
     preset: pmem/paper/global_memory_random
     published: {T5: 78.02}
-  Default: -m pmem

@@ -39,4 +39,3 @@ systems:
     preset: pmem/paper/personalized_memn2n
     flags: *schedule
     published: {T1: 99.91, T2: 99.94, T3: 71.43, T4: 81.56, T5: 95.33}
-  Default: -m pmem

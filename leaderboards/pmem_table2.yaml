@@ -1,7 +1,9 @@
 title: Table 2 of Luo et al. (2019)
 flags: --short-final-eval true  # eval_model reads the whole test split afterwards
 tasks:
-  Small T5: personalized_babi:small:5
+  Small T5:
+    task: personalized_babi:small:5
+    train: -eps 32  # most systems would creep up for twice as long
   Full T5:
     task: personalized_babi:full:5
     train: -veps -1 -vstep 1000 -vp 3 -tstep 12001

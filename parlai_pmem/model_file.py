@@ -17,7 +17,7 @@ import torch
 from parlai_pmem.errors import InputError
 from parlai_pmem.files import replace
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # format 1 lacks some options and fields, whose defaults say what it meant
 _HEADER_KEY = "parlai_pmem"
 _DESCRIPTION = "__description__"
 

@@ -1,6 +1,9 @@
 """Small rankers for the tests, made without ParlAI."""
 
+import json
 import random
+from dataclasses import fields
+from importlib.resources import files
 
 import torch
 
@@ -24,6 +27,17 @@ PLANTS = KnowledgeBase(
         ["Fig", "half shade", "30", "figs.example"],
     ],
 )
+
+
+PRESETS = {
+    path.name.removesuffix(".opt"): {
+        field.name: options[field.name]
+        for options in [json.loads(path.read_text())]
+        for field in fields(RankerConfig)
+        if field.name in options
+    }
+    for path in sorted(files("parlai_pmem.opt_presets").joinpath("pmem/paper").iterdir())
+}
 
 
 def user(text):
@@ -69,7 +83,7 @@ def untrained(corpus, **options):
 
 def randomized(corpus, **options):
     """Weights that start at zero would hide the parts that they belong to."""
-    ranker = untrained(corpus, embedding_size=8, **options)
+    ranker = untrained(corpus, **options | {"embedding_size": 8})
     for weight in ranker.network.parameters():
         torch.nn.init.normal_(weight, std=0.4)
     return ranker

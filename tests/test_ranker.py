@@ -6,6 +6,7 @@ import pytest
 import torch
 from rankers import (
     PLANTS,
+    PRESETS,
     corpus_of,
     plant_dialogs,
     randomized,
@@ -24,7 +25,12 @@ from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 from parlai_pmem.ranking.batch import Window, collate, moved
 
 SWITCHES = ["grounding", "context_memory", "profile_embedding", "global_memory", "preference"]
-CONFIGS = [{}, {"memory_size": 3}, *({switch: False} for switch in SWITCHES)]
+CONFIGS = {
+    "default": {},
+    "short memory": {"memory_size": 3},
+    **{f"no {switch}": {switch: False} for switch in SWITCHES},
+    **PRESETS,
+}
 
 
 @pytest.fixture(scope="module")
@@ -33,9 +39,9 @@ def corpus():
     return corpus_of(demo.dialogs("train")[:40], demo.kb)
 
 
-@pytest.fixture(scope="module", params=CONFIGS, ids=str)
+@pytest.fixture(scope="module", params=CONFIGS)
 def ranker(request, corpus):
-    return randomized(corpus, **request.param)
+    return randomized(corpus, **CONFIGS[request.param])
 
 
 @pytest.fixture(scope="module")

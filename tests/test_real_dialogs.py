@@ -287,14 +287,16 @@ def test_a_live_look_up_filters_by_a_column_of_distinct_values(look_up):
     assert chat.turns[1].results == (title,)
 
 
-def test_a_name_in_the_profile_is_spoken_but_not_stored():
+@pytest.mark.parametrize("opening", [[user("Hi")], []], ids=["user first", "system alone"])
+def test_a_name_in_the_profile_is_spoken_but_not_stored(opening):
     names = [row[0] for row in hotels().rows]
     dialogs = [
-        {"profile": {"name": name}, "turns": [user("Hi"), system(f"Hello, {name}!")]}
+        {"profile": {"name": name}, "turns": [*opening, system(f"Hello, {name}!")]}
         for name in names
     ]
     ranker = trained(corpus_of(dialogs), updates=20)
-    assert ranker.start({"name": "Ines Okafor"}).send("Hi")[0].text == "Hello, Ines Okafor!"
+    chat = ranker.start({"name": "Ines Okafor"})
+    assert chat.send("Hi" if opening else "")[0].text == "Hello, Ines Okafor!"
     assert not any(name.lower() in json.dumps(ranker.describe()).lower() for name in names)
 
 

@@ -37,10 +37,3 @@ def switched(network: Any, **options: Any) -> Iterator[None]:
         yield
     finally:
         network.config = config
-
-
-@contextmanager
-def muted(module: nn.Module) -> Iterator[None]:
-    """Its output is zero for a while."""
-    with module.register_forward_hook(lambda module, inputs, output: output * 0):
-        yield

@@ -5,13 +5,12 @@ So their shares sum to the real score.
 """
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from parlai_pmem.analysis.probes import muted, switched
+from parlai_pmem.analysis.probes import switched
 from parlai_pmem.analysis.questions import Question, ask
 from parlai_pmem.ranking.ranker import Ranker
 from parlai_pmem.ranking.replies import Ranking
@@ -20,6 +19,7 @@ from parlai_pmem.ranking.scores import IMPOSSIBLE
 _SWITCHES: dict[str, dict[str, Any]] = {
     "profile": {"profile_embedding": False, "tendency_weights": False, "profile_words": "none"},
     "global memory": {"global_memory": False},
+    "preference": {"preference": False},
 }
 _CONSIDERED = 4  # two templates can spell one text, so the runner-up may not be second
 
@@ -89,9 +89,7 @@ def _scores_without(
 ) -> Tensor:
     """[N, k]"""
     options = {name: off for part in parts for name, off in _SWITCHES.get(part, {}).items()}
-    # With its switch off, the preference would be 1 for each item in the tables made for it.
-    muting = muted(ranker.network.E) if "preference" in parts else nullcontext()
-    with switched(ranker.network, **options), muting:
+    with switched(ranker.network, **options):
         scores = ask(ranker, batch).scores
     if "grounding" in parts:
         return scores.templates.gather(1, located[..., 0])

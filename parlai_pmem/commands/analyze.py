@@ -16,7 +16,7 @@ from parlai_pmem.analysis.tagger_report import report_on_tagger
 from parlai_pmem.dialogs.corpus import Corpus, Split
 from parlai_pmem.dialogs.dialog import SYSTEM, USER
 from parlai_pmem.dialogs.folder import read_folder
-from parlai_pmem.dialogs.knowledge_base import KnowledgeBase, name_key
+from parlai_pmem.dialogs.knowledge_base import name_key
 from parlai_pmem.errors import InputError, did_you_mean
 from parlai_pmem.ranking.ranker import Ranker
 from parlai_pmem.tagging.tagger import Tagger
@@ -55,7 +55,7 @@ def run(
     else:
         ranker = Ranker.load(model, device="cpu")
         if corpus and dialogs:
-            _follow_kb(ranker, corpus.kb)
+            ranker.follow_kb(corpus.kb)
         attributes = _chosen("--by", by, ranker.attributes)
         compared = _chosen("--columns", columns, spoken_columns(ranker))
         report = report_on_ranker(ranker, selection, attributes, compared)
@@ -92,13 +92,6 @@ def _find_corpus(model: Path, task: str, folder: Path | None) -> tuple[Corpus | 
     from parlai_pmem.plugin.task_corpus import task_corpus  # ParlAI is slow to import
 
     return task_corpus(task), task
-
-
-def _follow_kb(ranker: Ranker, kb: KnowledgeBase) -> None:
-    """As in `eval_model`, a folder's kb.csv that has changed since training is the one in use."""
-    stored, can_swap = ranker.domain.kb, ranker.config.grounding and len(kb.columns) > 1
-    if can_swap and kb.select(stored.columns).rows != stored.rows:
-        ranker.swap_kb(kb)
 
 
 def _trained_on(model: Path) -> str:

@@ -41,7 +41,9 @@ def run(
     # One generator each, so that a user is the same whatever was said to the others.
     rngs = [random.Random(f"{seed} {number}") for number in range(conversations)]
     if dialogs:
-        recorded = read_folder(dialogs).dialogs("test")[:conversations]
+        corpus = read_folder(dialogs)
+        assistant.ranker.follow_kb(corpus.kb)
+        recorded = corpus.dialogs("test")[:conversations]
         figures, failures = _replay(assistant, recorded, rngs, typos)
     else:
         figures, failures = _simulate(assistant, _world(task), rngs, typos, changes)

@@ -34,7 +34,7 @@ def learn_habits(domain: Domain, dialogs: Sequence[Dialog]) -> None:
     )
     with_results, with_none = seen.went_on[True], seen.went_on[False]
     domain.goes_on_after_results = _share(with_results or with_none) > 0.5
-    domain.goes_on_after_none = _share(with_none or with_results) > 0.5
+    domain.goes_on_after_none = _share(with_none) > 0.5
     if domain.grounded:
         domain.offering = sorted(seen.offering)
     domain.acts = _usual_acts(domain, dialogs)

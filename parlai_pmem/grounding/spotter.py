@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
@@ -58,11 +59,11 @@ class Spotter:
         for text, asked, slots in examples:
             words = zip(_features(text, asked, values, common), slots, strict=True)
             cases.update((features, slot) for features, slot in words if slot is not None)
-        vectorizer = DictVectorizer()
-        table = vectorizer.fit_transform([dict.fromkeys(features, 1) for features, _ in cases])
         labels = [slot for _, slot in cases]
         if len(set(labels)) < 2:
-            return cls(labels[:1], {"always": [1.0]})
+            return cls(labels[:1] or [OUTSIDE], {"always": [1.0]})
+        vectorizer = DictVectorizer()
+        table = vectorizer.fit_transform([dict.fromkeys(features, 1) for features, _ in cases])
         model = LogisticRegression(C=10, max_iter=500).fit(table, labels, list(cases.values()))
         votes = model.coef_ if len(model.classes_) > 2 else np.vstack([-model.coef_, model.coef_])
         bias = model.intercept_ if len(model.classes_) > 2 else model.intercept_ * [-1, 1]
@@ -74,7 +75,7 @@ class Spotter:
         words, places = split_with_places(text)
         listed = {values.slot_of[key] for each in values.find(text)[1] for key in each.keys}
         settled = {OUTSIDE, *listed.intersection(self.closed)}
-        slots = [self.slots[votes.argmax()] for votes in self._votes(text, asked, values)]
+        slots = [self.slots[best] for best in self._votes(text, asked, values).argmax(1)]
         spotted = []
         for slot, run in groupby(range(len(words)), slots.__getitem__):
             if slot not in settled and (inner := [at for at in run if words[at][-1].isalnum()]):
@@ -91,12 +92,20 @@ class Spotter:
     def _knows(self, word: str) -> bool:
         return any(f"{step} {word}" in self.weights for step in _STEPS)
 
-    def _votes(self, text: str, asked: int, values: Values) -> list[np.ndarray]:
+    def _votes(self, text: str, asked: int, values: Values) -> np.ndarray:
+        """[words, slots]"""
+        rows, table = self._table
         common = {word for word in split(text) if self._knows(word)}
-        return [
-            np.sum([self.weights[feature] for feature in each if feature in self.weights], axis=0)
-            for each in _features(text, asked, values, common)
-        ]
+        features = _features(text, asked, values, common)
+        if not features:
+            return table[:0]
+        return table[[[rows.get(feature, -1) for feature in each] for each in features]].sum(1)
+
+    @cached_property
+    def _table(self) -> tuple[dict[str, int], np.ndarray]:
+        """Each feature's row of votes. The last row is for those that we don't know."""
+        table = np.array([*self.weights.values(), [0] * len(self.slots)], float)
+        return {feature: row for row, feature in enumerate(self.weights)}, table
 
 
 def label(words: int, mentions: Iterable[tuple[Mention, int]]) -> tuple[int, ...]:

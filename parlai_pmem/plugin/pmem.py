@@ -76,11 +76,8 @@ class PmemAgent(DialogAgent, TorchRankerAgent):
             )
         if opt.get("kb"):
             ranker.swap_kb(Path(opt["kb"]))
-        elif opt.get("dialogs") and ranker.config.grounding:
-            kb, stored = folder_corpus(opt).kb, ranker.domain.kb
-            if len(kb.columns) > 1 and kb.select(stored.columns).rows != stored.rows:
-                logging.info(f"Using {kb.place}, which differs from the model's knowledge base")
-                ranker.swap_kb(kb)
+        elif opt.get("dialogs") and ranker.follow_kb(kb := folder_corpus(opt).kb):
+            logging.info(f"Using {kb.place}, which differs from the model's knowledge base")
         return ranker
 
     def training_corpus(self) -> Corpus:

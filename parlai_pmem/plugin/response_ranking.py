@@ -9,8 +9,9 @@ from parlai.core.opt import Opt
 
 from parlai_pmem.dialogs.babi import SILENCE
 from parlai_pmem.dialogs.corpus import Corpus
-from parlai_pmem.dialogs.demo import demo_corpus
+from parlai_pmem.dialogs.demo import SIZES, demo_corpus
 from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog
+from parlai_pmem.errors import InputError
 from parlai_pmem.plugin.response_metrics import Accuracies
 from parlai_pmem.plugin.teacher import (
     CorpusTeacher,
@@ -82,9 +83,19 @@ class DefaultTeacher(ResponseTeacher, FolderTeacher):
 
 
 class DemoTeacher(ResponseTeacher):
+    """`response_ranking:demo:N` has only N training dialogs."""
+
     @classmethod
     def corpus(cls, opt: Opt) -> Corpus:
-        return demo_corpus()
+        whole, size = demo_corpus(), ":".join(opt["task"].split(":")[2:])
+        if not size:
+            return whole
+        if not size.isdecimal() or not 0 < int(size) <= SIZES["train"]:
+            raise InputError(
+                f"-t {opt['task']}: the demo has 1 to {SIZES['train']} training dialogs"
+            )
+        limits = {"train": int(size)}
+        return Corpus(lambda split: whole.dialogs(split)[: limits.get(split)], whole.kb)
 
 
 def __getattr__(name: str) -> NoReturn:

@@ -36,7 +36,7 @@ class Chat:
         self.stored = self.ranker = ranker  # the second may have a look-up's own items
         self.profile, self.look_up = profile, look_up
         self.turns: list[Turn] = []
-        self._read: list[tuple[Turn, Sequence[Spot]]] = []  # the turns as the model had them
+        self._read: list[tuple[Turn | None, Sequence[Spot]]] = []  # the turns as the model had them
         self._restart()
 
     def send(self, text: str) -> list[Reply]:
@@ -70,8 +70,7 @@ class Chat:
         listener, state = self.ranker.listener, self.transcript.state
         is_opening = not self.turns and not text.strip()  # it lets the system speak first
         heard = listener.hear(text, state, tagged)
-        self._read.append((Turn(USER, heard.text), heard.spots))
-        self.transcript.add(*self._read[-1])
+        self._tell(Turn(USER, heard.text), heard.spots)
         mentions = self.transcript.mentions
         spans = tuple(
             Span(state.values.slots[state.slot_of(key)], *moved(each.start, each.end, heard.undo))
@@ -109,7 +108,7 @@ class Chat:
         ranking = self.ranker.rank([self.transcript], live=True)
         (reply,) = ranking.replies(self.ranker.ALTERNATIVES)
         located = ranking.candidates.locate(reply.text, self.transcript.state.parse(reply.text))
-        template = torch.tensor(located[:1] if located else [0], device=self.ranker.device)
+        template = torch.tensor(located[:1] if located else [0], device=ranking.log_total.device)
         keeps_floor = bool(located and ranking.scores.keeps_floor(template) > 0)
         return _Choice(reply, keeps_floor, float(ranking.share))
 
@@ -128,8 +127,9 @@ class Chat:
         return sayable < _MOSTLY or bool(is_offer and domain.may_offer(response.template))
 
     def _admit_no_match(self) -> Reply:
-        """The model has never seen this sentence, so it doesn't read it."""
+        """The model has never seen this sentence, so it reads only that the user was answered."""
         self.turns.append(Turn(SYSTEM, self.stored.config.no_match))
+        self._tell(None)
         return Reply(self.stored.config.no_match, 0.0)
 
     def _say(self, text: str) -> Turn:
@@ -139,8 +139,7 @@ class Chat:
         if turn.is_look_up or number in domain.fetching:
             turn = turn._replace(results=self._results(text))
         self.turns.append(turn)
-        self._read.append((turn, ()))
-        self.transcript.add(turn)
+        self._tell(turn)
         return turn
 
     def _results(self, text: str) -> tuple[str, ...]:
@@ -157,5 +156,13 @@ class Chat:
     def _restart(self) -> None:
         self.transcript = Transcript(self.ranker.featurizer, self.profile)
         self.transcript.state.knows_all_items = not self.look_up
-        for turn, spots in self._read:
+        read, self._read = self._read, []
+        for turn, spots in read:
+            self._tell(turn, spots)
+
+    def _tell(self, turn: Turn | None, spots: Sequence[Spot] = ()) -> None:
+        self._read.append((turn, spots))
+        if turn:
             self.transcript.add(turn, spots)
+        else:
+            self.transcript.unanswered = 0

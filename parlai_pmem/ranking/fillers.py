@@ -50,6 +50,12 @@ class ItemScorer(nn.Module):
         embed: nn.EmbeddingBag,
     ) -> Tensor:
         """[N, templates, 1 + items]. `needs` has the columns that each template speaks of."""
+        # Weight 0 of each is the score of the items that the dialog doesn't know.
+        by_template, by_query = self.template_weights(templates), self.query_weights(query)
+        unknown = (by_template[:, 0] + by_query[:, :1])[..., None]
+        if not len(batch.item_places) and not self.training:  # half of all live replies
+            return torch.cat([unknown, torch.full_like(unknown, IMPOSSIBLE)], dim=2)
+
         # Most of the [N, items] grid is padding, so only its real places are worked on.
         places, grid = batch.item_places, batch.items.shape[:2]
         turn = places // grid[1]
@@ -76,14 +82,11 @@ class ItemScorer(nn.Module):
         hidden = (self.from_item(items) + self.from_query(query).index_select(0, turn)).relu()
         items = torch.cat([items, hidden], dim=1)
 
-        # Weight 0 of each is the score of the items that the dialog doesn't know.
-        by_template, by_query = self.template_weights(templates), self.query_weights(query)
         for_any = (items * by_query[:, 1:].index_select(0, turn)).sum(1, keepdim=True)
         known = items @ by_template[:, 1:].T + for_any + by_taste
         known = known.where((~filled).float() @ needs.T == 0, IMPOSSIBLE)
         known = known.new_full((grid.numel(), len(needs)), IMPOSSIBLE).index_copy(0, places, known)
-        unknown = by_template[:, 0] + by_query[:, :1]
-        return torch.cat([unknown[..., None], known.unflatten(0, grid).mT], dim=2)
+        return torch.cat([unknown, known.unflatten(0, grid).mT], dim=2)
 
 
 def _standing(numbers: Tensor, flags: Tensor) -> Tensor:

@@ -132,11 +132,11 @@ class PersonalizedMemN2N(nn.Module):
         items, flags = batch.items.unbind(2)
         is_named = flags & (NAMED_BY_USER | NAMED_BY_SYSTEM) > 0
         numbers = about[items * is_named if self.config.mentioned == "named" else items]
-        biased, bias = (numbers - 1).clamp(min=0), (numbers > 0).float()
+        biased, bias = (numbers - 1).clamp(min=0), columns.new_zeros(numbers.shape)
         if self.config.preference:
             grade = (is_named.long() + (flags & IN_FOCUS > 0)) * (self.config.mentioned == "graded")
             by_column = self.preference(batch.profile)[batch.window[:, None], grade]
-            bias = bias * (columns[biased] * by_column[:, :, None]).sum(3)
+            bias = (numbers > 0) * (columns[biased] * by_column[:, :, None]).sum(3)
         return biased.flatten(1), bias.flatten(1)
 
     def _score_templates(

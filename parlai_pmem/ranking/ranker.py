@@ -130,6 +130,13 @@ class Ranker(Model):
             raise InputError(f"{kb.place}: a model without grounding can't take other items")
         self._use(self.featurizer.over(self.domain.with_kb(kb)))
 
+    def follow_kb(self, kb: KnowledgeBase) -> bool:
+        """Takes a folder's knowledge base if it has changed since training, and says if it had."""
+        stored, can_swap = self.domain.kb, self.config.grounding and len(kb.columns) > 1
+        if differs := can_swap and kb.select(stored.columns).rows != stored.rows:
+            self.swap_kb(kb)
+        return differs
+
     def over(self, domain: Domain) -> Self:
         """The same network, speaking of other items."""
         twin = copy.copy(self)
@@ -253,7 +260,9 @@ class Ranker(Model):
         own: Sequence[Sequence[str]] = (),
     ) -> Scores:
         device = self.knowledge.listed_keys.device
-        tensors = moved(collate(batch, self.config.memory_size), device)
+        tensors = collate(batch, self.config.memory_size)
+        if device.type != "cpu":
+            tensors = moved(tensors, device)
         scores: Scores = network(tensors, candidates.tables, self.knowledge)
         if own:
             scores.allowed = candidates.mask(own).to(device)
