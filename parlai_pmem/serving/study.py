@@ -37,7 +37,7 @@ def goals_from_kb(rankers: Sequence[Ranker]) -> list[str]:
     domains = [ranker.domain for ranker in rankers]
     guide = max(domains, key=lambda domain: len(domain.filters))
     goals = [
-        " · ".join(f"{guide.kb.columns[at]}: {row[at]}" for at in guide.filters if row[at])
+        "\n".join(f"{guide.kb.columns[at]}: {row[at]}" for at in guide.filters if row[at])
         for row in guide.kb.rows
         if all(domain.kb.find(row[0]) is not None for domain in domains if domain.kb.rows)
     ]

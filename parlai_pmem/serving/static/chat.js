@@ -1,6 +1,8 @@
 // The chat: the same words go to two conversations, each with a profile of its own.
 
-import { byId, call, chips, element, inTurn, onSay, scrollToEnd, systemBubble, userBubble } from "./parts.js";
+import {
+  byId, call, chips, element, inTurn, onSay, scrollToEnd, showError, systemBubble, userBubble,
+} from "./parts.js";
 
 const words = []; // what the user has said; the log has a row for each
 
@@ -131,10 +133,12 @@ inTurn(async () => {
 onSay(async (text) => {
   words.push(text);
   try {
-    await catchUp();
-  } finally {
-    if (mine.answered < words.length) words.pop(); // it was refused
+    await mine.catchUp();
+  } catch (error) {
+    words.pop();
+    throw error;
   }
+  await catchUp().catch(showError); // the words stand, even if the other column fails
 });
 
 for (const column of [mine, other]) {

@@ -1,17 +1,19 @@
 // The judges' page: play a case, score the conversation, and go on to the next.
 
-import { byId, call, chips, inTurn, onSay, onSubmit, scrollToEnd, systemBubble, userBubble } from "./parts.js";
+import {
+  byId, call, chips, inTurn, onSay, onSubmit, scrollToEnd, systemBubble, userBubble,
+} from "./parts.js";
 
 let round = null;
 
 async function deal() {
   const judge = sessionStorage.getItem("judge");
+  byId("leave").hidden = !judge;
   const progress = judge ? await call("POST", "rounds", { judge }) : {};
   round = progress.round;
   byId("welcome").hidden = Boolean(judge);
   byId("round").hidden = !round;
   byId("thanks").hidden = !judge || Boolean(round);
-  byId("leave").hidden = !judge;
   byId("progress").textContent = judge ? `${judge}: ${progress.scored} of ${progress.total} scored` : "";
   if (round) {
     byId("profile").replaceChildren(...chips(round.profile));

@@ -68,18 +68,16 @@ export function onSubmit(form, action) {
   });
 }
 
+export function showError(error) {
+  byId("error").textContent = `Sorry, ${error.message}.`;
+}
+
 let queue = Promise.resolve();
 
 /** Runs the user's actions one at a time, in order, and shows the cause if one fails. */
 export function inTurn(action) {
-  queue = queue.then(async () => {
-    byId("error").textContent = "";
-    try {
-      await action();
-    } catch (error) {
-      byId("error").textContent = `Sorry, ${error.message}.`;
-    }
-  });
+  byId("error").textContent = "";
+  queue = queue.then(action).catch(showError);
 }
 
 /** Hands each text to `send`. One that is refused goes back into the box. */
