@@ -1,11 +1,11 @@
 title: The default ranker, without each of its parts
-seeds: [0, 1]
 flags: -m pmem --short-final-eval true
 tasks:
   Small T5: personalized_babi:small:5
   Demo, 50 dialogs:
     task: response_ranking:demo:50
     train: -vstep 200
+    seeds: [0, 1, 2]
 systems:
   Default: --grounding true
   No grounding: --grounding false -tstep 6001 -vstep 500

@@ -2,6 +2,7 @@
 
 import random
 import string
+import tracemalloc
 from functools import cache
 
 import pytest
@@ -212,6 +213,21 @@ def test_the_rankers_acts_tell_the_tagger_what_was_asked():
         answer = conversation.send(value)
         assert [(span.slot, span.text) for span in answer.spans] == [(slot, value)]
         assert answer.slots[slot] == value
+
+
+def test_what_users_say_leaves_little_behind_once_their_conversations_end(ranker):
+    def kept_after(texts):
+        for text in texts:
+            ranker.start().send(text)
+        return tracemalloc.get_traced_memory()[0]
+
+    texts = [f"{'x' * n}{'é' * 3000}" for n in range(400)]
+    tracemalloc.start()
+    try:
+        when_full = kept_after(texts[:300])
+        assert kept_after(texts[300:]) - when_full < 100 * 3000
+    finally:
+        tracemalloc.stop()
 
 
 def test_interactive_takes_a_tagger_and_a_fallback(shell, ranker, tagger):

@@ -84,6 +84,17 @@ def test_a_live_chat_copies_a_name_that_it_has_never_heard(made, name):
     assert chat.send(f"My name is {name}, thanks")[0].text.startswith(f"Thank you, {name}: ")
 
 
+def test_a_name_is_taken_only_where_one_belongs_and_typos_stay_out_of_it(made):
+    ranker = Ranker.load(made["films"] / "model")
+    chat, _ = first_offer(ranker)
+    for gibberish in ("Asdf", "qwer zxcv", "Xkcd Vbnm"):
+        assert chat.send(gibberish)[0].text == ranker.config.fallback
+    assert chat.send("Great, one tickte.")[0].text == "Under which name?"
+    assert chat.send("My name is Nikos Thanos, tahnks")[0].text.startswith(
+        "Thank you, Nikos Thanos:"
+    )
+
+
 def test_a_live_chat_tells_origin_from_destination_without_look_ups(made):
     chat = Ranker.load(made["coaches"] / "model").start()
     assert chat.send("I need to get to ely from BATH.")[0].text == "Bath to Ely. On what date?"

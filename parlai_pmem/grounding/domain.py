@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
+from parlai_pmem.caching import CACHED_TEXTS
 from parlai_pmem.dialogs.dialog import Acts
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase, name_key
 from parlai_pmem.grounding.induction import guess
@@ -15,7 +16,6 @@ from parlai_pmem.grounding.truth import is_outdated
 from parlai_pmem.grounding.values import NAME, Mention, Values
 from parlai_pmem.grounding.words import split, split_with_places
 
-CACHED_TEXTS = 100_000
 FEW_ITEMS = 4
 _SPOTTERS = ("spotter", "disambiguator")
 
@@ -45,20 +45,25 @@ class Domain:
     goes_on_after_none: bool = False
     takes_new_values: bool = False  # no list of candidates limits what a hole may hold
     offering: Sequence[int] | None = None  # templates that bring up an item; None if unknown
+    # The slots that users answer each template with; None if unknown.
+    answers: Sequence[tuple[int, Sequence[int]]] | None = None
     acts: Sequence[tuple[int, Mapping[str, Sequence[str]]]] = ()  # each template's usual ones
     span_slots: Mapping[str, str] = field(default_factory=dict)  # our names for the spans' slots
 
     def __post_init__(self) -> None:
         self.values = Values(self.kb, self.unlisted, self.aliases)
-        self.find = lru_cache(CACHED_TEXTS)(self.values.find)
-        self.guess = lru_cache(CACHED_TEXTS)(self._guess)
         self.use_templates(self.templates)
 
     def use_templates(self, templates: Sequence[Template]) -> None:
         self.templates = templates
         self.matcher = TemplateMatcher(templates, self.values)
         self.free_slots = {hole.slot for template in templates for hole in template.free_holes}
-        self.parse = lru_cache(CACHED_TEXTS)(self._parse)
+        self.cache_texts(CACHED_TEXTS)
+
+    def cache_texts(self, size: int) -> None:
+        self.find = lru_cache(size)(self.values.find)
+        self.guess = lru_cache(size)(self._guess)
+        self.parse = lru_cache(size)(self._parse)
 
     def number(self, template: Template) -> int:
         """The template's place in `templates`, or -1."""
@@ -73,6 +78,9 @@ class Domain:
 
     def acts_of(self, number: int) -> Acts:
         return self._acts.get(number, {})
+
+    def may_ask_for(self, number: int, slot: int) -> bool:
+        return self.answers is None or slot in self._answers.get(number, ())
 
     def may_offer(self, template: Template) -> bool:
         return self.offering is None or self.number(template) in self.offering
@@ -136,6 +144,10 @@ class Domain:
     @cached_property
     def _acts(self) -> dict[int, Acts]:
         return {n: {act: tuple(slots) for act, slots in acts.items()} for n, acts in self.acts}
+
+    @cached_property
+    def _answers(self) -> dict[int, Sequence[int]]:
+        return dict(self.answers or ())
 
     def _parse(self, text: str) -> Response:
         if not self.grounded:

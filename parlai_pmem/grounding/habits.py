@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 from parlai_pmem.dialogs.dialog import SYSTEM, USER, Acts, Dialog, Turn
 from parlai_pmem.grounding.domain import Domain
@@ -11,7 +11,7 @@ from parlai_pmem.grounding.values import NAME
 from parlai_pmem.grounding.words import phrase
 
 MAX_DIALOGS = 2000  # enough to tell
-USUALLY, RARELY = 0.8, 0.005
+USUALLY, SELDOM, RARELY = 0.8, 0.02, 0.005
 
 
 def learn_habits(domain: Domain, dialogs: Sequence[Dialog]) -> None:
@@ -37,6 +37,13 @@ def learn_habits(domain: Domain, dialogs: Sequence[Dialog]) -> None:
     domain.goes_on_after_none = _share(with_none) > 0.5
     if domain.grounded:
         domain.offering = sorted(seen.offering)
+    domain.answers = [
+        (
+            number,
+            sorted(slot for slot, n in Counter(chain(*turns)).items() if n > SELDOM * len(turns)),
+        )
+        for number, turns in sorted(seen.answered.items())
+    ]
     domain.acts = _usual_acts(domain, dialogs)
     domain.everyday = sorted(
         name for name, cases in seen.taken_up.items() if len(cases) > 4 and _share(cases) < 0.25
@@ -61,6 +68,7 @@ class _Observations:
         self.domain = domain
         self.has_results = False
         self.offering: set[int] = set()  # templates that named an item which wasn't in focus
+        self.answered: dict[int, list[set[int]]] = defaultdict(list)  # a template, with these slots
         self.was_known: list[bool] = []  # an item that the system named
         self.recalled: list[bool] = []  # that item, or the one in focus, predates the results
         self.suited: dict[int, list[bool]] = defaultdict(list)  # that item, the wish in this slot
@@ -79,7 +87,9 @@ class _Observations:
             if turn.speaker != USER:
                 self._respond(state, turn, bool(following and following.speaker == SYSTEM))
                 continue
-            for mention in state.hear(turn.text):
+            mentions = state.hear(turn.text)
+            self.answered[state.asked].append({state.slot_of(k) for m in mentions for k in m.keys})
+            for mention in mentions:
                 said = turn.text[mention.start : mention.end]
                 if said.isalpha() and said.islower() and state.slot_of(mention.keys[0]) == NAME:
                     names[phrase(said)] = mention.keys[0]

@@ -26,12 +26,12 @@ class Heard(NamedTuple):
 class Listener:
     def __init__(self, domain: Domain, lexicon: Lexicon) -> None:
         self.domain, self.values, self.lexicon = domain, domain.values, lexicon
-        self.speller = Speller(domain.values, lexicon)
         # Slots that take any value, as a name does. There, "Marie" is no typo of "Maria".
         self.open_slots: set[int] = set()
         if spotter := domain.spotter:
             unlisted = (slot for slot in spotter.slots if slot >= len(domain.kb.columns))
             self.open_slots = set(unlisted).difference(spotter.closed)
+        self.speller = Speller(domain.values, lexicon, self.open_slots)
 
     def hear(self, text: str, state: DialogState, tagged: Sequence[Span] = ()) -> Heard:
         spots = [
@@ -53,8 +53,18 @@ class Listener:
         edits = self.speller.typos(text)
         if not (edits and self.open_slots):
             return edits
-        spots = tagged + self._spotted(text, tagged, state)
-        return self.speller.typos(text, [s[:2] for s in spots if s.slot in self.open_slots])
+        # In a name, a word is left as it is, unless it trails in lower case, as "please" may.
+        starts: dict[int, int] = {}
+        spared = []
+        for spot in sorted(tagged + self._spotted(text, tagged, state)):
+            if spot.slot in self.open_slots:
+                first = starts.setdefault(spot.slot, spot.start)
+                spared += [
+                    edit
+                    for edit in edits
+                    if meet(edit, spot) and (edit.start == first or text[edit.start].isupper())
+                ]
+        return [edit for edit in edits if edit not in spared]
 
     def _respell(
         self, text: str, tagged: list[Spot], edits: list[Edit]
@@ -74,25 +84,23 @@ class Listener:
         return edits, kept
 
     def _spotted(self, text: str, tagged: Sequence[Spot], state: DialogState) -> list[Spot]:
-        """The spotter takes any odd word for a value. Live, a typo is likelier, unless it
-        stands where values of its slot do.
-        """
+        """The spotter takes any odd word for a value. Live, a typo is likelier."""
         return [
             spot
             for spot in state.spot(text)
-            if not any(meet(spot, other) for other in tagged)
-            if self._is_in_place(text, spot)
-            or (spot.slot in self.open_slots and spot.slot not in state.wanted)
+            if not any(meet(spot, other) for other in tagged) and self._belongs(text, spot, state)
         ]
 
-    def _is_in_place(self, text: str, spot: Spot) -> bool:
-        said = phrase(text[spot.start : spot.end])
-        if spot.slot not in self.open_slots and said.isalpha() and said in self.lexicon:
+    def _belongs(self, text: str, spot: Spot, state: DialogState) -> bool:
+        """Whether it stands beside the words that its slot's values do, or was asked for."""
+        said, is_open = phrase(text[spot.start : spot.end]), spot.slot in self.open_slots
+        if not is_open and said.isalpha() and said in self.lexicon:
             return False  # as in "for to people"
         before = self._pattern(text[max(0, spot.start - _REACH) : spot.start])
         after = self._pattern(text[spot.end : spot.end + _REACH])
         pairs = self.lexicon.pairs_around(before, self.lexicon.placeholders[spot.slot], after)
-        return not pairs or not self.lexicon.pairs.isdisjoint(pairs)
+        is_asked = self.domain.may_ask_for(state.asked, spot.slot) and (is_open or not pairs)
+        return is_asked or not self.lexicon.pairs.isdisjoint(pairs)
 
     def _familiarity(self, text: str, spots: Sequence[Spot], before: DialogState) -> float:
         state = before.fork()
@@ -100,17 +108,20 @@ class Listener:
         for mention in reversed(state.hear(text, spots)):
             if self._is_from_knowledge_base(text, mention):
                 return 1
-            key, words = mention.keys[0], pattern[mention.first : mention.stop]
-            slot = state.slot_of(key)
-            # A new value is believed if it can't be gibberish that would replace a good one.
-            is_tagged = any(spot.is_tagged and meet(spot, mention) for spot in spots)
-            is_sound = not any(map(str.isalpha, words)) or (
-                is_tagged and self.lexicon.is_pronounceable(words)
-            )
-            is_credible = slot in self.open_slots or (is_sound and slot not in before.wanted)
-            if key not in state.copied or is_credible:
+            slot, copy = state.slot_of(mention.keys[0]), state.copied.get(mention.keys[0])
+            spot = next((each for each in spots if meet(each, mention)), None)
+            if not (copy and spot) or self._is_credible(text, spot, before):
                 pattern[mention.first : mention.stop] = [self.lexicon.placeholders[slot]]
         return self.lexicon.familiarity(pattern)
+
+    def _is_credible(self, text: str, spot: Spot, state: DialogState) -> bool:
+        """Whether a value that no list holds is more than gibberish in a value's place."""
+        if not self._belongs(text, spot, state):
+            return False
+        words = split(text[spot.start : spot.end])
+        is_number = not any(map(str.isalpha, words))
+        is_sound = is_number or (spot.is_tagged and self.lexicon.is_pronounceable(words))
+        return spot.slot in self.open_slots or (is_sound and spot.slot not in state.wanted)
 
     def _is_from_knowledge_base(self, text: str, mention: Mention) -> bool:
         """Gibberish may well have a rating or a size in it, as "x7s" has."""

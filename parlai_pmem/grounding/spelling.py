@@ -1,13 +1,14 @@
 """Reads a typo as the word that was meant, when there is only one that it can be."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from functools import cache, cached_property, lru_cache
+from collections.abc import Collection
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA  # an edit adds, drops or changes a letter, or swaps two
 
+from parlai_pmem.caching import cached_by_word
 from parlai_pmem.grounding.edits import Edit
 from parlai_pmem.grounding.lexicon import Lexicon
 from parlai_pmem.grounding.values import Values
@@ -28,22 +29,20 @@ class _Reading(NamedTuple):
 
 
 class Speller:
-    def __init__(self, values: Values, lexicon: Lexicon) -> None:
-        self.values, self.lexicon = values, lexicon
-        self._near = lru_cache(10_000)(self._find_near)
+    def __init__(self, values: Values, lexicon: Lexicon, open_slots: Collection[int]) -> None:
+        """Nothing is corrected to a value of the `open_slots`."""
+        self.values, self.lexicon, self.open_slots = values, lexicon, open_slots
+        self._near = cached_by_word(self._find_near)
         self._phrases = cache(
             lambda slot: {k: phrase(values.spellings[k]) for k in values.keys_in[slot]}
         )
 
-    def typos(self, text: str, spared: Sequence[tuple[int, int]] = ()) -> list[Edit]:
-        """The corrections of a text, but for the `spared` stretches of it."""
+    def typos(self, text: str) -> list[Edit]:
         words, places = split_with_places(text)
         unknown = [
             at
-            for at, (start, end) in enumerate(places)
-            if words[at].isalpha()
-            if words[at] not in self.lexicon and words[at] not in self.values.words
-            if not any(first < end and start < last for first, last in spared)
+            for at, word in enumerate(words)
+            if word.isalpha() and word not in self.lexicon and word not in self.values.words
         ]
         edits = []
         for at in unknown[:MAX_TYPOS]:
@@ -105,14 +104,17 @@ class Speller:
     @cached_property
     def _by_length(self) -> dict[int, list[str]]:
         by_length = defaultdict(list)
-        for word in filter(str.isalpha, self.lexicon.words | self.values.words):
+        phrases = (each for slot in self.open_slots for each in self._phrases(slot).values())
+        of_values = self.values.words.difference(*map(str.split, phrases))
+        for word in filter(str.isalpha, self.lexicon.words | of_values):
             by_length[len(word)].append(word)
         return by_length
 
 
 def _speaks_for_itself(typed: str, word: str) -> bool:
     """A long word has few near it, and swapped or doubled letters seldom make another word."""
-    return len(typed) >= _LONG or (len(typed) > _SHORT and set(typed) == set(word))
+    is_long = max(len(typed), len(word)) >= _LONG
+    return is_long or (len(typed) > _SHORT and set(typed) == set(word))
 
 
 def _is_derived(typed: str, word: str) -> bool:

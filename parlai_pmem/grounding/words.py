@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from functools import lru_cache
+
+from parlai_pmem.caching import cached_by_word
 
 _IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"  # written without spaces: each stands alone
 _MARKS = "\u0300-\u036f\u0900-\u0963\u0981-\u0df4\u0e31-\u0e4e"  # accents; Indic and Thai vowels
@@ -29,7 +30,7 @@ def phrase(text: str) -> str:
     return " ".join(split(text))
 
 
-@lru_cache(maxsize=100_000)
+@cached_by_word
 def _fold(word: str) -> str:
     """One form for "José" and "JOSE", and one for "1,200.50", "1200.5" and "1200,5"."""
     word = _ACCENT.sub("", unicodedata.normalize("NFKD", word)).casefold() or word

@@ -58,10 +58,10 @@ class Cell:
 
 def cells_of(spec: Spec, out: Path) -> Iterator[Cell]:
     """Seed by seed, so that a run which is cut short still fills the table."""
-    for seed in spec.seeds:
-        for task in spec.tasks:
+    for seed in dict.fromkeys(seed for task in spec.tasks for seed in task.seeds):
+        for task in (task for task in spec.tasks if seed in task.seeds):
             for system in spec.systems:
-                if task.name not in system.tasks or not (system.train or seed == spec.seeds[0]):
+                if task.name not in system.tasks or not (system.train or seed == task.seeds[0]):
                     continue
                 train = system.train and (*system.train, *task.train, "--seed", str(seed))
                 evaluation = ("-dt", "test", *system.eval, *task.eval)

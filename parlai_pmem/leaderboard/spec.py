@@ -22,6 +22,7 @@ class Task:
     name: str
     train: Flags
     eval: Flags
+    seeds: list[int]
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,6 @@ class Spec:
     name: str
     title: str
     metric: str  # "" for the usual one of each task
-    seeds: list[int]
     mean: bool
     tasks: list[Task]
     systems: list[System]
@@ -79,17 +79,16 @@ class _Reader:
         for key in ("tasks", "systems"):
             if key not in given or not given[key].value:
                 raise self.fault(given.get(key, root), f"needs `{key}`")
-        tasks = [self.task(*each) for each in self.named(given["tasks"]).items()]
+        seeds = self.seeds(given) or [0]
+        tasks = [self.task(*each, seeds) for each in self.named(given["tasks"]).items()]
         mean = "mean" in given and self.boolean(given["mean"])
         names, shared = [task.name for task in tasks], self.flags(given.get("flags"))
         if mean and MEAN in names:
             raise self.fault(given["mean"], f"a task is called {MEAN} too")
-        seeds = list(map(self.seed, self.items(given["seeds"]))) if "seeds" in given else []
         return Spec(
             name=self.path.stem,
             title=self.text(given.get("title")),
             metric=self.text(given.get("metric")),
-            seeds=list(dict.fromkeys(seeds)) or [0],
             mean=mean,
             tasks=tasks,
             systems=[
@@ -98,12 +97,13 @@ class _Reader:
             ],
         )
 
-    def task(self, name: str, node: Node) -> Task:
-        given = self.fields(node, "task", ("task", "train", "eval"))
+    def task(self, name: str, node: Node, seeds: list[int]) -> Task:
+        given = self.fields(node, "task", ("task", "train", "eval", "seeds"))
         if not (both := self.flags(given.get("task"))):
             raise self.fault(node, f"{name!r} needs `task`")
         both = both if both[0].startswith("-") else ("-t", *both)
-        return Task(name, *(both + self.flags(given.get(key)) for key in ("train", "eval")))
+        train, evaluation = (both + self.flags(given.get(key)) for key in ("train", "eval"))
+        return Task(name, train, evaluation, self.seeds(given) or seeds)
 
     def system(self, name: str, node: Node, shared: Flags, tasks: list[str]) -> System:
         keys = ("preset", "flags", "model", "eval", "tasks", "published")
@@ -172,10 +172,11 @@ class _Reader:
             raise self.fault(node, "expected true or false")
         return bool(answer)
 
-    def seed(self, node: Node) -> int:
-        if not self.text(node).isdecimal():
-            raise self.fault(node, "expected seeds as whole numbers, as in [0, 1, 2]")
-        return int(self.text(node))
+    def seeds(self, given: dict[str, Node]) -> list[int]:
+        texts = list(map(self.text, self.items(given["seeds"]))) if "seeds" in given else []
+        if not all(map(str.isdecimal, texts)):
+            raise self.fault(given["seeds"], "expected seeds as whole numbers, as in [0, 1, 2]")
+        return list(dict.fromkeys(map(int, texts)))
 
     def figure(self, node: Node) -> str:
         text = self.text(node).removesuffix("%").strip()

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from parlai_pmem.grounding.domain import CACHED_TEXTS
+from parlai_pmem.caching import CACHED_TEXTS
 from parlai_pmem.grounding.templates import Response, Template
 from parlai_pmem.ranking.features import Featurizer
 from parlai_pmem.ranking.vocabulary import Bags, pack, padded

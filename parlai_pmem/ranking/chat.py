@@ -154,6 +154,7 @@ class Chat:
         return tuple(row[0] for row in rows)
 
     def _restart(self) -> None:
+        self.ranker.featurizer.prepare_for_live_use()
         self.transcript = Transcript(self.ranker.featurizer, self.profile)
         self.transcript.state.knows_all_items = not self.look_up
         read, self._read = self._read, []

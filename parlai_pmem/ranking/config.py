@@ -33,6 +33,9 @@ class RankerConfig(TrainingConfig):
         "What users said in fewer training dialogs than this stays out of the model.",
         least=1,
     )
+    column_penalty: float = option(
+        0.005, "Keeps columns that don't matter from swaying the choice of an item.", least=0
+    )
     word_dropout: float = option(0.15, "The share of words hidden in training.", least=0, below=1)
     variation: float = option(
         0.15,

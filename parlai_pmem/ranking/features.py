@@ -6,9 +6,10 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from parlai_pmem.caching import CACHED_LIVE_TEXTS, CACHED_TEXTS
 from parlai_pmem.dialogs.dialog import Profile
 from parlai_pmem.dialogs.knowledge_base import name_key
-from parlai_pmem.grounding.domain import CACHED_TEXTS, Domain
+from parlai_pmem.grounding.domain import Domain
 from parlai_pmem.grounding.lexicon import Lexicon
 from parlai_pmem.grounding.templates import Template
 from parlai_pmem.grounding.values import Mention
@@ -53,6 +54,11 @@ class Featurizer:
         self.system = lru_cache(CACHED_TEXTS)(self._system)
         self.marks = lru_cache(CACHED_TEXTS)(self._marks)
         self.history = lru_cache(CACHED_TEXTS)(self._history)
+
+    def prepare_for_live_use(self) -> None:
+        if self.user.cache_info().maxsize != CACHED_LIVE_TEXTS:
+            self.user = lru_cache(CACHED_LIVE_TEXTS)(self._user)
+            self.domain.cache_texts(CACHED_LIVE_TEXTS)
 
     def over(self, domain: Domain) -> "Featurizer":
         return Featurizer(self.config, domain, self.vocabularies, self.attributes)

@@ -95,6 +95,11 @@ class PersonalizedMemN2N(nn.Module):
         weights = self.E(profile).relu()
         return weights.unflatten(1, (_GRADES if self.config.mentioned == "graded" else 1, -1))
 
+    def column_norms(self, catalog: Catalog) -> Tensor:
+        """A group lasso over each column's categories. In few dialogs, any seems to matter."""
+        embeddings = functional.embedding(catalog.seen, self.G.weight, padding_idx=0)
+        return torch.linalg.vector_norm(embeddings, dim=(1, 2)).sum()
+
     def _score_wordings(
         self, query: Tensor, profile: Tensor | None, batch: Batch, tables: Tables
     ) -> Scores:

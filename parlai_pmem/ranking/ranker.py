@@ -207,7 +207,10 @@ class Ranker(Model):
                 losses.append(exam.losses(scores, self.config.margin))
         if not losses:
             return None
-        return torch.cat(losses).sum() if self.config.sum_losses else torch.cat(losses).mean()
+        loss = torch.cat(losses).sum() if self.config.sum_losses else torch.cat(losses).mean()
+        if self.config.grounding:
+            loss = loss + self.config.column_penalty * network.column_norms(self.knowledge.catalog)
+        return loss
 
     def describe(self) -> dict[str, Any]:
         return {
