@@ -17,6 +17,9 @@ class Trainer:
         self.model = model
         self.config = model.config
         self.network = copy.deepcopy(model.network).train()
+        for module in self.network.modules():
+            if isinstance(module, nn.RNNBase):
+                module.flatten_parameters()  # or cuDNN would repack a copy's at each call
         self.weights = list(self.network.parameters())
         self.averages = [weight.data for weight in model.network.parameters()]
         self.optimizer = self._build_optimizer()

@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 import shutil
 import subprocess
@@ -79,3 +80,10 @@ def browser():
 def _own_datapath(tmp_path, monkeypatch):
     """ParlAI's scripts, when called in this process, mustn't write into site-packages."""
     monkeypatch.setenv("PARLAI_DATAPATH", str(tmp_path / "data"))
+
+
+@pytest.fixture
+def caplog(caplog, monkeypatch):
+    """Once ParlAI is imported, our records go to its logger, where pytest doesn't see them."""
+    monkeypatch.setattr(logging.getLogger("parlai_pmem"), "parent", logging.getLogger())
+    return caplog

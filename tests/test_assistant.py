@@ -16,9 +16,10 @@ from parlai_pmem import Assistant, InputError, Ranker
 from parlai_pmem.commands.main import main
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.demo import demo_corpus
+from parlai_pmem.dialogs.dialog import Span
 from parlai_pmem.dialogs.jsonl import parse_dialog, to_record
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
-from parlai_pmem.grounding.edits import Edit, edited, inverse, moved
+from parlai_pmem.grounding.edits import Edit, edited, inverse, shifted
 from parlai_pmem.simulation.demo_world import DemoWorld
 from parlai_pmem.simulation.user import User
 
@@ -75,9 +76,14 @@ def test_a_near_miss_resolves_and_its_span_is_the_text_as_typed(ranker, typed, s
 
 def test_no_guess_between_two_values_nor_from_a_real_word(ranker):
     rows = [list(row) for row in ranker.domain.kb.rows]
-    rows[0][1], rows[1][1], rows[2][1] = "Marino", "Merino", "Rome"
+    rows[0][1], rows[1][1], rows[2][1], rows[3][1] = "Marino", "Merino", "Rome", "Zone K"
     other = ranker.over(ranker.domain.with_kb(KnowledgeBase(ranker.domain.kb.columns, rows)))
-    for text in ("a tour in Mirino", "I'd like a tour near home", "a tour in Romeo"):
+    for text in (
+        "a tour in Mirino",
+        "I'd like a tour near home",
+        "a tour in Romeo",
+        "a tour in Zone B",
+    ):
         assert "city" not in talk(Assistant(other), text)[1].slots
     assert talk(Assistant(other), "a tour in Marimo")[1].slots == {"city": "Marino"}
 
@@ -86,6 +92,7 @@ def test_gibberish_never_books_and_leaves_no_trace(ranker, tagger):
     rng = random.Random(0)
     keys = string.ascii_lowercase + string.digits + "  "
     noise = ["".join(rng.choices(keys, k=rng.randint(4, 20))) for _ in range(60)]
+    noise += ["Actually, make it Xqzvbn."]
     noise += ["", "???", "12345", "🌵", "tell me a joke", "what is the weather on mars"]
     for assistant in (Assistant(ranker), Assistant(ranker, tagger)):
         conversation, _ = talk(assistant, REQUEST)
@@ -141,6 +148,50 @@ def test_a_model_that_never_saw_an_empty_look_up_says_that_nothing_matches():
     assert replies == ["api_call shade Friday", shop.config.no_match]
 
 
+def test_a_response_that_fetches_without_an_api_call_may_find_nothing_too():
+    dialogs = plant_dialogs(60)
+    for turns in (dialog["turns"] for dialog in dialogs):
+        turns[3]["text"] = "Let me check."
+        turns[5:] = [user(turns[2]["text"].replace("A plant", "Another")), *turns[3:5]]
+    shop = trained(corpus_of(dialogs, PLANTS), updates=120)
+    chat = shop.start({"tone": "warm"}, lambda wish: ["Snake Plant"] * (wish["light"] == "shade"))
+    chat.send("Hello")
+    assert chat.send("A plant for shade, by Friday")[-1].text == "Snake Plant is 12 euros."
+    replies = [reply.text for reply in chat.send("Another for full sun, by Friday")]
+    assert replies == ["Let me check.", shop.config.no_match]
+
+
+@pytest.mark.parametrize("age", ["young", "adult", "senior"])
+def test_an_empty_look_up_is_never_the_last_word(ranker, age):
+    assistant = Assistant(ranker, look_up=lambda arguments: [])
+    conversation = assistant.start(YOUNG | {"age": age})
+    for text in (REQUEST, "Actually, make it Kyoto.", "Sorry, I meant Lisbon."):
+        assert not conversation.send(text).replies[-1].text.startswith("api_call")
+
+
+def test_a_tagged_value_is_taken_whole_but_known_words_are_no_value(ranker):
+    chat = ranker.start(YOUNG)
+    chat.answer("I'd like a tour in New Oslo", [Span("city", 19, 27)])
+    chat.answer("No, thanks. I love history.", [Span("city", 0, 10)])
+    assert chat.slots == {"city": "New Oslo", "theme": "history"}
+
+
+def test_tagged_spans_may_share_their_words(ranker):
+    chat = ranker.start(YOUNG)
+    assert chat.answer("I'd like a tour for 12,13", [Span("day", 20, 22), Span("people", 23, 25)])
+    assert set(chat.slots) == {"day", "people"}
+
+
+def test_a_taggers_slip_doesnt_hide_an_approved_value():
+    dialogs = plant_dialogs(60)
+    texts = {turn["text"] for d in dialogs for turn in d["turns"] if turn["speaker"] == "system"}
+    chat = trained(corpus_of(dialogs, PLANTS, sorted(texts)), updates=120).start({"tone": "warm"})
+    chat.send("Hello")
+    assert not chat.answer("A plant for a cave, by Friday", [Span("light", 12, 18)])
+    replies = chat.answer("A plant for shade, by Friday", [Span("price", 12, 17)])
+    assert replies[0].text == "api_call shade Friday"
+
+
 def test_a_builders_function_answers_look_ups_with_items_of_its_own(ranker):
     asked = []
 
@@ -167,6 +218,8 @@ def test_a_builders_function_answers_look_ups_with_items_of_its_own(ranker):
     assert conversation.dialog.turns == before
     assert "Kyoto on Foot" in texts_of(conversation.send("Sorry, I meant Kyoto."))[-1]
     assert texts_of(conversation.send("Perfect.")) == ["Done! Kyoto on Foot, Monday, two of you."]
+    stored = ranker.domain.kb.rows[7][0]
+    assert conversation.send(f"How long is {stored}?").slots["name"] == stored
     assert "on Foot" not in texts_of(talk(Assistant(ranker), REQUEST)[1])[-1]
 
 
@@ -221,11 +274,11 @@ def test_what_users_say_leaves_little_behind_once_their_conversations_end(ranker
             ranker.start().send(text)
         return tracemalloc.get_traced_memory()[0]
 
-    texts = [f"{'x' * n}{'é' * 3000}" for n in range(400)]
+    texts = [f"{n}{'9' * 1000}" for n in range(400)]
     tracemalloc.start()
     try:
         when_full = kept_after(texts[:300])
-        assert kept_after(texts[300:]) - when_full < 100 * 3000
+        assert kept_after(texts[300:]) - when_full < 50 * 1000
     finally:
         tracemalloc.stop()
 
@@ -246,7 +299,7 @@ def test_the_simulated_user_succeeds_with_a_good_model_and_sees_through_a_bad_on
 
     good = outcomes(Assistant(ranker), typos=0.1)
     assert sum(bool(each.turns_to_success) and each.contact_fits for each in good) >= 18
-    assert sum(each.tone_fits and each.first_offer_fits for each in good) >= 17
+    assert sum(bool(each.tone_fits) and each.first_offer_fits for each in good) >= 17
 
     class Prejudiced(Assistant):
         def start(self, profile=None):
@@ -254,7 +307,7 @@ def test_the_simulated_user_succeeds_with_a_good_model_and_sees_through_a_bad_on
 
     bad = outcomes(Prejudiced(ranker), 0)
     for figure in ("tone_fits", "first_offer_fits", "contact_fits"):
-        assert 0 < sum(getattr(each, figure) for each in bad) < 17
+        assert 0 < sum(bool(getattr(each, figure)) for each in bad) < 17
     tour = ranker.domain.kb.rows[0][0]
     lost = outcomes(Assistant(ranker, look_up=lambda arguments: [tour]), 0)
     assert sum(bool(each.turns_to_success) for each in lost) < 5
@@ -284,5 +337,5 @@ def test_edits_keep_track_of_every_word(words):
     new, undo = edited(text, edits), inverse(text, edits)
     assert edited(new, undo) == text
     for (word, replacement), place in zip(words, places, strict=True):
-        assert new[slice(*moved(*place, edits))] == (replacement or word)
-        assert moved(*moved(*place, edits), undo) == place
+        assert new[slice(*shifted(*place, edits))] == (replacement or word)
+        assert shifted(*shifted(*place, edits), undo) == place

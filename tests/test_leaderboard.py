@@ -75,6 +75,17 @@ def test_a_grid_goes_on_past_a_failure_and_then_runs_only_what_changed(shell, pl
     assert re.findall(r"\] (\w+), Plants", again.stderr) == ["Mistyped", "Mistyped"]
 
 
+def test_a_cell_that_lacks_the_metric_fails_alone(tmp_path, capsys):
+    (tmp_path / "s.yaml").write_text("metric: mrr\ntasks: [x]\nsystems: [-m a, -m b]")
+    cells = cells_of(read_spec(tmp_path / "s.yaml"), tmp_path)
+    for cell, report in zip(cells, [{"accuracy": 1}, {"mrr": 0.5}], strict=True):
+        cell.folder.mkdir(parents=True)
+        cell.report.write_text(json.dumps({"report": report, "seconds": 1, "training": None}))
+    assert main(["leaderboard", str(tmp_path / "s.yaml"), "--out", str(tmp_path)]) == 1
+    shown = capsys.readouterr()
+    assert "| -m a | 1 failed |\n| -m b | 50.00 |" in shown.out and "no metric 'mrr'" in shown.err
+
+
 def test_a_kill_leaves_no_training_behind_and_the_next_run_finishes(shell):
     (shell.folder / "slots").mkdir()
     tagging_helpers.write_folder(shell.folder / "slots")
@@ -137,7 +148,7 @@ def test_reports_that_exist_are_tabulated(tmp_path, capsys):
         ("tasks: [a]\nsystems:\n  A: pmem/paper/x", "s.yaml:3: 'pmem/paper/x' isn't a flag"),
         ("tasks: [a]\nsystems:\n  A: {model: m, flags: -m a}", "s.yaml:3: 'A' needs a `model`"),
         ("tasks: [a]\nsystems: {A: {flags: -m a, published: {a: high}}}", "isn't a number"),
-        ("tasks: [a]\nseeds: [one]\nsystems: [-m a]", "s.yaml:2: expected seeds as whole"),
+        ("tasks: [a]\nseeds: 3\nsystems: [-m a]", "s.yaml:2: expected seeds as a list"),
         ("tasks:\n\t- a", "s.yaml:2: isn't YAML"),
     ],
 )

@@ -102,6 +102,7 @@ def test_a_live_chat_tells_origin_from_destination_without_look_ups(made):
         c for c in films_of(made["coaches"]) if (c["origin"], c["destination"]) == ("Bath", "Ely")
     ]
     cheapest = min(route, key=lambda coach: float(coach["fare"][1:]))
+    assert chat.send("qwxz vbnm")[0].text == chat.fallback.text  # a date has a digit
     assert cheapest["service"] in chat.send("on 2 June please")[0].text
     assert chat.send("ok")[0].text == "Booked: {service} on 2 June, from bay {bay}.".format_map(
         cheapest

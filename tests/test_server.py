@@ -271,7 +271,7 @@ def test_a_server_with_a_token_and_a_log(browser, tmp_path):
         find(browser, "#token").send_keys("sesame", Keys.ENTER)
         wait_for(find(browser, "#logged").is_displayed)
         find(browser, "#text").send_keys("Hello", Keys.ENTER)
-        find(browser, ".system")
+        find(browser, ".other .system")  # whose copy of the words mustn't be logged
         assert server.stop(signal.SIGTERM) == (0, "")
     assert [each["turns"][0]["text"] for each in logged(log)] == ["Hi there", "Hello"]
     assert log.stat().st_mode & 0o777 == 0o600

@@ -1,18 +1,18 @@
 """Joins the two papers: the tagger finds values for the ranker, whose acts the tagger remembers."""
 
 import copy
-from collections.abc import Mapping
-from itertools import takewhile
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog, Turn
+from parlai_pmem.dialogs.dialog import USER, Dialog, Span, Turn
 from parlai_pmem.dialogs.jsonl import parse_text
 from parlai_pmem.model import Device
 from parlai_pmem.ranking.chat import Chat
 from parlai_pmem.ranking.look_ups import LookUp
 from parlai_pmem.ranking.ranker import Ranker
 from parlai_pmem.ranking.replies import Reply
+from parlai_pmem.tagging.tagger import Conversation as Tagging
 from parlai_pmem.tagging.tagger import TaggedSpan, Tagger
 
 _LEAST_PROBABILITY = 0.5  # of a span that the ranker is given
@@ -58,30 +58,23 @@ class Conversation:
     def __init__(self, chat: Chat, tagger: Tagger | None) -> None:
         self._chat = chat
         self._tagging = tagger.start() if tagger else None
+        self._tagged_turns = 0
         self._other_slots: dict[str, str] = {}  # those that only the tagger knows
 
     def send(self, text: str) -> Answer:
-        chat, tagging, at = self._chat, copy.copy(self._tagging), len(self._chat.turns)
-        spans = []
-        if tagging:
-            said = list(takewhile(lambda turn: turn.speaker == SYSTEM, reversed(chat.turns)))
-            turns = [*reversed(said), Turn(USER, parse_text(text))]
-            spans = tagging.tagger.advance([tagging], [turns])[0][0]
-            spans = [span for span in spans if span.probability >= _LEAST_PROBABILITY]
-        if not (replies := chat.answer(text, [each.span for each in spans])):
+        chat, at = self._chat, len(self._chat.turns)
+        tagging = copy.copy(self._tagging)  # the original stays, if the turn falls back
+        tagged = dict(self._tag(tagging, parse_text(text))) if tagging else {}
+        if not (replies := chat.answer(text, list(tagged))):
             return Answer([chat.fallback], [], self.slots, fell_back=True)
-
-        self._tagging = tagging
-        for span in spans:
-            if chat.stored.domain.slot_named(span.slot) is None:
-                self._other_slots[span.slot] = span.text
-        spans += [
-            TaggedSpan(slot, start, end, text[start:end], 1.0)
-            for slot, start, end in chat.turns[at].spans
-            if not any(span.start < end and start < span.end for span in spans)
+        self._tagging, self._tagged_turns = tagging, at + 1
+        for slot, start, end in tagged:
+            if chat.ranker.domain.slot_named(slot) is None:
+                self._other_slots[slot] = text[start:end]
+        spans = [
+            TaggedSpan(*span, text[span.start : span.end], tagged.get(span, 1.0))
+            for span in chat.turns[at].spans
         ]
-        spans.sort(key=lambda span: span.start)
-        chat.turns[at] = Turn(USER, text, tuple(each.span for each in spans))
         return Answer(replies, spans, self.slots, fell_back=False)
 
     @property
@@ -92,3 +85,13 @@ class Conversation:
     def dialog(self) -> Dialog:
         """The turns so far, but for those that fell back."""
         return Dialog(tuple(self._chat.turns), self._chat.profile)
+
+    def _tag(self, tagging: Tagging, text: str) -> Iterator[tuple[Span, float]]:
+        """Each span with its probability. A slot that the ranker has too gets the ranker's name."""
+        domain = self._chat.ranker.domain
+        turns = [*self._chat.turns[self._tagged_turns :], Turn(USER, text)]
+        for name, start, end, _, probability in tagging.tagger.advance([tagging], [turns])[0][0]:
+            if probability >= _LEAST_PROBABILITY:
+                slot = domain.slot_named(name)
+                name = name if slot is None else domain.values.slots[slot]
+                yield Span(name, start, end), probability

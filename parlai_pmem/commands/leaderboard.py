@@ -54,16 +54,18 @@ def _fill(
     chosen = _chosen(cells, only)
     missing = [cell for cell in chosen if not cell.report.exists()]
     table, done = write(), len(chosen) - len(missing)
-    print(f"{done} of {len(chosen)} cells are done; logs go to {out / 'cells'}", file=sys.stderr)
+    print(f"{done} of {len(chosen)} cells are done; the same command resumes", file=sys.stderr)
     with closing(run_cells(missing, jobs, gpus)) as outcomes:
         for number, (cell, failure, seconds_left) in enumerate(outcomes, done + 1):
-            if result := cell.result():
+            if failure:
+                failures[cell] = failure
+            table = write()
+            if (result := cell.result()) and cell not in failures:
                 news = "{} {:.2f}".format(*score_of(result["report"], spec.metric, cell.report))
             else:
-                failures[cell], news = failure, f"failed: {failure}"
+                news = f"failed: {failures[cell]}"
             left = f"; about {tqdm.format_interval(seconds_left)} left" if seconds_left else ""
             print(f"[{number}/{len(chosen)}] {cell.name}: {news}{left}", file=sys.stderr)
-            table = write()
     return table
 
 

@@ -80,7 +80,7 @@ def _simulate(
         "Simulated conversations": str(len(outcomes)),
         "Task completed": _percent(bool(each.turns_to_success) for each in outcomes),
         "Turns to success": f"{mean(successes):.1f}" if successes else "",
-        "Tone fits, in every reply": _percent(each.tone_fits for each in outcomes),
+        "Tone fits, in every reply": _percent(bool(each.tone_fits) for each in outcomes),
         "First recommendation fits": _percent(each.first_offer_fits for each in outcomes),
         "Contact fits, after success": _percent(
             each.contact_fits for each in outcomes if each.turns_to_success

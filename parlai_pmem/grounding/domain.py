@@ -47,6 +47,7 @@ class Domain:
     offering: Sequence[int] | None = None  # templates that bring up an item; None if unknown
     # The slots that users answer each template with; None if unknown.
     answers: Sequence[tuple[int, Sequence[int]]] | None = None
+    numbered: Sequence[int] = ()  # slots whose values have a digit, as dates and codes do
     acts: Sequence[tuple[int, Mapping[str, Sequence[str]]]] = ()  # each template's usual ones
     span_slots: Mapping[str, str] = field(default_factory=dict)  # our names for the spans' slots
 

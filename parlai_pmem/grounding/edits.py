@@ -1,7 +1,19 @@
-"""Replacements in a text, and where its places are before and after them."""
+"""Stretches of a text, and where they are before and after replacements in it."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
+
+
+class Stretch(Protocol):
+    @property
+    def start(self) -> int: ...
+
+    @property
+    def end(self) -> int: ...
+
+
+def meet(one: Stretch, other: Stretch) -> bool:
+    return one.start < other.end and other.start < one.end
 
 
 class Edit(NamedTuple):
@@ -16,7 +28,7 @@ def edited(text: str, edits: Sequence[Edit]) -> str:
     return text
 
 
-def moved(first: int, last: int, edits: Sequence[Edit]) -> tuple[int, int]:
+def shifted(first: int, last: int, edits: Sequence[Edit]) -> tuple[int, int]:
     """Where a stretch of the text is after the edits. One that it cuts is taken whole."""
     for start, end, _ in edits:
         first = start if start < first < end else first
@@ -30,4 +42,4 @@ def moved(first: int, last: int, edits: Sequence[Edit]) -> tuple[int, int]:
 
 def inverse(text: str, edits: Sequence[Edit]) -> list[Edit]:
     """The edits that lead back to the text."""
-    return [Edit(*moved(start, end, edits), text[start:end]) for start, end, _ in edits]
+    return [Edit(*shifted(start, end, edits), text[start:end]) for start, end, _ in edits]

@@ -33,6 +33,7 @@ def learn_habits(domain: Domain, dialogs: Sequence[Dialog]) -> None:
         slot for slot, cases in seen.differed.items() if _share(cases) > RARELY
     )
     with_results, with_none = seen.went_on[True], seen.went_on[False]
+    with_none += (goes_on for number in domain.fetching for goes_on in seen.went_on_without[number])
     domain.goes_on_after_results = _share(with_results or with_none) > 0.5
     domain.goes_on_after_none = _share(with_none) > 0.5
     if domain.grounded:
@@ -44,6 +45,7 @@ def learn_habits(domain: Domain, dialogs: Sequence[Dialog]) -> None:
         )
         for number, turns in sorted(seen.answered.items())
     ]
+    domain.numbered = sorted(s for s, cases in seen.had_digit.items() if _share(cases) > 1 - SELDOM)
     domain.acts = _usual_acts(domain, dialogs)
     domain.everyday = sorted(
         name for name, cases in seen.taken_up.items() if len(cases) > 4 and _share(cases) < 0.25
@@ -69,6 +71,7 @@ class _Observations:
         self.has_results = False
         self.offering: set[int] = set()  # templates that named an item which wasn't in focus
         self.answered: dict[int, list[set[int]]] = defaultdict(list)  # a template, with these slots
+        self.had_digit: dict[int, list[bool]] = defaultdict(list)  # a user's value of this slot
         self.was_known: list[bool] = []  # an item that the system named
         self.recalled: list[bool] = []  # that item, or the one in focus, predates the results
         self.suited: dict[int, list[bool]] = defaultdict(list)  # that item, the wish in this slot
@@ -76,6 +79,7 @@ class _Observations:
         self.agreed: dict[int, list[bool]] = defaultdict(list)  # results, the argument in this slot
         self.fetched: dict[int, list[bool]] = defaultdict(list)  # this template had results
         self.went_on: dict[bool, list[bool]] = defaultdict(list)  # after results, or after none
+        self.went_on_without: dict[int, list[bool]] = defaultdict(list)  # after this template
         self.taken_up: dict[str, list[bool]] = defaultdict(list)  # a name that a user said
 
     def replay(self, dialog: Dialog) -> None:
@@ -91,7 +95,9 @@ class _Observations:
             self.answered[state.asked].append({state.slot_of(k) for m in mentions for k in m.keys})
             for mention in mentions:
                 said = turn.text[mention.start : mention.end]
-                if said.isalpha() and said.islower() and state.slot_of(mention.keys[0]) == NAME:
+                slot = state.slot_of(mention.keys[0])
+                self.had_digit[slot].append(any(map(str.isdigit, said)))
+                if said.isalpha() and said.islower() and slot == NAME:
                     names[phrase(said)] = mention.keys[0]
         for name, item in names.items():
             self.taken_up[name].append(bool(state.items.get(item, 0) & NAMED_BY_SYSTEM))
@@ -120,6 +126,7 @@ class _Observations:
             self.went_on[bool(results)].append(goes_on)
         elif state.asked >= 0:
             self.fetched[state.asked].append(bool(results))
+            self.went_on_without[state.asked] += [goes_on] * (not results)
         for key in state.arguments(turn.text) if results or turn.is_look_up else ():
             self.agreed[state.slot_of(key)] += [has(item, key) for item in results[-1:]]
         if results:

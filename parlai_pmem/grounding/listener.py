@@ -1,17 +1,19 @@
 """Readies a live user's words for the model: mends typos, and weighs values that no list holds."""
 
 from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 from parlai_pmem.dialogs.dialog import Span
 from parlai_pmem.grounding.domain import Domain
-from parlai_pmem.grounding.edits import Edit, edited, inverse, moved
-from parlai_pmem.grounding.lexicon import Lexicon
+from parlai_pmem.grounding.edits import Edit, edited, inverse, meet, shifted
+from parlai_pmem.grounding.lexicon import Lexicon, is_word
 from parlai_pmem.grounding.spelling import Speller
-from parlai_pmem.grounding.spotter import Spot, meet
+from parlai_pmem.grounding.spotter import Spot
 from parlai_pmem.grounding.state import DialogState
 from parlai_pmem.grounding.values import Mention
-from parlai_pmem.grounding.words import phrase, split
+from parlai_pmem.grounding.words import split
 
 _REACH = 100  # characters beside a value, in which its neighbours are looked for
 
@@ -41,11 +43,14 @@ class Listener:
         ]
         edits, spots = self._respell(text, spots, self._typos(text, spots, state))
         corrected = edited(text, edits)
-        spots = [_moved(spot, edits) for spot in spots]
-        is_new = (not self._has_value(corrected[s.start : s.end], s.slot) for s in spots)
-        if any(is_new) and not (self.domain.takes_new_values or self.domain.spotter):
-            return Heard(text, [], [], 0)  # no approved response can hold that value
-        spots += self._spotted(corrected, spots, state)
+        spots = [_shifted(spot, edits) for spot in spots]
+        if self.domain.takes_new_values or self.domain.spotter:
+            spots = self._believed(corrected, spots, state)
+        elif spots:  # no approved response can hold a new value
+            listed = self.values.find(corrected)[1]
+            if not all(any(meet(spot, mention) for mention in listed) for spot in spots):
+                return Heard(text, [], [], 0)
+            spots = [s for s in spots if self.values.key(s.slot, corrected[s.start : s.end])]
         familiarity = self._familiarity(corrected, spots, state)
         return Heard(corrected, spots, inverse(text, edits), familiarity)
 
@@ -53,17 +58,16 @@ class Listener:
         edits = self.speller.typos(text)
         if not (edits and self.open_slots):
             return edits
-        # In a name, a word is left as it is, unless it trails in lower case, as "please" may.
-        starts: dict[int, int] = {}
-        spared = []
-        for spot in sorted(tagged + self._spotted(text, tagged, state)):
+        # A name keeps its capitalized words, or else its first. Others may be a stray "please".
+        spared: list[Edit] = []
+        seen: set[int] = set()
+        for spot in self._believed(text, tagged, state):
             if spot.slot in self.open_slots:
-                first = starts.setdefault(spot.slot, spot.start)
-                spared += [
-                    edit
-                    for edit in edits
-                    if meet(edit, spot) and (edit.start == first or text[edit.start].isupper())
-                ]
+                is_plain = text[spot.start : spot.end].islower() and spot.slot not in seen
+                seen.add(spot.slot)
+                for edit in filter(partial(meet, spot), edits):
+                    if text[edit.start].isupper() or (is_plain and edit.start == spot.start):
+                        spared.append(edit)
         return [edit for edit in edits if edit not in spared]
 
     def _respell(
@@ -72,8 +76,8 @@ class Listener:
         """A tagged near miss of one value becomes that value. One of several is passed over."""
         kept = []
         for spot in tagged:
-            said = edited(text, edits)[slice(*moved(spot.start, spot.end, edits))]
-            if spot.slot not in self.open_slots and not self._has_value(said, spot.slot):
+            said = edited(text, edits)[slice(*shifted(spot.start, spot.end, edits))]
+            if spot.slot not in self.open_slots and not self.values.key(spot.slot, said):
                 near = self.speller.near_values(said, spot.slot)
                 if len(near) == 1:
                     edits = [edit for edit in edits if not meet(edit, spot)]
@@ -83,24 +87,37 @@ class Listener:
             kept.append(spot)
         return edits, kept
 
-    def _spotted(self, text: str, tagged: Sequence[Spot], state: DialogState) -> list[Spot]:
-        """The spotter takes any odd word for a value. Live, a typo is likelier."""
-        return [
-            spot
-            for spot in state.spot(text)
-            if not any(meet(spot, other) for other in tagged) and self._belongs(text, spot, state)
-        ]
+    def _believed(self, text: str, tagged: Sequence[Spot], state: DialogState) -> list[Spot]:
+        """The tagger's spots, widened by the spotter's, and its other ones: those that belong."""
+        spots = list(tagged)
+        for own in state.spot(text):
+            if not self._belongs(text, own, state):
+                continue
+            met = [spot for spot in spots if meet(spot, own)]
+            if all(spot.slot == own.slot for spot in met):
+                start, end = min(s.start for s in (own, *met)), max(s.end for s in (own, *met))
+                spots = [spot for spot in spots if spot not in met]
+                spots.append(Spot(start, end, own.slot, is_tagged=bool(met)))
+        return sorted(spot for spot in spots if self._belongs(text, spot, state))
 
     def _belongs(self, text: str, spot: Spot, state: DialogState) -> bool:
-        """Whether it stands beside the words that its slot's values do, or was asked for."""
-        said, is_open = phrase(text[spot.start : spot.end]), spot.slot in self.open_slots
-        if not is_open and said.isalpha() and said in self.lexicon:
-            return False  # as in "for to people"
+        """Both finders take any odd word for a value. Live, a typo or an aside is likelier."""
+        said, is_open = text[spot.start : spot.end], spot.slot in self.open_slots
+        if self.values.key(spot.slot, said):
+            return True
+        words = self._pattern(said)
+        is_ordinary = all(
+            word in self.lexicon or word in self.lexicon.placeholders for word in words
+        )
+        if is_ordinary and words[0].isalpha() and (len(words) > 1 or not is_open):
+            return False  # as in "for to people", or "never mind"
         before = self._pattern(text[max(0, spot.start - _REACH) : spot.start])
         after = self._pattern(text[spot.end : spot.end + _REACH])
         pairs = self.lexicon.pairs_around(before, self.lexicon.placeholders[spot.slot], after)
-        is_asked = self.domain.may_ask_for(state.asked, spot.slot) and (is_open or not pairs)
-        return is_asked or not self.lexicon.pairs.isdisjoint(pairs)
+        is_in_place = not self.lexicon.pairs.isdisjoint(pairs)
+        if self.domain.may_ask_for(state.asked, spot.slot):
+            return is_in_place or spot.is_tagged or not pairs
+        return is_in_place and (not is_open or spot.slot in state.wanted)
 
     def _familiarity(self, text: str, spots: Sequence[Spot], before: DialogState) -> float:
         state = before.fork()
@@ -112,13 +129,26 @@ class Listener:
             spot = next((each for each in spots if meet(each, mention)), None)
             if not (copy and spot) or self._is_credible(text, spot, before):
                 pattern[mention.first : mention.stop] = [self.lexicon.placeholders[slot]]
-        return self.lexicon.familiarity(pattern)
+        return self.lexicon.familiarity(pattern) / (1 + self._may_change_a_wish(pattern, before))
+
+    def _may_change_a_wish(self, pattern: Sequence[str], state: DialogState) -> bool:
+        """To pass over the city in "make it Atlantis" would leave the earlier one standing."""
+        lexicon = self.lexicon
+        wishes = [lexicon.placeholders[s] for s in self.domain.filters if s in state.wanted]
+        return any(
+            (before, wish) in lexicon.pairs
+            for before, word in pairwise(pattern)
+            if word.isalpha() and word not in lexicon and is_word(before)
+            for wish in wishes
+        )
 
     def _is_credible(self, text: str, spot: Spot, state: DialogState) -> bool:
         """Whether a value that no list holds is more than gibberish in a value's place."""
-        if not self._belongs(text, spot, state):
-            return False
         words = split(text[spot.start : spot.end])
+        if spot.slot in self.domain.numbered and not any(
+            word[0].isdigit() or word in self.values.words for word in words
+        ):
+            return False
         is_number = not any(map(str.isalpha, words))
         is_sound = is_number or (spot.is_tagged and self.lexicon.is_pronounceable(words))
         return spot.slot in self.open_slots or (is_sound and spot.slot not in state.wanted)
@@ -135,10 +165,7 @@ class Listener:
     def _pattern(self, text: str) -> list[str]:
         return self.lexicon.with_placeholders(*self.values.find(text), self.values)
 
-    def _has_value(self, text: str, slot: int) -> bool:
-        return any(self.values.key_among(each.keys, slot) for each in self.values.find(text)[1])
 
-
-def _moved(spot: Spot, edits: Sequence[Edit]) -> Spot:
-    start, end = moved(spot.start, spot.end, edits)
+def _shifted(spot: Spot, edits: Sequence[Edit]) -> Spot:
+    start, end = shifted(spot.start, spot.end, edits)
     return spot._replace(start=start, end=end)

@@ -42,7 +42,8 @@ class Speller:
         unknown = [
             at
             for at, word in enumerate(words)
-            if word.isalpha() and word not in self.lexicon and word not in self.values.words
+            if len(word) > 1 and word.isalpha()  # "zone B" is no typo of "zone A"
+            if word not in self.lexicon and word not in self.values.words
         ]
         edits = []
         for at in unknown[:MAX_TYPOS]:
@@ -62,7 +63,7 @@ class Speller:
         return [
             key
             for other, _, key in near
-            if _digits(other) == _digits(words) and not _is_derived(words, other)
+            if _digits(other) == _digits(words) and not _is_another_word(words, other)
         ]
 
     def _meant(self, before: list[str], typed: str, after: list[str]) -> str:
@@ -74,7 +75,7 @@ class Speller:
             return ""
         word, is_value, _ = plausible[0]
         is_one_of_several = sum(each.is_value for each in readings) > 1
-        return "" if is_value and (is_one_of_several or _is_derived(typed, word)) else word
+        return "" if is_value and (is_one_of_several or _is_another_word(typed, word)) else word
 
     def _read(self, before: list[str], word: str, after: list[str], typed: str) -> _Reading:
         words, mentions = self.values.find(" ".join([*before, word, *after]))
@@ -87,7 +88,8 @@ class Speller:
         else:
             is_close = len(typed) > _SHORT or sorted(typed) == sorted(word)
             fits = is_close and (bool(places) or word in self.lexicon.words)
-        return _Reading(word, bool(places), fits or stop - first > 1)
+        completes = stop - first > 1 and (len(typed) > 2 or set(typed) <= set(word))
+        return _Reading(word, bool(places), fits or completes)
 
     def _find_near(self, word: str) -> list[str]:
         edits = 2 if len(word) >= _VERY_LONG else 1
@@ -117,9 +119,10 @@ def _speaks_for_itself(typed: str, word: str) -> bool:
     return is_long or (len(typed) > _SHORT and set(typed) == set(word))
 
 
-def _is_derived(typed: str, word: str) -> bool:
-    """As "eighty" is from "eight", and "Romeo" from "Rome"."""
-    return len(word) < _LONG and typed[:-1] == word and typed[-1] != word[-1]
+def _is_another_word(typed: str, word: str) -> bool:
+    """Few typos look like "carrot" for "parrot", or "eighty" for "eight"."""
+    rhymes = typed[1:] == word[1:]
+    return rhymes or (len(word) < _LONG and typed[:-1] == word and typed[-1] not in (word[-1], "s"))
 
 
 def _digits(text: str) -> list[str]:

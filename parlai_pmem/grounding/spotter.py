@@ -14,7 +14,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parlai_pmem.grounding.edits import Edit
 from parlai_pmem.grounding.values import Mention, Values
 from parlai_pmem.grounding.words import split, split_with_places
 
@@ -29,10 +28,6 @@ class Spot(NamedTuple):
     end: int
     slot: int
     is_tagged: bool = False  # by the slot tagger, and not by a spotter
-
-
-def meet(one: Spot | Mention | Edit, other: Spot | Mention) -> bool:
-    return one.start < other.end and other.start < one.end
 
 
 class Example(NamedTuple):

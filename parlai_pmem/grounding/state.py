@@ -7,7 +7,8 @@ from typing import Self
 
 from parlai_pmem.dialogs.dialog import NO_PROFILE, Profile, is_look_up
 from parlai_pmem.grounding.domain import Domain
-from parlai_pmem.grounding.spotter import Spot, meet
+from parlai_pmem.grounding.edits import meet
+from parlai_pmem.grounding.spotter import Spot
 from parlai_pmem.grounding.templates import Response
 from parlai_pmem.grounding.values import Mention, profile_slot
 from parlai_pmem.grounding.words import phrase, split_with_places
@@ -172,10 +173,10 @@ class DialogState:
         start, end = places[first][0], places[stop - 1][1]
         met = [each for each in mentions if meet(each, spot)]
         others = [each for each in mentions if not meet(each, spot)]
-        # A tagger also tells which column a listed value is meant for.
-        for each in met if spot.is_tagged else ():
-            if key := self.values.key_among(each.keys, spot.slot):
-                return [m._replace(keys=(key,)) if m is each else m for m in mentions]
+        for each in met if spot.is_tagged else ():  # it tells which of a value's columns is meant
+            key = next((key for key in each.keys if self.slot_of(key) == spot.slot), 0)
+            if key and each.start <= start and end <= each.end:
+                return sorted([*others, each._replace(keys=(key,))])
         if any(each.start < start or each.end > end for each in met):
             return list(mentions)
         # A listed value is itself, but a number can be both a rating and a head count.

@@ -17,8 +17,10 @@ from typing import Any
 
 from parlai_pmem.leaderboard.spec import Flags, Spec
 
-# What the paths after these flags hold isn't a setting: it is written to, or pinned by its hash.
-_NOT_INPUTS = ("-dp", "--datapath", "--world-logs", "--tensorboard-logdir")
+# What follows these flags is no input's path: it is a name, an output, or pinned by its hash.
+_NOT_INPUTS = {"-m", "--model", "-t", "--task", "-dt", "--datatype", "--seed"}
+_NOT_INPUTS |= {"-dp", "--datapath", "--world-logs", "--tensorboard-logdir"}
+_NOTES = (".md", ".yaml", ".yml")  # in a folder of inputs, such as the spec itself
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ def cells_of(spec: Spec, out: Path) -> Iterator[Cell]:
 
 def _key(flags: Flags) -> str:
     words = [part for flag in flags for part in re.split("[=,]", flag)]
-    inputs = [_contents(word) for flag, word in pairwise(words) if flag not in _NOT_INPUTS]
+    inputs = [[] if flag in _NOT_INPUTS else _contents(word) for flag, word in pairwise(words)]
     settings = ascii((version("parlai_pmem"), flags, inputs))
     return hashlib.sha256(settings.encode()).hexdigest()[:12]
 
@@ -85,7 +87,7 @@ def _contents(word: str) -> list[str]:
     try:
         path = Path(word).expanduser()
         paths = sorted(path.iterdir()) if word and path.is_dir() else [path, preset]
-        return [_digest(each) for each in paths if each.is_file()]
+        return [_digest(each) for each in paths if each.is_file() and each.suffix not in _NOTES]
     except (OSError, RuntimeError):  # no path at all, or one that the cell itself will report
         return []
 

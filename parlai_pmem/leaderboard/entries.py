@@ -45,7 +45,8 @@ def score_of(report: Mapping[str, Any], metric: str, place: object) -> tuple[str
     return metric, report[metric] * (100 if any(kind in metric for kind in _SHARES) else 1)
 
 
-def entries_of_grid(spec: Spec, cells: Sequence[Cell], failures: Mapping[Cell, str]) -> list[Entry]:
+def entries_of_grid(spec: Spec, cells: Sequence[Cell], failures: dict[Cell, str]) -> list[Entry]:
+    """A cell whose report lacks the metric is added to the `failures`."""
     entries = {
         (system.name, task.name): Entry(
             system.name, task.name, published=system.published.get(task.name, "")
@@ -55,24 +56,29 @@ def entries_of_grid(spec: Spec, cells: Sequence[Cell], failures: Mapping[Cell, s
     }
     for cell in cells:
         entry = entries[cell.system, cell.task]
+        if result := cell.result():
+            try:
+                entry.metric, entry.runs[cell.seed] = _run_of(result, spec.metric)
+            except InputError as error:
+                failures[cell] = str(error)
         if cell in failures:
             entry.failed += 1
-        elif result := cell.result():
-            entry.metric, score = score_of(result["report"], spec.metric, cell.report)
-            run = Run(score, evaluation_rate=result["report"].get("exs", 0) / result["seconds"])
-            if training := result["training"]:
-                seconds = training["seconds"]
-                run = run._replace(
-                    training_seconds=seconds, training_rate=training["turns"] / seconds
-                )
-            entry.runs[cell.seed] = run
-        else:
+        elif not result:
             entry.waiting += 1
     means = [
         _mean([entries[system.name, task.name] for task in spec.tasks], system.published)
         for system in (spec.systems if spec.mean else ())
     ]
     return [*entries.values(), *means]
+
+
+def _run_of(result: Mapping[str, Any], metric: str) -> tuple[str, Run]:
+    metric, score = score_of(result["report"], metric, "its report")
+    evaluation_rate = result["report"].get("exs", 0) / result["seconds"]
+    if not (training := result["training"]):
+        return metric, Run(score, evaluation_rate=evaluation_rate)
+    seconds = training["seconds"]
+    return metric, Run(score, seconds, training["turns"] / seconds, evaluation_rate)
 
 
 def _mean(row: Sequence[Entry], published: Mapping[str, str]) -> Entry:

@@ -174,8 +174,10 @@ class _Reader:
 
     def seeds(self, given: dict[str, Node]) -> list[int]:
         texts = list(map(self.text, self.items(given["seeds"]))) if "seeds" in given else []
-        if not all(map(str.isdecimal, texts)):
-            raise self.fault(given["seeds"], "expected seeds as whole numbers, as in [0, 1, 2]")
+        if not all(map(str.isdecimal, texts)) or isinstance(given.get("seeds"), ScalarNode):
+            raise self.fault(
+                given["seeds"], "expected seeds as a list of whole numbers, as in [0, 1, 2]"
+            )
         return list(dict.fromkeys(map(int, texts)))
 
     def figure(self, node: Node) -> str:

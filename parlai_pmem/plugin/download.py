@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import requests
+from filelock import FileLock
 from parlai.core import build_data
 from tqdm import tqdm
 
@@ -28,6 +29,17 @@ def ensure(folder: Path, files: Iterable[Pinned]) -> Path:
     """A folder that has ParlAI's mark is taken as it is. Files that are whole are kept."""
     if build_data.built(str(folder)):
         return folder
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{folder}.lock"):  # two trainings may start side by side
+            if not build_data.built(str(folder)):
+                _build(folder, files)
+    except OSError as error:
+        raise InputError(f"{folder}: can't be written: {error.strerror}; try --datapath") from None
+    return folder
+
+
+def _build(folder: Path, files: Iterable[Pinned]) -> None:
     for file in files:
         path = folder / file.name
         if not path.is_file() or _sha256(path) != file.sha256:
@@ -37,7 +49,6 @@ def ensure(folder: Path, files: Iterable[Pinned]) -> Path:
                 archive.extractall(folder, filter="data")
             path.unlink()
     build_data.mark_done(str(folder))
-    return folder
 
 
 def _fetch(file: Pinned, path: Path) -> None:
@@ -60,8 +71,6 @@ def _fetch(file: Pinned, path: Path) -> None:
         raise InputError(
             f"{file.url}: can't be downloaded ({cause}); fetch it yourself and save it as {path}"
         ) from None
-    except OSError as error:
-        raise InputError(f"{path}: can't be written: {error.strerror}; try --datapath") from None
     if _sha256(partial) != file.sha256:
         partial.unlink()
         raise InputError(f"{file.url}: isn't the released file: its SHA-256 isn't {file.sha256}")

@@ -1,6 +1,5 @@
-"""A live conversation: the system speaks until it yields, and its look-ups are answered."""
+"""A live conversation: the system speaks until it yields, or falls back."""
 
-import copy
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -8,13 +7,11 @@ import torch
 
 from parlai_pmem.dialogs.dialog import SYSTEM, USER, Profile, Span, Turn
 from parlai_pmem.dialogs.jsonl import parse_text
-from parlai_pmem.grounding.edits import moved
-from parlai_pmem.grounding.spotter import Spot
+from parlai_pmem.grounding.edits import meet, shifted
 from parlai_pmem.grounding.state import NAMED_BY_USER
-from parlai_pmem.ranking import look_ups
+from parlai_pmem.ranking.live_transcript import LiveTranscript
 from parlai_pmem.ranking.look_ups import LookUp
 from parlai_pmem.ranking.replies import Reply
-from parlai_pmem.ranking.transcript import Transcript
 
 if TYPE_CHECKING:
     from parlai_pmem.ranking.ranker import Ranker
@@ -33,11 +30,10 @@ class Chat:
     """`turns` is the dialog so far, as it was typed. A turn that fell back isn't in it."""
 
     def __init__(self, ranker: "Ranker", profile: Profile, look_up: LookUp | None = None) -> None:
-        self.stored = self.ranker = ranker  # the second may have a look-up's own items
-        self.profile, self.look_up = profile, look_up
+        self.ranker, self.profile = ranker, profile
         self.turns: list[Turn] = []
-        self._read: list[tuple[Turn | None, Sequence[Spot]]] = []  # the turns as the model had them
-        self._restart()
+        self._live = LiveTranscript(ranker, profile, look_up)
+        self._has_items = bool(ranker.domain.kb.rows or look_up)
 
     def send(self, text: str) -> list[Reply]:
         """The replies up to the user's next turn: at least one, look-ups included."""
@@ -45,125 +41,99 @@ class Chat:
 
     def answer(self, text: str, tagged: Sequence[Span] = ()) -> list[Reply]:
         """The replies, or none if the turn falls back. Then, or on an error, nothing changes."""
-        draft = copy.copy(self)
-        draft.turns, draft._read = list(self.turns), list(self._read)
-        draft.transcript = self.transcript.fork()
-        familiarity = draft._listen(parse_text(text), tagged)
-        is_familiar = familiarity > 0 and familiarity >= self.stored.thresholds.familiarity
-        replies = draft._speak(familiarity) if is_familiar else []
-        if replies:
-            vars(self).update(vars(draft))
+        live, length = self._live, len(self.turns)
+        self._live = live.fork()
+        replies: list[Reply] = []
+        try:
+            familiarity = self._listen(parse_text(text), tagged)
+            if familiarity > 0 and familiarity >= self.ranker.thresholds.familiarity:
+                replies = self._speak(familiarity)
+        finally:
+            if not replies:
+                self._live, self.turns[length:] = live, []
         return replies
 
     @property
     def fallback(self) -> Reply:
-        return Reply(self.stored.config.fallback, 0.0)
+        return Reply(self.ranker.config.fallback, 0.0)
 
     @property
     def slots(self) -> dict[str, str]:
         """The latest value that the user gave for each slot."""
-        state = self.transcript.state
+        state = self._live.transcript.state
         return {state.values.slots[slot]: state.spell(key) for slot, key in state.wanted.items()}
 
     def _listen(self, text: str, tagged: Sequence[Span]) -> float:
         """Takes in the user's turn, and tells how familiar it is."""
-        listener, state = self.ranker.listener, self.transcript.state
-        is_opening = not self.turns and not text.strip()  # it lets the system speak first
-        heard = listener.hear(text, state, tagged)
-        self._tell(Turn(USER, heard.text), heard.spots)
-        mentions = self.transcript.mentions
-        spans = tuple(
-            Span(state.values.slots[state.slot_of(key)], *moved(each.start, each.end, heard.undo))
-            for each in mentions
-            for key in [next((k for k in each.keys if k in state.wanted.values()), each.keys[0])]
-        )
-        self.turns.append(Turn(USER, text, spans))
+        live, is_opening = self._live, not self.turns and not text.strip()
+        live.recall_items_in(text)
+        state = live.transcript.state
+        heard = live.ranker.listener.hear(text, state, tagged)
+        live.add(Turn(USER, heard.text), heard.spots)
+        spans = list(tagged)
+        for start, end, _, _, keys in live.transcript.mentions:
+            meant = next((key for key in keys if key in state.wanted.values()), keys[0])
+            span = Span(state.values.slots[state.slot_of(meant)], *shifted(start, end, heard.undo))
+            if not any(meet(span, other) for other in tagged):
+                spans.append(span)
+        self.turns.append(Turn(USER, text, tuple(sorted(spans, key=lambda span: span.start))))
         return 1 if is_opening else heard.familiarity
 
     def _speak(self, familiarity: float) -> list[Reply]:
         replies: list[Reply] = []
-        keeps_floor = True
+        keeps_floor, found_nothing = True, False
         while keeps_floor and len(replies) < MAX_REPLIES:
             reply, keeps_floor, sayable = self._choose()
             if self._has_nothing_to_offer(reply, sayable):
-                return [*replies, self._admit_no_match()]
+                found_nothing = True
+                break
             confidence = familiarity * sayable * reply.probability
             if not replies and not (reply.text and confidence >= self._least_confidence()):
                 return []
             if replies and (sayable < _MOSTLY or reply.text in (each.text for each in replies)):
                 break  # it lacks a value for what it would say next, or has come full circle
             replies.append(reply)
-            turn = self._say(reply.text)
-            if turn.is_look_up:
-                domain = self.ranker.domain
-                keeps_floor = (
-                    domain.goes_on_after_results if turn.results else domain.goes_on_after_none
-                )
-                if not (keeps_floor or turn.results) and (domain.kb.rows or self.look_up):
-                    replies.append(self._admit_no_match())
+            if found_nothing := self._say(reply.text):
+                keeps_floor = self.ranker.domain.goes_on_after_none
+            elif self.turns[-1].is_look_up:
+                keeps_floor = self.ranker.domain.goes_on_after_results
+        if found_nothing:
+            replies.append(Reply(self.ranker.config.no_match, 0.0))
+            self.turns.append(Turn(SYSTEM, replies[-1].text))
+            self._live.add(None)
         return replies
 
     @torch.inference_mode()
     def _choose(self) -> _Choice:
-        ranking = self.ranker.rank([self.transcript], live=True)
-        (reply,) = ranking.replies(self.ranker.ALTERNATIVES)
-        located = ranking.candidates.locate(reply.text, self.transcript.state.parse(reply.text))
+        ranker, transcript = self._live.ranker, self._live.transcript
+        ranking = ranker.rank([transcript], live=True)
+        (reply,) = ranking.replies(ranker.ALTERNATIVES)
+        located = ranking.candidates.locate(reply.text, transcript.state.parse(reply.text))
         template = torch.tensor(located[:1] if located else [0], device=ranking.log_total.device)
         keeps_floor = bool(located and ranking.scores.keeps_floor(template) > 0)
         return _Choice(reply, keeps_floor, float(ranking.share))
 
     def _least_confidence(self) -> float:
-        thresholds, is_whole = self.stored.thresholds, all(self.transcript.profile)
+        thresholds, is_whole = self.ranker.thresholds, all(self._live.transcript.profile)
         return thresholds.confidence if is_whole else thresholds.confidence_without_profile
 
     def _has_nothing_to_offer(self, reply: Reply, sayable: float) -> bool:
         """After an empty look-up, the model may want to offer an earlier item, or any at all."""
-        state, domain = self.transcript.state, self.ranker.domain
-        if state.results != 0:
+        state = self._live.transcript.state
+        if state.results != 0 or not self._has_items:
             return False
         response = state.parse(reply.text)
-        item = domain.item_of(reply.text, response)
+        item = state.domain.item_of(reply.text, response)
         is_offer = item and not state.items.get(item, 0) & NAMED_BY_USER
-        return sayable < _MOSTLY or bool(is_offer and domain.may_offer(response.template))
+        return sayable < _MOSTLY or bool(is_offer and state.domain.may_offer(response.template))
 
-    def _admit_no_match(self) -> Reply:
-        """The model has never seen this sentence, so it reads only that the user was answered."""
-        self.turns.append(Turn(SYSTEM, self.stored.config.no_match))
-        self._tell(None)
-        return Reply(self.stored.config.no_match, 0.0)
-
-    def _say(self, text: str) -> Turn:
-        domain = self.ranker.domain
-        number = domain.number(self.transcript.state.parse(text).template)
-        turn = Turn(SYSTEM, text, acts=domain.acts_of(number))
-        if turn.is_look_up or number in domain.fetching:
-            turn = turn._replace(results=self._results(text))
+    def _say(self, text: str) -> bool:
+        """Tells whether this was a look-up that found nothing."""
+        state = self._live.transcript.state
+        number = state.domain.number(state.parse(text).template)
+        turn = Turn(SYSTEM, text, acts=state.domain.acts_of(number))
+        if looks_up := turn.is_look_up or number in state.domain.fetching:
+            turn = turn._replace(results=self._live.results(text))
         self.turns.append(turn)
-        self._tell(turn)
-        return turn
-
-    def _results(self, text: str) -> tuple[str, ...]:
-        state = self.transcript.state
-        if not self.look_up:
-            return state.values.names(state.look_up(text))
-        rows = look_ups.ask(self.look_up, state, text, self.stored.domain.kb)
-        if look_ups.lacks(kb := self.ranker.domain.kb, rows):
-            earlier = [kb.rows[item - 1] for item in state.items]
-            self.ranker = self.stored.over(look_ups.narrowed(self.stored.domain, earlier + rows))
-            self._restart()
-        return tuple(row[0] for row in rows)
-
-    def _restart(self) -> None:
-        self.ranker.featurizer.prepare_for_live_use()
-        self.transcript = Transcript(self.ranker.featurizer, self.profile)
-        self.transcript.state.knows_all_items = not self.look_up
-        read, self._read = self._read, []
-        for turn, spots in read:
-            self._tell(turn, spots)
-
-    def _tell(self, turn: Turn | None, spots: Sequence[Spot] = ()) -> None:
-        self._read.append((turn, spots))
-        if turn:
-            self.transcript.add(turn, spots)
-        else:
-            self.transcript.unanswered = 0
+        self._live.add(turn)
+        return looks_up and self._has_items and not turn.results

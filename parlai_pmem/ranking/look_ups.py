@@ -1,5 +1,6 @@
 """Lets a builder's own function answer look-ups, with items that the model may never have seen."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -24,8 +25,12 @@ def check_model(domain: Domain) -> None:
 
 def ask(look_up: LookUp, state: DialogState, text: str, stored: KnowledgeBase) -> list[Row]:
     """The rows that answer a look-up's text, under the model's columns."""
-    slots = state.values.slots
-    found = look_up({slots[state.slot_of(k)]: state.spell(k) for k in state.arguments(text)})
+    arguments: dict[str, str] = {}
+    seen: Counter[str] = Counter()
+    for key in state.arguments(text):
+        seen[slot := state.values.slots[state.slot_of(key)]] += 1
+        arguments[slot if seen[slot] == 1 else f"{slot} {seen[slot]}"] = state.spell(key)
+    found = look_up(arguments)
     if isinstance(found, str | Mapping) or not isinstance(found, Iterable):
         raise InputError(f"look_up: must return a list of items, not {found!r:.60}")
     rows = {}
@@ -39,6 +44,13 @@ def ask(look_up: LookUp, state: DialogState, text: str, stored: KnowledgeBase) -
 
 def lacks(kb: KnowledgeBase, rows: Iterable[Row]) -> bool:
     return any((at := kb.find(row[0])) is None or list(kb.rows[at]) != list(row) for row in rows)
+
+
+def named_in(text: str, domain: Domain) -> list[Row]:
+    values = domain.values
+    keys = (key for mention in values.find(text)[1] for key in mention.keys)
+    named = (values.holders.get(key, ()) for key in keys if values.slot_of[key] in domain.anchors)
+    return [domain.kb.rows[item - 1] for items in named for item in items[:1]]
 
 
 def narrowed(stored: Domain, rows: Iterable[Row]) -> Domain:

@@ -100,7 +100,7 @@ class Transcript:
         self.memory.append(utterance.words)
         self.unanswered = 0
         if turn.results or turn.is_look_up:
-            self._receive(turn.results)
+            self.receive(turn.results)
         return utterance
 
     def _hear(self, text: str, spots: Sequence[Spot] | None) -> Utterance:
@@ -116,7 +116,7 @@ class Transcript:
         self.unanswered += 1
         return utterance
 
-    def _receive(self, names: Sequence[str]) -> None:
+    def receive(self, names: Sequence[str]) -> None:
         if not self.domain.searches_unasked:
             self.state.receive(self.state.items_named(names))
             self._wanted = None

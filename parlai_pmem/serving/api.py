@@ -42,7 +42,7 @@ def create_app(
         """Without a body or a profile, nothing is known of the user."""
         try:
             profile = parse_profile((body and body.profile) or {})
-            return schemas.Started(id=conversations.start(profile))
+            return schemas.Started(id=conversations.start(profile, not body or body.log))
         except InputError as error:
             raise HTTPException(422, str(error)) from None
 

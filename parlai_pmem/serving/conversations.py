@@ -42,6 +42,7 @@ def check_turn(text: str, turns_sent: int, limits: Limits) -> None:
 class _Open:
     id: str
     conversation: Conversation
+    is_logged: bool
     size: int = 0  # in bytes
     turns_sent: int = 0
     last_used: float = field(default_factory=time.monotonic)
@@ -64,11 +65,11 @@ class Conversations:
     def __len__(self) -> int:
         return len(self._open)
 
-    def start(self, profile: Profile) -> str:
+    def start(self, profile: Profile, is_logged: bool = True) -> str:
         if len(self) >= (most := self.limits.max_conversations):
             raise _full(f"too many conversations are open (the limit is {most:,})")
         self._check_memory()
-        entry = _Open(new_id(), self.assistant.start(profile))
+        entry = _Open(new_id(), self.assistant.start(profile), is_logged)
         self._open[entry.id] = entry
         self._grow(entry, footprint.at_start(self.assistant, profile))
         return entry.id
@@ -139,7 +140,7 @@ class Conversations:
     def _close(self, entries: Iterable[_Open]) -> bool:
         """False if a write failed. That conversation and the later ones are then kept."""
         for entry in list(entries):
-            if self.journal and entry.conversation.dialog.turns:
+            if self.journal and entry.is_logged and entry.conversation.dialog.turns:
                 try:
                     self.journal.append(entry.record)
                 except OSError as error:

@@ -17,6 +17,7 @@ class NewConversation(Body):
     profile: dict[str, Any] | None = Field(
         None, description="One value for any of the attributes.", examples=[{"age": "young"}]
     )
+    log: bool = Field(True, description="False keeps a copy of another one out of the log.")
 
 
 class Started(_View):

@@ -26,7 +26,7 @@ class Outcome:
     turns: int = 0
     fallbacks: int = 0
     turns_to_success: int | None = None
-    tone_fits: bool = True  # of all replies
+    tone_fits: bool | None = None  # of all replies; None until one has a tone
     first_offer_fits: bool = False
     contact_fits: bool = False
 
@@ -64,7 +64,8 @@ class User:
                 continue
             for reply in answer.replies:
                 meaning = self.world.meaning(reply.text, self.profile)
-                outcome.tone_fits &= meaning.fits_tone or not meaning.intent
+                if meaning.intent and outcome.tone_fits is not False:
+                    outcome.tone_fits = meaning.fits_tone
                 self.recorded |= meaning.values
             intent = self._react(meaning, intent)
         return outcome, exchanges

@@ -5,6 +5,8 @@ import {
 } from "./parts.js";
 
 const words = []; // what the user has said; the log has a row for each
+// No words may reach the server's log twice: training would take them for two users', and keep them.
+let isLogged = false;
 
 class Column {
   id = null;
@@ -33,7 +35,8 @@ class Column {
   }
 
   async send(text) {
-    this.id ??= (await call("POST", "conversations", { profile: this.profile })).id;
+    const body = { profile: this.profile, log: this === mine };
+    this.id ??= (await call("POST", "conversations", body)).id;
     return call("POST", `conversations/${this.id}/turns`, { text });
   }
 
@@ -44,7 +47,8 @@ class Column {
         this.show(await this.send(words[this.answered]));
       } catch (error) {
         if (error.status !== 404 || !this.answered) throw error;
-        this.end();
+        if (isLogged && this === mine) words.push(...startOver().slice(-1));
+        else this.end();
       }
     }
   }
@@ -113,11 +117,12 @@ async function catchUp() {
   if (byId("compare").checked) await other.catchUp();
 }
 
+/** Returns the words that it forgets. */
 function startOver() {
   mine.end();
   other.end();
-  words.length = 0;
   byId("log").replaceChildren();
+  return words.splice(0);
 }
 
 inTurn(async () => {
@@ -126,7 +131,8 @@ inTurn(async () => {
   mine.offer(attributes, -1);
   other.offer(attributes, 0);
   byId("profiles").hidden = byId("compare").parentElement.hidden = !hasProfiles;
-  byId("compare").checked = hasProfiles && !logged; // the log would get the second dialog too
+  byId("compare").checked = hasProfiles;
+  isLogged = logged;
   byId("logged").hidden = !logged;
 });
 
@@ -144,7 +150,8 @@ onSay(async (text) => {
 for (const column of [mine, other]) {
   column.picker.addEventListener("change", () =>
     inTurn(() => {
-      column.end();
+      if (isLogged && column === mine) startOver();
+      else column.end();
       return catchUp();
     }),
   );
