@@ -35,3 +35,7 @@ systems:
   Global Memory, random users:
     preset: pmem/paper/global_memory_random
     published: {T5: 78.02}
+  MemN2N, no profile:
+    preset: pmem/paper/memn2n
+    flags: --profile-words none
+    tasks: T3
