@@ -1,11 +1,13 @@
 """Turns whole dialogs into updates of a model's weights."""
 
 import copy
+import math
 from collections.abc import Iterable
 
 import torch
 from torch import nn
 
+from parlai_pmem import parallel
 from parlai_pmem.dialogs.dialog import Dialog
 from parlai_pmem.model import Model
 
@@ -28,15 +30,26 @@ class Trainer:
         self.updates = 0
 
     def learn(self, dialogs: Iterable[Dialog], *, flush: bool = False) -> list[torch.Tensor]:
-        """Update once for each full batch, and return the losses. `flush` leaves none waiting."""
+        """Update once for each full batch, and return the losses. `flush` leaves none waiting.
+
+        Several processes all call this together, and update when each has a batch.
+        """
         self.waiting += dialogs
-        size = self.config.dialogs_per_update
+        size, device = self.config.dialogs_per_update, self.weights[0].device
+        if flush:
+            batches = parallel.agree_on(math.ceil(len(self.waiting) / size), "MAX", device)
+        else:
+            batches = parallel.agree_on(len(self.waiting) // size, "MIN", device)
         losses = []
-        while len(self.waiting) >= (1 if flush else size):
-            batch, self.waiting = self.waiting[:size], self.waiting[size:]
-            if (loss := self.model.loss(self.network, batch)) is not None:
-                self._update(loss)
+        for start in range(0, batches * size, size):
+            self.optimizer.zero_grad()
+            loss = self.model.loss(self.network, self.waiting[start : start + size])
+            if loss is not None:
+                loss.backward()
                 losses.append(loss.detach())
+            if parallel.agree_on(int(loss is not None), "MAX", device):
+                self._update()
+        del self.waiting[: batches * size]
         return losses
 
     def scale_step_size(self, share: float) -> None:
@@ -44,9 +57,8 @@ class Trainer:
         for group, rate in zip(self.optimizer.param_groups, self.full_rates, strict=True):
             group["lr"] = share * rate
 
-    def _update(self, loss: torch.Tensor) -> None:
-        self.optimizer.zero_grad()
-        loss.backward()
+    def _update(self) -> None:
+        parallel.average_gradients(self.weights)
         if self.config.gradient_clip:
             for group in zip(self.weights) if self.config.clip_each else [self.weights]:
                 nn.utils.clip_grad_norm_(group, self.config.gradient_clip, foreach=True)

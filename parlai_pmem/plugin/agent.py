@@ -22,6 +22,7 @@ from parlai.tasks.tasks import ids_to_tasks
 from parlai.utils import logging
 from tqdm import tqdm
 
+from parlai_pmem import parallel
 from parlai_pmem.config import flag
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.dialog import Dialog
@@ -186,7 +187,8 @@ class DialogAgent(TorchAgent):
 
     def catch_up(self, *, finishing: bool = False) -> None:
         """Learn from unfinished dialogs too, at the end, or if none has been learnt at all."""
-        if self.trainer and (finishing or not self.trainer.updates):
+        is_alone = parallel.processes() == 1  # the others would have to be here too
+        if self.trainer and (finishing or (is_alone and not self.trainer.updates)):
             self.trainer.learn(self.unfinished, flush=True)
             self.unfinished = []
 
@@ -214,7 +216,11 @@ class DialogAgent(TorchAgent):
     def save(self, path: str | None = None) -> None:
         path = path or self.opt.get("model_file")
         # If a resumed run never beats the stored model, ParlAI still saves its last weights.
-        if path and not (self.is_worse and path == self.opt.get("model_file")):
+        if (
+            path
+            and not parallel.rank()
+            and not (self.is_worse and path == self.opt.get("model_file"))
+        ):
             self.catch_up()
             if self.corpus:
                 self.core.calibrate(self.corpus)
@@ -242,7 +248,11 @@ class DialogAgent(TorchAgent):
         steps = [self.opt.get(name, -1) for name in ("log_every_n_steps", "max_train_steps")]
         total = batchsize * min((each for each in steps if each > 0), default=0)
         return tqdm(
-            desc="To the next report", total=total or None, unit=" turns", leave=False, disable=None
+            desc="To the next report",
+            total=total or None,
+            unit=" turns",
+            leave=False,
+            disable=True if parallel.rank() else None,
         )
 
     def _close_progress_bar(self) -> None:

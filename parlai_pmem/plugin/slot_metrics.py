@@ -10,6 +10,21 @@ from parlai_pmem.tagging.scoring import SpanCounts
 METRICS = ("slot_f1", "slot_precision", "slot_recall", "slot_macro_f1", "turn_accuracy")
 
 
+class MacroF1(Metric):
+    """It keeps the counts: the mean of two shards' macro F1 isn't that of the whole."""
+
+    macro_average = True  # over several tasks
+
+    def __init__(self, counts: SpanCounts) -> None:
+        self.counts = counts
+
+    def __add__(self, other: "MacroF1 | None") -> "MacroF1":
+        return self if other is None else MacroF1(self.counts + other.counts)
+
+    def value(self) -> float:
+        return self.counts.macro_f1
+
+
 class SlotTally:
     def __init__(self) -> None:
         self.counts = SpanCounts()
@@ -27,7 +42,7 @@ class SlotTally:
         self.right_turns += set(spans) == set(turn.spans)
 
     def report(self) -> dict[str, Metric]:
-        """Each is a ratio of counts, so that ParlAI can add several tasks' together."""
+        """Each keeps its counts, so that ParlAI can add several tasks' or processes' together."""
         if not self.turns:
             return {}
         gold, predicted, correct = self.counts.gold, self.counts.predicted, self.counts.correct
@@ -36,7 +51,7 @@ class SlotTally:
             "slot_f1": AverageMetric(2 * correct.total(), both.total()),
             "slot_precision": AverageMetric(correct.total(), predicted.total()),
             "slot_recall": AverageMetric(correct.total(), gold.total()),
-            "slot_macro_f1": AverageMetric(self.counts.macro_f1 * len(both), len(both)),
+            "slot_macro_f1": MacroF1(SpanCounts() + self.counts),
             "turn_accuracy": AverageMetric(self.right_turns, self.turns),
             **{f"slot_f1_{slot}": AverageMetric(2 * correct[slot], both[slot]) for slot in both},
         }

@@ -10,6 +10,7 @@ from parlai.core.message import Message
 from parlai.core.opt import Opt
 from parlai.core.params import ParlaiParser
 
+from parlai_pmem import parallel
 from parlai_pmem.config import flag
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.dialog import USER, Turn
@@ -91,7 +92,7 @@ class SsdmnAgent(DialogAgent):
             raise StopTrainException(f"the planned {self.plan.turns:,} turns; -vp 3 trains longer")
         super().train_step(observations)
         if self.plan and self.trainer:
-            self.plan.turns_done += len(observations)
+            self.plan.turns_done += len(observations) * parallel.processes()
             self.trainer.scale_step_size(self.plan.step_size)
 
     def receive_metrics(self, report: dict[str, Any]) -> None:

@@ -8,7 +8,7 @@ import random
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -19,6 +19,7 @@ from parlai.core.params import ParlaiParser
 from parlai.core.teachers import Teacher
 from parlai.utils.data import DatatypeHelper
 
+from parlai_pmem import parallel
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.dialog import Dialog, Speaker
 from parlai_pmem.dialogs.folder import read_folder
@@ -77,13 +78,14 @@ class CorpusTeacher(Teacher, ABC):
         return self.parent.examples
 
     def epoch_done(self) -> bool:
-        return not self.parent.cycles and self.parent.given >= self.parent.examples
+        return not self.parent.cycles and self.parent.given >= self.parent.own_examples
 
     def reset(self) -> None:
         self.positions: list[int] = []  # those still to come in this dialog, last first
         self.asked: int | None = None
         if self.parent is self:
-            self.queue, self.given = self._episodes(), 0
+            self.queue = islice(self._episodes(), parallel.rank(), None, parallel.processes())
+            self.given = 0
             self.reset_metrics()
 
     def reset_metrics(self) -> None:
@@ -139,6 +141,8 @@ class CorpusTeacher(Teacher, ABC):
         self.examples = sum(len(positions) for _, positions in self.episodes)
         if not self.examples:
             raise InputError(f"{self.id}: the {self.split} split has no {self.asks_for} turns")
+        own = self.episodes[parallel.rank() :: parallel.processes()]
+        self.own_examples = sum(len(positions) for _, positions in own)
         self.agents_metrics: dict[str, Metric]
 
     def _episodes(self) -> Iterator[tuple[Dialog, list[int]]]:

@@ -15,6 +15,11 @@ class SpanCounts:
     predicted: Counter[str] = field(default_factory=Counter)
     correct: Counter[str] = field(default_factory=Counter)
 
+    def __add__(self, other: "SpanCounts") -> "SpanCounts":
+        return SpanCounts(
+            self.gold + other.gold, self.predicted + other.predicted, self.correct + other.correct
+        )
+
     def add(self, gold: Iterable[Span], predicted: Iterable[Span]) -> None:
         """Count one turn."""
         gold, predicted = set(gold), set(predicted)
