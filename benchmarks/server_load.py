@@ -2,8 +2,8 @@
 
     python benchmarks/server_load.py MODEL --dialogs DIR [--tagger MODEL]
 
-Each client says the user's turns of one test dialog (the demo domain's, without --dialogs), first
-alone, and then again and again beside all the others. Then conversations are opened and left.
+Each client says the user's turns of one test dialog (by default the demo's), first alone, and then
+again and again beside all the others. Then conversations are opened and left.
 """
 
 import argparse
@@ -21,9 +21,9 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
-from parlai_pmem.dialogs.demo import demo_corpus
 from parlai_pmem.dialogs.dialog import USER, Dialog
 from parlai_pmem.dialogs.folder import read_folder
+from parlai_pmem.plugin.task_corpus import task_corpus
 from parlai_pmem.serving.limits import Limits
 
 PMEM = Path(sys.executable).with_name("pmem")
@@ -126,13 +126,17 @@ def peak_megabytes(pid: int) -> int:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, epilog="The rest goes to pmem serve.")
     parser.add_argument("--dialogs", type=Path, metavar="DIR")
+    parser.add_argument(
+        "-t", "--task", default="response_ranking:demo", help="In place of --dialogs."
+    )
     parser.add_argument("--clients", type=int, default=50)
     parser.add_argument("--seconds", type=float, default=20)
     parser.add_argument("--conversations", type=int, default=10_000, help="To open and leave.")
     parser.add_argument("--turns", type=int, default=2, help="Of its dialog, in each of those.")
     parser.add_argument("--long-turns", type=int, default=0, help="Then, of the longest allowed.")
     options, for_server = parser.parse_known_args()
-    dialogs = (read_folder(options.dialogs) if options.dialogs else demo_corpus()).dialogs("test")
+    corpus = read_folder(options.dialogs) if options.dialogs else task_corpus(options.task)
+    dialogs = corpus.dialogs("test")
 
     with serving(for_server) as (pid, port):
         scripts = list(islice(cycle(dialogs), options.clients))

@@ -23,6 +23,7 @@ from parlai_pmem.dialogs.demo import demo_corpus
 from parlai_pmem.dialogs.dialog import Dialog
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 from parlai_pmem.ranking.batch import Window, collate, moved
+from parlai_pmem.ranking.choices import run_together
 
 SWITCHES = ["grounding", "context_memory", "profile_embedding", "global_memory", "preference"]
 CONFIGS = {
@@ -87,6 +88,18 @@ def test_batch_mates_change_nothing(ranker, corpus):
     dialogs = corpus.dialogs("train")[:8]
     for dialog, together in zip(dialogs, ranker.predict(dialogs), strict=True):
         assert_same(ranker.predict([dialog])[0], together)
+
+
+def test_in_double_precision_live_turns_are_exactly_the_same_together_as_alone(ranker, corpus):
+    dialogs, doubled = corpus.dialogs("train")[:6], ranker.doubled()
+    alone, together = ([doubled.start(each.profile) for each in dialogs] for _ in range(2))
+    for step in range(3):
+        texts = [[t.text for t in each.turns if t.speaker == "user"][step] for each in dialogs]
+        expected = [chat.answer(text) for chat, text in zip(alone, texts, strict=True)]
+        turns = [chat.steps(text) for chat, text in zip(together, texts, strict=True)]
+        *replies, error = run_together([*turns, doubled.start().steps(None)])
+        assert replies == expected and isinstance(error, InputError)
+    assert ranker.network.A.weight.dtype == ranker.candidates.tables.columns.dtype == torch.float32
 
 
 def test_reloads_to_the_same_predictions(ranker, corpus, tmp_path):

@@ -66,7 +66,7 @@ def test_clients_at_once_each_get_exactly_what_python_gives(server, assistant):
     with ThreadPoolExecutor(len(tones)) as pool:
         results = list(pool.map(over_http, tones))
     for tone, (answers, dialog) in zip(tones, results, strict=True):
-        alone = assistant.start({"tone": tone})
+        alone = Assistant(assistant.ranker.doubled(), assistant.tagger).start({"tone": tone})
         for got, answer in zip(answers, map(alone.send, SCRIPT), strict=True):
             replies = [(reply["text"], reply["probability"]) for reply in got["replies"]]
             assert replies == [reply[:2] for reply in answer.replies]

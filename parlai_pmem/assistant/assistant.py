@@ -9,6 +9,7 @@ from parlai_pmem.dialogs.dialog import USER, Dialog, Span, Turn
 from parlai_pmem.dialogs.jsonl import parse_text
 from parlai_pmem.model import Device
 from parlai_pmem.ranking.chat import Chat
+from parlai_pmem.ranking.choices import Steps, run_alone
 from parlai_pmem.ranking.look_ups import LookUp
 from parlai_pmem.ranking.ranker import Ranker
 from parlai_pmem.ranking.replies import Reply
@@ -62,10 +63,15 @@ class Conversation:
         self._other_slots: dict[str, str] = {}  # those that only the tagger knows
 
     def send(self, text: str) -> Answer:
+        return run_alone(self.steps(text))
+
+    def steps(self, text: str) -> Steps[Answer]:
+        """`send`, in a form that can run beside other conversations' turns."""
         chat, at = self._chat, len(self._chat.turns)
         tagging = copy.copy(self._tagging)  # the original stays, if the turn falls back
         tagged = dict(self._tag(tagging, parse_text(text))) if tagging else {}
-        if not (replies := chat.answer(text, list(tagged))):
+        replies = yield from chat.steps(text, list(tagged))
+        if not replies:
             return Answer([chat.fallback], [], self.slots, fell_back=True)
         self._tagging, self._tagged_turns = tagging, at + 1
         for slot, start, end in tagged:

@@ -89,9 +89,11 @@ def collate(windows: Sequence[Window], memory_size: int) -> Batch:
     )
 
 
-def moved(tensors: T, device: torch.device) -> T:
+def moved(tensors: T, device: torch.device, floats: torch.dtype = torch.float32) -> T:
     """A tensor, or a named tuple of them at any depth, on a device."""
     parts: Any = tensors
     if isinstance(parts, tuple):
-        return cast(T, type(parts)(*(moved(part, device) for part in parts)))
-    return tensors if parts is None else parts.to(device)
+        return cast(T, type(parts)(*(moved(part, device, floats) for part in parts)))
+    if parts is None:
+        return tensors
+    return parts.to(device, floats if parts.is_floating_point() else None)

@@ -1,14 +1,13 @@
 """A live conversation: the system speaks until it yields, or falls back."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
-
-import torch
+from typing import TYPE_CHECKING
 
 from parlai_pmem.dialogs.dialog import SYSTEM, USER, Profile, Span, Turn
 from parlai_pmem.dialogs.jsonl import parse_text
 from parlai_pmem.grounding.edits import meet, shifted
 from parlai_pmem.grounding.state import NAMED_BY_USER
+from parlai_pmem.ranking.choices import Steps, run_alone
 from parlai_pmem.ranking.live_transcript import LiveTranscript
 from parlai_pmem.ranking.look_ups import LookUp
 from parlai_pmem.ranking.replies import Reply
@@ -18,12 +17,6 @@ if TYPE_CHECKING:
 
 MAX_REPLIES = 8  # to one user turn
 _MOSTLY = 0.5
-
-
-class _Choice(NamedTuple):
-    reply: Reply
-    keeps_floor: bool
-    sayable: float  # the probability of all candidates whose items and values the dialog knows
 
 
 class Chat:
@@ -41,13 +34,16 @@ class Chat:
 
     def answer(self, text: str, tagged: Sequence[Span] = ()) -> list[Reply]:
         """The replies, or none if the turn falls back. Then, or on an error, nothing changes."""
+        return run_alone(self.steps(text, tagged))
+
+    def steps(self, text: str, tagged: Sequence[Span] = ()) -> Steps[list[Reply]]:
         live, length = self._live, len(self.turns)
         self._live = live.fork()
         replies: list[Reply] = []
         try:
             familiarity = self._listen(parse_text(text), tagged)
             if familiarity > 0 and familiarity >= self.ranker.thresholds.familiarity:
-                replies = self._speak(familiarity)
+                replies = yield from self._speak(familiarity)
         finally:
             if not replies:
                 self._live, self.turns[length:] = live, []
@@ -79,11 +75,11 @@ class Chat:
         self.turns.append(Turn(USER, text, tuple(sorted(spans, key=lambda span: span.start))))
         return 1 if is_opening else heard.familiarity
 
-    def _speak(self, familiarity: float) -> list[Reply]:
+    def _speak(self, familiarity: float) -> Steps[list[Reply]]:
         replies: list[Reply] = []
         keeps_floor, found_nothing = True, False
         while keeps_floor and len(replies) < MAX_REPLIES:
-            reply, keeps_floor, sayable = self._choose()
+            reply, keeps_floor, sayable = yield self._live
             if self._has_nothing_to_offer(reply, sayable):
                 found_nothing = True
                 break
@@ -102,16 +98,6 @@ class Chat:
             self.turns.append(Turn(SYSTEM, replies[-1].text))
             self._live.add(None)
         return replies
-
-    @torch.inference_mode()
-    def _choose(self) -> _Choice:
-        ranker, transcript = self._live.ranker, self._live.transcript
-        ranking = ranker.rank([transcript], live=True)
-        (reply,) = ranking.replies(ranker.ALTERNATIVES)
-        located = ranking.candidates.locate(reply.text, transcript.state.parse(reply.text))
-        template = torch.tensor(located[:1] if located else [0], device=ranking.log_total.device)
-        keeps_floor = bool(located and ranking.scores.keeps_floor(template) > 0)
-        return _Choice(reply, keeps_floor, float(ranking.share))
 
     def _least_confidence(self) -> float:
         thresholds, is_whole = self.ranker.thresholds, all(self._live.transcript.profile)

@@ -72,7 +72,7 @@ class ItemScorer(nn.Module):
         # A value that training never saw counts as its column's average.
         ids = catalog.categories[keys]
         averages = embed(catalog.seen) / (catalog.seen > 0).sum(1, keepdim=True).clamp(min=1)
-        categories = embed(ids) + (ids == 0).float() @ averages
+        categories = embed(ids) + (ids == 0).to(averages.dtype) @ averages
         standing = _standing(catalog.numbers[batch.items[..., 0]], batch.items[..., 1])
         parts = categories, torch.cat(facts, 1), standing.flatten(0, 1)[places]
         items = torch.cat(parts, dim=1)
@@ -84,7 +84,7 @@ class ItemScorer(nn.Module):
 
         for_any = (items * by_query[:, 1:].index_select(0, turn)).sum(1, keepdim=True)
         known = items @ by_template[:, 1:].T + for_any + by_taste
-        known = known.where((~filled).float() @ needs.T == 0, IMPOSSIBLE)
+        known = known.where((~filled).to(needs.dtype) @ needs.T == 0, IMPOSSIBLE)
         known = known.new_full((grid.numel(), len(needs)), IMPOSSIBLE).index_copy(0, places, known)
         return torch.cat([unknown, known.unflatten(0, grid).mT], dim=2)
 

@@ -114,7 +114,7 @@ class PersonalizedMemN2N(nn.Module):
 
         scores = products(query)
         if profile is not None:
-            spread = functional.one_hot(batch.window, len(profile)).T.float()
+            spread = functional.one_hot(batch.window, len(profile)).T.to(scores.dtype)
             scores = scores * (products(profile).sigmoid() @ spread)
 
         biased, bias = self._bias(batch, tables.columns, wordings.about)
@@ -201,7 +201,7 @@ class PersonalizedMemN2N(nn.Module):
                 view = self.context_memory.view(entries, batch.first, age, mask)
                 memories.append((self.context_memory, view))
             else:
-                query = query + (mask == 0).float() @ entries
+                query = query + (mask == 0).to(entries.dtype) @ entries
         if config.profile_words == "split":
             mask = torch.where(batch.profile > 0, 0.0, IMPOSSIBLE)[:, None]
             memories.append((self.profile_memory, (self.A(*profile_words)[batch.profile], mask)))

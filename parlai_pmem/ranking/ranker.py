@@ -237,9 +237,19 @@ class Ranker(Model):
 
     def to(self, device: Device) -> Self:
         super().to(device)
-        self.knowledge = moved(self.knowledge, self.device)
-        self.candidates.tables = moved(self.candidates.tables, self.device)
+        floats = self.network.A.weight.dtype
+        self.knowledge = moved(self.knowledge, self.device, floats)
+        self.candidates.tables = moved(self.candidates.tables, self.device, floats)
         return self
+
+    def doubled(self) -> Self:
+        """A copy that computes in double precision."""
+        twin = copy.copy(self)
+        twin.network, twin.candidates = (
+            copy.deepcopy(self.network).double(),
+            copy.copy(self.candidates),
+        )
+        return twin.to(self.device)
 
     def _use(self, featurizer: Featurizer) -> None:
         self.featurizer = featurizer

@@ -39,7 +39,7 @@ class Ranking:
     def replies(self, alternatives: int = 0) -> list[Reply]:
         best = self.scores.best(1 + alternatives)
         probabilities = (best.scores - self.log_total[:, None]).exp()
-        probabilities = probabilities.where(best.scores > IMPOSSIBLE / 2, -1)
+        probabilities = probabilities.float().where(best.scores > IMPOSSIBLE / 2, -1)
         rows = zip(best.entries.tolist(), best.keys.tolist(), probabilities.tolist(), strict=True)
         known = self.scores.keys.cpu().numpy()
         replies = []

@@ -149,8 +149,9 @@ def _top(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
     """Like `topk`, but a tie goes to the first, so that padding never decides one."""
     if k == 1:
         return scores.max(dim=-1, keepdim=True)
-    scores, places = scores.sort(dim=-1, descending=True, stable=True)
-    return scores[..., :k], places[..., :k]
+    # A double's last digits depend on the batch, so they mustn't break a tie either.
+    places = scores.float().argsort(dim=-1, descending=True, stable=True)[..., :k]
+    return scores.gather(-1, places), places
 
 
 def _count_sums(start: float, terms: np.ndarray, weights: np.ndarray, bar: float) -> int:

@@ -18,6 +18,7 @@ from parlai_pmem.assistant.assistant import Answer, Assistant, Conversation
 from parlai_pmem.dialogs.dialog import Profile
 from parlai_pmem.dialogs.jsonl import to_record
 from parlai_pmem.serving import footprint
+from parlai_pmem.serving.batches import Batches
 from parlai_pmem.serving.journal import Journal
 from parlai_pmem.serving.limits import Limits
 
@@ -57,7 +58,10 @@ class Conversations:
     """Call it from one event loop. A conversation is dropped only once it is in the journal."""
 
     def __init__(self, assistant: Assistant, limits: Limits, journal: Journal | None) -> None:
-        self.assistant, self.limits, self.journal = assistant, limits, journal
+        # In double precision, what a turn is batched with changes nothing that is reported.
+        self.assistant = Assistant(assistant.ranker.doubled(), assistant.tagger, assistant.look_up)
+        self.limits, self.journal = limits, journal
+        self._batches = Batches()
         self._open: OrderedDict[str, _Open] = OrderedDict()  # the longest idle first
         self._size = 0
         self._journal_is_failing = False
@@ -82,8 +86,8 @@ class Conversations:
             earlier = len(conversation.dialog.turns)
             if self.assistant.look_up:  # it may wait for a database
                 answer = await run_in_threadpool(conversation.send, text)
-            else:  # threads would only contend for the interpreter
-                answer = conversation.send(text)
+            else:
+                answer = await self._batches.run(conversation.steps(text))
             entry.turns_sent += 1
             added = conversation.dialog.turns[earlier:]
             self._grow(entry, footprint.of_turns(self.assistant, added))
