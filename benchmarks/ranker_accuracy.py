@@ -9,7 +9,6 @@ import json
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 PARLAI = Path(sys.executable).with_name("parlai")
@@ -26,13 +25,12 @@ TASKS = {
 
 
 def parlai(folder: Path, command: str) -> tuple[float, float]:
-    """The command's seconds, and its peak memory in GB."""
-    start = time.perf_counter()
+    """The command's CPU seconds, and its peak memory in GB."""
     process = subprocess.Popen([PARLAI, *command.split()], cwd=folder, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"parlai {command}: failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 2**20
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 2**20
 
 
 def measure(folder: Path, name: str) -> dict[str, float]:
@@ -52,7 +50,7 @@ def measure(folder: Path, name: str) -> dict[str, float]:
 
 def main(folder: Path, names: list[str]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    print("| Corpus | Accuracy | OOV | Entity turns | Whole dialogs | Seconds | Peak GB |")
+    print("| Corpus | Accuracy | OOV | Entity turns | Whole dialogs | CPU seconds | Peak GB |")
     print("|---" * 7 + "|")
     for name in names:
         path = folder / f"{name}.json"
