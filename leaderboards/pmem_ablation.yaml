@@ -5,7 +5,7 @@ tasks:
   Demo, 50 dialogs:
     task: response_ranking:demo:50
     train: -vstep 200
-    seeds: [0, 1, 2]
+    seeds: [0, 1]
 systems:
   Default: --grounding true
   No grounding: --grounding false -tstep 6001 -vstep 500
