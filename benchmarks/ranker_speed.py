@@ -1,7 +1,7 @@
-"""Turns a second of `-m pmem` and of ParlAI's own `memnn`, on small task 5, in one run.
+"""Turns a second of `-m pmem`, its paper's preset and ParlAI's `memnn`, on small task 5, in one run.
 
 Each figure is a whole `parlai` command less its start-up, which is the same command cut to its
-first batch. Both systems rank all 43,863 candidates. Run it on an idle machine:
+first batch. All rank all 43,863 candidates. Run it on an idle machine:
 
     python benchmarks/ranker_speed.py
 """
@@ -20,6 +20,7 @@ from parlai.core.params import ParlaiParser
 from parlai_pmem.plugin.personalized_babi import kb_and_candidates
 
 PARLAI = Path(sys.executable).with_name("parlai")
+TASK = "personalized_babi:small:5"
 TRAINING_BATCH = 64
 
 
@@ -36,14 +37,22 @@ SYSTEMS = (
     System(
         "memnn",
         "personalized_dialog:SmallTask:5",
-        "--memsize 250 --candidates fixed --eval-candidates fixed --fixed-candidates-path "
+        "-m memnn --memsize 250 --candidates fixed --eval-candidates fixed --fixed-candidates-path "
         "candidates.txt --encode-candidate-vecs false --dict-tokenizer split --optimizer adam "
         "-lr 0.001 --lr-scheduler none --repeat-blocking-heuristic false",
         steps=31,
         eval_batch=64,
         eval_turns=384,
     ),
-    System("pmem", "personalized_babi:small:5", "", steps=2001, eval_batch=256, eval_turns=-1),
+    System("pmem", TASK, "-m pmem", steps=2001, eval_batch=256, eval_turns=-1),
+    System(
+        "personalized_memn2n",  # the slowest of the presets
+        TASK,
+        "-o pmem/paper/personalized_memn2n -veps -1",
+        steps=1001,
+        eval_batch=256,
+        eval_turns=16384,
+    ),
 )
 
 
@@ -55,7 +64,7 @@ def timed(folder: Path, command: str) -> float:
 
 def train(system: System, folder: Path, steps: int) -> tuple[int, float]:
     command = (
-        f"train_model -m {system.name} -t {system.task} {system.flags} -mf {system.name}{steps} "
+        f"train_model -t {system.task} {system.flags} -mf {system.name}{steps} "
         f"-bs {TRAINING_BATCH} -tstep {steps} --eval-batchsize 1 -vme 1 --short-final-eval true"
     )
     return steps * TRAINING_BATCH, timed(folder, command)
@@ -99,8 +108,9 @@ def main() -> None:
                 f"| {evaluates:,.1f} | {first_batch[1]:.1f} |",
                 flush=True,
             )
-    training_ratio, eval_ratio = (a / b for a, b in zip(rates["pmem"], rates["memnn"], strict=True))
-    print(f"| pmem / memnn | {training_ratio:,.0f} times | | {eval_ratio:,.0f} times | |")
+    for name in list(rates)[1:]:
+        training, evaluation = (a / b for a, b in zip(rates[name], rates["memnn"], strict=True))
+        print(f"| {name} / memnn | {training:,.0f} times | | {evaluation:,.0f} times | |")
 
 
 if __name__ == "__main__":

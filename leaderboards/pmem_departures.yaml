@@ -9,6 +9,7 @@ systems:
   Literal:
     preset: &preset pmem/paper/personalized_memn2n
     flags: --clip-each false --positive-preference false --column-words false --mentioned known
+    tasks: T4
   Clipping each matrix, a positive start:
     preset: *preset
     flags: --column-words false --mentioned known
