@@ -6,7 +6,7 @@ tasks:
     train: -eps 32  # most systems would creep up for twice as long
   Full T5:
     task: personalized_babi:full:5
-    train: -veps -1 -vstep 1000 -vp 3 -tstep 10001
+    train: -veps -1 -vstep 1000 -vp 3 -tstep 7001
 systems:
   Similar users:
     preset: pmem/paper/global_memory

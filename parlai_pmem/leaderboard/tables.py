@@ -54,11 +54,9 @@ def _score(entry: Entry) -> str:
         words.append(f"± {deviation:.2f}")
     if entry.published:
         words.append(f"({entry.published})")
-    if entry.failed:
-        words.append(f"{entry.failed} failed")
-    if entry.waiting:
-        words.append(f"{entry.waiting} to run")
-    return " ".join(words)
+    parts = [" ".join(words), entry.failed and f"{entry.failed} failed"]
+    parts.append(entry.waiting and f"{entry.waiting} to run")
+    return "; ".join(map(str, filter(None, parts)))
 
 
 def _cost(entry: Entry) -> str:

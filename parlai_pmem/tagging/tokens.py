@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import regex
 
+from parlai_pmem.caching import cached_by_word
+
 SPELLING_BUCKETS = 4096
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Tibetan}\p{Line_Break=Complex_Context}"
@@ -39,18 +41,18 @@ def tokenize(text: str) -> Tokens:
     )
 
 
-@lru_cache(maxsize=1 << 16)
+@cached_by_word
 def word_of(token: str) -> str:
     """What a token's spellings in any letter case or Unicode form have in common."""
     return unicodedata.normalize("NFKC", token).casefold()
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=1 << 11)
 def words_of(text: str) -> tuple[str, ...]:
     return tuple(map(word_of, _TOKEN.findall(text)))
 
 
-@lru_cache(maxsize=1 << 16)
+@cached_by_word
 def spelling_of(token: str) -> tuple[int, ...]:
     """Buckets of the token's shape and affixes. Hashed, so that no model stores a rare word."""
     word = word_of(token)
