@@ -1,4 +1,4 @@
-"""Turns a second of `-m pmem`, its paper's preset and ParlAI's `memnn`, on small task 5, in one run.
+"""Turns a second of `-m pmem`, its paper's preset and stock `memnn`, on small task 5, in one run.
 
 Each figure is a whole `parlai` command less its start-up, which is the same command cut to its
 first batch. All rank all 43,863 candidates. Run it on an idle machine:
