@@ -19,8 +19,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import cycle, islice
 from pathlib import Path
+from statistics import median
 from typing import Any
 
+import torch
+
+from parlai_pmem import Assistant
 from parlai_pmem.dialogs.dialog import USER, Dialog
 from parlai_pmem.dialogs.folder import read_folder
 from parlai_pmem.plugin.task_corpus import task_corpus
@@ -88,6 +92,18 @@ async def measure_speed(port: int, dialogs: Sequence[Dialog], seconds: float) ->
     return not (errors or counts["differing"])
 
 
+def measure_python(model: str, dialogs: Sequence[Dialog]) -> None:
+    torch.set_num_threads(1)
+    assistant, seconds = Assistant.load(model, device="cpu"), []
+    for dialog in dialogs:
+        conversation = assistant.start(dialog.profile)
+        for text in said(dialog):
+            start = time.perf_counter()
+            conversation.send(text)
+            seconds.append(time.perf_counter() - start)
+    print(f"A turn from Python, with no tagger: {1000 * median(seconds):.1f} ms at the median")
+
+
 async def open_and_leave(port: int, dialogs: Sequence[Dialog], options: argparse.Namespace) -> None:
     client, rng = await Client.connect(port), random.Random(0)
     words = [word for dialog in dialogs for text in said(dialog) for word in text.split()]
@@ -125,6 +141,7 @@ def peak_megabytes(pid: int) -> int:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, epilog="The rest goes to pmem serve.")
+    parser.add_argument("model")
     parser.add_argument("--dialogs", type=Path, metavar="DIR")
     parser.add_argument(
         "-t", "--task", default="response_ranking:demo", help="In place of --dialogs."
@@ -138,8 +155,9 @@ def main() -> int:
     corpus = read_folder(options.dialogs) if options.dialogs else task_corpus(options.task)
     dialogs = corpus.dialogs("test")
 
-    with serving(for_server) as (pid, port):
-        scripts = list(islice(cycle(dialogs), options.clients))
+    scripts = list(islice(cycle(dialogs), options.clients))
+    measure_python(options.model, scripts)
+    with serving([options.model, *for_server]) as (pid, port):
         is_sound = asyncio.run(measure_speed(port, scripts, options.seconds))
         before = peak_megabytes(pid)
         asyncio.run(open_and_leave(port, dialogs, options))
