@@ -77,7 +77,9 @@ def test_no_reply_mixes_two_items_or_leaves_a_hole(made):
     assert not any("{" in text for text in texts)
 
 
-@pytest.mark.parametrize("name", ["Ximena Oyelaran", "Greta O'Neill", "Jos van der Berg"])
+@pytest.mark.parametrize(
+    "name", ["Ximena Oyelaran", "Greta O'Neill", "Jos van der Berg", "Ticket Next"]
+)
 def test_a_live_chat_copies_a_name_that_it_has_never_heard(made, name):
     chat, _ = first_offer(Ranker.load(made["films"] / "model"))
     assert chat.send("Yes!")[0].text == "Under which name?"

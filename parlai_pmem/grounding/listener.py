@@ -105,12 +105,8 @@ class Listener:
         said, is_open = text[spot.start : spot.end], spot.slot in self.open_slots
         if self.values.key(spot.slot, said):
             return True
-        words = self._pattern(said)
-        is_ordinary = all(
-            word in self.lexicon or word in self.lexicon.placeholders for word in words
-        )
-        if is_ordinary and words[0].isalpha() and (len(words) > 1 or not is_open):
-            return False  # as in "for to people", or "never mind"
+        if self._is_ordinary(said, is_open):
+            return False
         before = self._pattern(text[max(0, spot.start - _REACH) : spot.start])
         after = self._pattern(text[spot.end : spot.end + _REACH])
         pairs = self.lexicon.pairs_around(before, self.lexicon.placeholders[spot.slot], after)
@@ -118,6 +114,15 @@ class Listener:
         if self.domain.may_ask_for(state.asked, spot.slot):
             return is_in_place or spot.is_tagged or not pairs
         return is_in_place and (not is_open or spot.slot in state.wanted)
+
+    def _is_ordinary(self, said: str, is_open: bool) -> bool:
+        """Known words, as in "never mind" or "for to people"; but not "May 3" or "Will Green"."""
+        words, lexicon = self._pattern(said), self.lexicon
+        is_plain = all(word in lexicon for word in words)
+        if any(map(str.isdigit, said)) or (is_open and is_plain and said.istitle()):
+            return False
+        is_known = all(word in lexicon or word in lexicon.placeholders for word in words)
+        return is_known and words[0].isalpha() and (len(words) > 1 or not is_open)
 
     def _familiarity(self, text: str, spots: Sequence[Spot], before: DialogState) -> float:
         state = before.fork()
