@@ -2,18 +2,23 @@
 
 import csv
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice, takewhile
 from math import inf
+from operator import itemgetter
 from pathlib import Path
 
+from parlai_pmem.bulk import without_collections
 from parlai_pmem.dialogs.files import read_lines
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase, name_key
 from parlai_pmem.errors import InputError, OnError, stop
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs"}
+_SAMPLE = 1000  # lines that rule separators out, so that a large file is split only once
 
 
+@without_collections()
 def read_kb(
     path: Path, on_error: OnError = stop, *, name_column: str = "", names: Collection[str] = ()
 ) -> KnowledgeBase:
@@ -39,7 +44,8 @@ def read_kb(
                 )
             )
         else:
-            rows.append([cells[at] for at in order])
+            cells[:] = [cells[at] for at in order]  # in place, as a copy would be large
+            rows.append(cells)
     return KnowledgeBase([header[at] for at in order], rows, str(path))
 
 
@@ -58,12 +64,23 @@ def _read_table(path: Path) -> _Table:
     lines = [line + "\n" for _, line in read_lines(path)]
     if lines and lines[0][:4] == "sep=" and len(lines[0]) == 6:  # Excel's hint isn't a row
         lines[0] = "\n"
-    tables = [table for separator in SEPARATORS if (table := _split(lines, separator))]
+    sample = list(islice(filter(str.strip, lines), _SAMPLE))
+    separators = [table.separator for table in _plausible_tables(sample, SEPARATORS)]
+    tables = _plausible_tables(lines, separators or SEPARATORS)
     if not tables:
         raise InputError(f"{path}: is empty; it needs a header, then one item a row")
+    consistent = [table for table in tables if not table.faults]
+    if len(consistent) > 1:
+        both = " and ".join(SEPARATORS[table.separator] for table in consistent)
+        raise InputError(f"{path}: {both} each give a table; put the cells in double quotes")
+    return max(consistent or tables, key=lambda table: len(table.rows) * len(table.header))
+
+
+def _plausible_tables(lines: Sequence[str], separators: Iterable[str]) -> list[_Table]:
+    tables = [table for separator in separators if (table := _split(lines, separator))]
     tables = [table for table in tables if len(table.header) > 1] or tables[:1]
     # Commas can seem to split "Tea;4,5", but only by passing over the true header as a title.
-    tables = [
+    return [
         table
         for table in tables
         if not any(
@@ -72,11 +89,6 @@ def _read_table(path: Path) -> _Table:
             for other in tables
         )
     ]
-    consistent = [table for table in tables if not table.faults]
-    if len(consistent) > 1:
-        both = " and ".join(SEPARATORS[table.separator] for table in consistent)
-        raise InputError(f"{path}: {both} each give a table; put the cells in double quotes")
-    return max(consistent or tables, key=lambda table: len(table.rows) * len(table.header))
 
 
 def _split(lines: Sequence[str], separator: str) -> _Table | None:
@@ -97,21 +109,17 @@ def _split(lines: Sequence[str], separator: str) -> _Table | None:
         return None
 
     header_line = _find_header(rows, lines)
-    header = rows[header_line]
-    width = max(_used(cells) for line, cells in rows.items() if line >= header_line)
-    del header[width:]  # the empty columns that a spreadsheet leaves
-    body = {}
-    for line, cells in rows.items():
-        if line <= header_line:
-            continue
-        if len(cells) < len(header) or any(cells[len(header) :]):
-            faults[line] = (
-                f"has {len(cells)} cells, but the header on line {header_line} has {len(header)}; "
-                f"give each column a cell, and quote those that hold {SEPARATORS[separator]}"
-            )
-        else:
-            body[line] = cells
-    return _Table(separator, header_line, header, body, dict(sorted(faults.items())))
+    for title in list(takewhile(lambda line: line < header_line, rows)):
+        del rows[title]
+    del rows[header_line][_width(rows.values()) :]  # the empty columns that a spreadsheet leaves
+    header = rows.pop(header_line)
+    width = len(header)
+    for line in [line for line, cells in rows.items() if len(cells) < width or any(cells[width:])]:
+        faults[line] = (
+            f"has {len(rows.pop(line))} cells, but the header on line {header_line} has {width}; "
+            f"give each column a cell, and quote those that hold {SEPARATORS[separator]}"
+        )
+    return _Table(separator, header_line, header, rows, dict(sorted(faults.items())))
 
 
 def _find_header(rows: dict[int, list[str]], lines: Sequence[str]) -> int:
@@ -121,7 +129,7 @@ def _find_header(rows: dict[int, list[str]], lines: Sequence[str]) -> int:
     if usual == 1:
         return next(line for line, cells in rows.items() if len(cells) == 1)
     typical = [cells for cells in rows.values() if len(cells) == usual]
-    width, fullest = max(map(_used, typical)), max(map(_filled, typical))
+    width, fullest = _width(typical), max(map(_filled, typical))
     numbers = list(rows)
     at = next(
         at
@@ -142,8 +150,13 @@ def _filled(cells: Sequence[str]) -> int:
     return len(cells) - cells.count("")
 
 
-def _used(cells: Sequence[str]) -> int:
-    return max((at for at, cell in enumerate(cells, 1) if cell), default=0)
+def _width(rows: Iterable[Sequence[str]]) -> int:
+    """How many columns there are up to the last that has a value."""
+    width = 0
+    for cells in rows:
+        if len(cells) > width and any(cells[width:]):
+            width = max(at for at, cell in enumerate(cells, 1) if cell)
+    return width
 
 
 def _has_number(cells: Sequence[str]) -> bool:
@@ -154,11 +167,13 @@ def _read_header(table: _Table, path: Path) -> dict[int, str]:
     """The headings by position, without the empty columns that spreadsheets leave."""
     place = f"{path}:{table.header_line}"
     header: dict[int, str] = {}
+    taken = set()
     for at, heading in enumerate(table.header):
-        if name_key(heading) in map(name_key, header.values()):
+        if name_key(heading) in taken:
             raise InputError(f"{place}: two columns are headed {heading!r}; rename one")
         if heading:
             header[at] = heading
+            taken.add(name_key(heading))
         elif any(cells[at] for cells in table.rows.values()):
             raise InputError(f"{place}: column {at + 1} has values but no heading; give it one")
     return header
@@ -167,10 +182,14 @@ def _read_header(table: _Table, path: Path) -> dict[int, str]:
 def _find_name_column(
     table: _Table, header: dict[int, str], name_column: str, names: Collection[str]
 ) -> int:
+    for at, heading in header.items():
+        if name_key(heading) == name_key(name_column):
+            return at
     keys = set(map(name_key, names))
-
-    def evidence(at: int) -> tuple[bool, int]:
-        held = keys and keys.intersection(name_key(cells[at]) for cells in table.rows.values())
-        return name_key(header[at]) == name_key(name_column), len(held)
-
-    return max(header, key=evidence)
+    held = {}
+    for at in header:
+        column = map(itemgetter(at), table.rows.values())
+        held[at] = len(keys.intersection(map(name_key, column))) if keys else 0
+        if held[at] == len(keys):  # no later column can hold more
+            break
+    return max(held, key=held.__getitem__)

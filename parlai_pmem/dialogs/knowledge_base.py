@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from parlai_pmem.bulk import without_collections
 from parlai_pmem.errors import InputError
 
 
@@ -23,6 +24,7 @@ class KnowledgeBase:
         """The row of the item with this name, in any letter case."""
         return self._row_numbers.get(name_key(name))
 
+    @without_collections()
     def select(self, columns: Sequence[str]) -> "KnowledgeBase":
         """The same items under a model's columns, all of which its scores depend on."""
         have = {name_key(column): at for at, column in enumerate(self.columns)}
@@ -32,7 +34,8 @@ class KnowledgeBase:
                 f"but the header has only {', '.join(self.columns)}"
             )
         order = [have[name_key(column)] for column in columns]
-        rows = [[row[at] for at in order] for row in self.rows]
+        is_same = order == list(range(len(self.columns)))
+        rows = self.rows if is_same else [[row[at] for at in order] for row in self.rows]
         return KnowledgeBase(columns, rows, self.place)
 
 
