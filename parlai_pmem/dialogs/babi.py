@@ -1,9 +1,12 @@
 """The bAbI dialog format, in which personalized bAbI and DSTC2 come."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from sys import intern
 
+from parlai_pmem.bulk import without_collections
+from parlai_pmem.caching import CACHED_TEXTS
 from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog, Turn
 from parlai_pmem.dialogs.files import read_lines
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
@@ -12,6 +15,8 @@ from parlai_pmem.errors import InputError
 SILENCE = "<SILENCE>"  # stands where the user took no turn
 PROFILE_ATTRIBUTES = ("gender", "age", "diet", "favourite")
 _COLUMN_PREFIX = "R_"
+
+_shared_turn = lru_cache(CACHED_TEXTS)(Turn)
 
 
 class DialogBuilder:
@@ -22,7 +27,7 @@ class DialogBuilder:
         self.profile: dict[str, str] = {}
         self.known: tuple[str, ...] = ()
         self.turns: list[Turn] = []
-        self._ratings: dict[str, int] = {}  # of the results that are being read
+        self._ratings: dict[str, float] = {}  # of the results that are being read
 
     def add_context(self, line: str) -> None:
         """A line that has no response: the profile, a looked-up fact, or a remark on a look-up."""
@@ -32,18 +37,18 @@ class DialogBuilder:
         elif _is_fact(words):
             name, column, value = words
             # DSTC2's ratings change from dialog to dialog, so they live on as the results' order.
-            if column == "R_rating" and value.isdigit() and not self.personalized:
-                self._ratings[name] = int(value)
+            if column == "R_rating" and value.isdecimal() and not self.personalized:
+                self._ratings[name] = float(value)
             elif name not in self._ratings:
                 self._ratings[intern(name)] = 0
 
     def add_user(self, text: str) -> None:
         self._end_results()
         if text != SILENCE:
-            self.turns.append(Turn(USER, intern(text)))
+            self.turns.append(_shared_turn(USER, text))
 
     def add_system(self, text: str) -> None:
-        self.turns.append(Turn(SYSTEM, intern(text.strip())))
+        self.turns.append(_shared_turn(SYSTEM, text.strip()))
 
     def dialog(self) -> Dialog:
         self._end_results()
@@ -59,6 +64,7 @@ class DialogBuilder:
                 self.known = results
 
 
+@without_collections()
 def read_dialogs(path: Path, *, personalized: bool) -> list[Dialog]:
     builders: list[DialogBuilder] = []
     for number, line in read_lines(path):

@@ -4,6 +4,7 @@ import re
 from itertools import groupby
 from pathlib import Path
 
+from parlai_pmem.bulk import without_collections
 from parlai_pmem.dialogs import bio
 from parlai_pmem.dialogs.dialog import Dialog, Turn
 from parlai_pmem.dialogs.files import read_lines
@@ -15,6 +16,7 @@ _BEGINNINGS = "BSU"  # BIOES and BILOU say no more than BIO does
 _COLUMN = re.compile(r"[^ \t]+")  # other kinds of space may be part of a token
 
 
+@without_collections()
 def read_conll(path: Path, on_error: OnError = stop) -> list[Dialog]:
     """Each turn is a dialog of its own, as the format has no system turns."""
     dialogs = []

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+from parlai_pmem.bulk import without_collections
 from parlai_pmem.dialogs.conll import read_conll
 from parlai_pmem.dialogs.corpus import SPLITS, Corpus, Split
 from parlai_pmem.dialogs.dialog import SYSTEM, Dialog
@@ -27,6 +28,7 @@ HELD_OUT_ONE_IN = 10
 _VALID = re.compile(r"^(dev|val)\.")  # other names for that split; valid. sorts last, and wins
 
 
+@without_collections()
 def read_folder(folder: str | Path, on_error: OnError = stop) -> Corpus:
     """Reads every file at once, so that a fault in the test split shows before training."""
     folder = Path(folder).expanduser()

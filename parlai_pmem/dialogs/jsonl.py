@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from parlai_pmem.bulk import without_collections
 from parlai_pmem.dialogs.dialog import SYSTEM, USER, Acts, Dialog, Profile, Span, Speaker, Turn
 from parlai_pmem.dialogs.files import read_lines
 from parlai_pmem.errors import InputError, OnError, did_you_mean, stop
@@ -22,6 +23,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _TOO_DEEP = f"nests more than {MAX_NESTING} levels deep"
 
 
+@without_collections()
 def read_jsonl(path: Path, on_error: OnError = stop) -> list[Dialog]:
     dialogs = []
     for number, line in read_lines(path):
@@ -84,7 +86,7 @@ def parse_text(text: Any) -> str:
         raise InputError(
             f"the text has {len(text):,} characters, and the limit is {MAX_TEXT_LENGTH:,}"
         )
-    if _SURROGATE.search(text):
+    if not text.isascii() and _SURROGATE.search(text):
         raise InputError("the text has half of a surrogate pair, such as an emoji cut in two")
     return text
 
@@ -130,11 +132,17 @@ def _decode(line: str, place: str) -> Any:
 
 
 def _parse_turn(record: Any) -> Turn:
+    match record:  # most turns are this plain, and need none of the checks below
+        case {"speaker": "user" | "system" as speaker, "text": str(text)} if len(record) == 2:
+            return Turn(_SPEAKERS[speaker], parse_text(text))
     fields = _fields(record, ("speaker", "text", "spans", "acts", "results"))
     return _build_turn(_get(fields, "speaker", str), _get(fields, "text", str), fields)
 
 
 def _parse_message(record: Any) -> Turn | None:
+    match record:
+        case {"role": "user" | "assistant" as role, "content": str(text)} if len(record) == 2:
+            return Turn(_SPEAKERS[role], parse_text(text))
     fields = _fields(record, ("role", "content", "spans", "acts", "results", "tool_calls"))
     role = _get(fields, "role", str)
     if role.strip().lower() in _UNSPOKEN_ROLES or (
