@@ -44,9 +44,10 @@ class Finder:
 
             def execute_and_extend(module: "ModuleType") -> None:
                 execute(module)
-                from parlai_pmem.plugin.registration import extend
+                from parlai_pmem.plugin import registration, zoo
 
-                extend(module)
+                registration.extend(module)
+                zoo.extend(module)
 
             spec.loader.exec_module = execute_and_extend  # type: ignore[method-assign]
         return spec

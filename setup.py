@@ -26,7 +26,11 @@ class BuildWithHook(build_py):
 setup(
     packages=[*find_packages(include=["parlai_pmem*"]), *DATA_PACKAGES],
     package_dir=DATA_PACKAGES,
-    package_data={"": ["py.typed", "**/*.opt", "*.yaml", "**/*.html", "**/*.css", "**/*.js"]},
+    package_data={
+        "": ["py.typed", "**/*.opt", "*.yaml", "**/*.html", "**/*.css", "**/*.js"],
+        "parlai_pmem.zoo": ["measured.json", "*/*/model"],
+    },
+    include_package_data=False,  # the sdist has more: see MANIFEST.in
     py_modules=["_parlai_pmem_hook"],
     cmdclass={"build_py": BuildWithHook},
 )

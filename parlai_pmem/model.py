@@ -14,6 +14,7 @@ from parlai_pmem import model_file
 from parlai_pmem.config import TrainingConfig
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.dialog import Dialog
+from parlai_pmem.model_zoo import store
 
 Device = torch.device | str | None  # None: a GPU if there is one
 
@@ -60,12 +61,14 @@ class Model(ABC):
         return self
 
     def save(self, path: str | Path) -> None:
+        store.refuse_to_write(path)
         description = {"config": asdict(self.config), **self.describe()}
         model_file.write(Path(path), self.kind, description, self.network.state_dict())
 
     @classmethod
     def load(cls, path: str | Path, *, device: Device = None) -> Self:
-        description, weights = model_file.read(Path(path), cls.kind)
+        """`path` may be a name in the zoo, as zoo:pmem/demo/model."""
+        description, weights = model_file.read(store.locate(path), cls.kind)
         # Making the fresh weights mustn't disturb the caller's random numbers.
         with torch.random.fork_rng(devices=[]):
             model = cls.from_description(description, cls.config_type(**description["config"]))

@@ -1,1 +1,1 @@
-"""Models that ship with the package."""
+"""The zoo's cards, and the weights of the models that ship with the package."""

@@ -18,6 +18,7 @@ from parlai_pmem.dialogs.dialog import SYSTEM, USER
 from parlai_pmem.dialogs.folder import read_folder
 from parlai_pmem.dialogs.knowledge_base import name_key
 from parlai_pmem.errors import InputError, did_you_mean
+from parlai_pmem.model_zoo.store import card_of, locate
 from parlai_pmem.ranking.ranker import Ranker
 from parlai_pmem.tagging.tagger import Tagger
 
@@ -36,6 +37,9 @@ def run(
     out: Path | None,
 ) -> int:
     torch.set_flush_denormal(True)  # attention makes many, and CPUs are slow on them
+    # A zoo model's page goes into the current folder, not beside its file.
+    name = Path(card.folder.replace("/", "_")) if (card := card_of(model)) else model
+    model = locate(model)
     is_tagger = model_file.read_header(model)["kind"] == Tagger.kind
     if is_tagger and (by or columns):
         raise InputError(f"{model}: is a tagger, and --by and --columns are for rankers")
@@ -60,7 +64,7 @@ def run(
         compared = _chosen("--columns", columns, spoken_columns(ranker))
         report = report_on_ranker(ranker, selection, attributes, compared)
     lack = "" if corpus else source
-    print("Wrote", page.write(report, out or Path(f"{model}.analysis"), model.name, lack))
+    print("Wrote", page.write(report, out or Path(f"{name}.analysis"), name.name, lack))
     if lack:
         print(f"warning: most of the page needs dialogs: {lack}", file=sys.stderr)
     return 0

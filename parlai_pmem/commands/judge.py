@@ -4,6 +4,7 @@ from pathlib import Path
 
 from parlai_pmem.assistant.assistant import Assistant
 from parlai_pmem.errors import InputError
+from parlai_pmem.model_zoo.store import locate
 from parlai_pmem.serving import scores as scoring
 from parlai_pmem.serving.guards import check_token
 from parlai_pmem.serving.judge_api import create_judge_app
@@ -28,6 +29,7 @@ def run(
         if not (model_a and model_b):
             raise InputError("name the two models to compare, or give --report")
         check_token(token, host)
+        model_a, model_b = locate(model_a), locate(model_b)
         a = Assistant.load(model_a, device="cpu")
         own = a.ranker.config  # a sentence that only one model says would give it away
         b = Assistant.load(model_b, fallback=own.fallback, no_match=own.no_match, device="cpu")

@@ -28,6 +28,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     demo.set_defaults(module="parlai_pmem.plugin.demo")
 
+    zoo = commands.add_parser("zoo", help="List the ready-made models, or show one's card.")
+    zoo.add_argument("name", nargs="?", metavar="MODEL", help="As zoo:pmem/demo/model.")
+    zoo.set_defaults(module="parlai_pmem.commands.zoo")
+
     board = commands.add_parser("leaderboard", help="Train and compare systems, in a table.")
     board.add_argument(
         "inputs",
@@ -51,7 +55,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     board.set_defaults(module="parlai_pmem.commands.leaderboard")
 
     analyze = commands.add_parser("analyze", help="Write a page on what a model has learnt.")
-    analyze.add_argument("model", type=Path, metavar="MODEL", help="A ranker's or a tagger's file.")
+    analyze.add_argument("model", type=Path, metavar="MODEL", help="A file, or a zoo name.")
     analyze.add_argument("-t", "--task", default="", help="Default: the one in MODEL.opt.")
     analyze.add_argument("--dialogs", type=Path, metavar="DIR", help="Your own, not a task's.")
     analyze.add_argument("--split", choices=SPLITS, default="test", help="Default: %(default)s.")
@@ -83,8 +87,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     analyze.set_defaults(module="parlai_pmem.commands.analyze")
 
     simulate = commands.add_parser("simulate", help="Measure whole conversations, live.")
-    simulate.add_argument("model", type=Path, metavar="MODEL", help="A ranker's file.")
-    simulate.add_argument("--tagger", type=Path, metavar="MODEL", help="A tagger's file.")
+    simulate.add_argument("model", type=Path, metavar="MODEL", help="A ranker's file or zoo name.")
+    simulate.add_argument(
+        "--tagger", type=Path, metavar="MODEL", help="A tagger's file or zoo name."
+    )
     users = simulate.add_mutually_exclusive_group(required=True)
     users.add_argument("-t", "--task", help="personalized_babi:small:5 or response_ranking:demo.")
     users.add_argument("--dialogs", type=Path, metavar="DIR", help="Replay its test split's users.")
@@ -102,8 +108,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     simulate.set_defaults(module="parlai_pmem.commands.simulate")
 
     serve = commands.add_parser("serve", help="Serve an HTTP API, and a page to chat on.")
-    serve.add_argument("model", type=Path, metavar="MODEL", help="A ranker's file.")
-    serve.add_argument("--tagger", type=Path, metavar="MODEL", help="A tagger's file.")
+    serve.add_argument("model", type=Path, metavar="MODEL", help="A ranker's file or zoo name.")
+    serve.add_argument("--tagger", type=Path, metavar="MODEL", help="A tagger's file or zoo name.")
     serve.add_argument("--kb", type=Path, metavar="CSV", help="In place of the model's items.")
     serve.add_argument("--fallback", metavar="TEXT", help="The reply to what isn't understood.")
     serve.add_argument("--no-match", metavar="TEXT", help="The reply to an empty look-up.")

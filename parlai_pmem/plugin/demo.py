@@ -5,6 +5,7 @@ from pathlib import Path
 from parlai.scripts.eval_model import EvalModel
 from parlai.scripts.train_model import TrainModel
 
+from parlai_pmem.model_zoo.store import card_of
 from parlai_pmem.ranking.ranker import Ranker
 
 TASK = "response_ranking:demo"
@@ -22,9 +23,9 @@ SCRIPT = (
 
 
 def run(model_file: Path) -> int:
-    options = {"task": TASK, "model_file": str(model_file), "loglevel": "warn"}
-    if model_file.exists():
-        print(f"{model_file} is already trained; delete it to train again.")
+    options = {"task": TASK, "model_file": model_file.as_posix(), "loglevel": "warn"}
+    if model_file.exists() or card_of(model_file):
+        print(f"{model_file} is already trained; another -mf trains a new model.")
         report = EvalModel.main(datatype="test", **options)
     else:
         print(f"Running: parlai train_model -m pmem -t {TASK} -mf {model_file}")
@@ -39,5 +40,5 @@ def run(model_file: Path) -> int:
             print(f"  user:   {text}")
             for reply in chat.send(text):
                 print(f"  system: {reply.text}")
-    print(f"\nTalk to it yourself: uv run parlai interactive -mf {model_file}")
+    print(f"\nTalk to it yourself: parlai interactive -mf {model_file}")
     return 0

@@ -1,0 +1,41 @@
+"""A zoo recipe's worker process: one `train_model`. Progress goes to stderr, JSON to stdout."""
+
+import json
+import os
+import shutil
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+
+def main(model: Path, flags: list[str]) -> None:
+    model.parent.mkdir()  # a new folder, so that all in it is ours to remove
+    threading.Thread(target=_end_with_parent, args=(model.parent,), daemon=True).start()
+    with os.fdopen(os.dup(sys.stdout.fileno()), "w") as to_parent:
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+        json.dump(_train([*flags, "-mf", str(model)]), to_parent)
+
+
+def _train(flags: list[str]) -> dict[str, Any]:
+    # Only now, as ParlAI looks at stdout when it is imported.
+    from parlai.core.metrics import dict_report
+    from parlai.scripts.train_model import TrainModel
+
+    try:
+        _, report = TrainModel.main(*flags)
+    except SystemExit as stop:
+        return {"failure": str(stop).removeprefix("error: ")}
+    return {"report": dict_report(report), "cpu_seconds": time.process_time()}
+
+
+def _end_with_parent(folder: Path) -> None:
+    """The parent holds stdin open. After a kill, nothing trains on unseen, and nothing is left."""
+    os.read(sys.stdin.fileno(), 1)
+    shutil.rmtree(folder, ignore_errors=True)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2:])
