@@ -1,10 +1,11 @@
 """A knowledge base from a CSV file, as spreadsheets save it."""
 
 import csv
+import logging
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 from math import inf
 from operator import itemgetter
 from pathlib import Path
@@ -12,7 +13,10 @@ from pathlib import Path
 from parlai_pmem.bulk import without_collections
 from parlai_pmem.dialogs.files import read_lines
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase, name_key
+from parlai_pmem.dialogs.totals import is_total
 from parlai_pmem.errors import InputError, OnError, stop
+
+log = logging.getLogger(__name__)
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs"}
 _SAMPLE = 1000  # lines that rule separators out, so that a large file is split only once
@@ -39,13 +43,19 @@ def read_kb(
         elif (earlier := lines_by_name.setdefault(name_key(name), line)) != line:
             on_error(
                 InputError(
-                    f"{path}:{line}: {name!r} also names the item on line {earlier}; "
+                    f"{path}:{line}: {name!r:.80} also names the item on line {earlier}; "
                     "rename or remove one of them"
                 )
             )
         else:
             cells[:] = [cells[at] for at in order]  # in place, as a copy would be large
             rows.append(cells)
+    if rows and is_total(rows[-1], rows[:-1]) and name_key(rows[-1][0]) not in map(name_key, names):
+        name = rows.pop()[0]
+        log.warning(
+            f"{path}:{lines_by_name[name_key(name)]}: {name!r:.80} is left out, as it adds up "
+            "the rows above; if it is an item, move it up"
+        )
     return KnowledgeBase([header[at] for at in order], rows, str(path))
 
 
@@ -92,13 +102,14 @@ def _plausible_tables(lines: Sequence[str], separators: Iterable[str]) -> list[_
 
 
 def _split(lines: Sequence[str], separator: str) -> _Table | None:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != "\t")
+    padded = chain(lines, ["\n"])  # only a quote that is left open reads on into this line
+    reader = csv.reader(padded, delimiter=separator, skipinitialspace=separator != "\t")
     rows: dict[int, list[str]] = {}
     faults = {}
     line = 1
     try:
         for cells in reader:
-            if cells and cells[-1].endswith("\n") and reader.line_num == len(lines):
+            if cells and reader.line_num > len(lines):
                 faults[line] = "a double quote is opened and never closed"
             elif any(cells := [cell.strip() for cell in cells]):
                 rows[line] = cells
