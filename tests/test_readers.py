@@ -67,6 +67,7 @@ def map_(function, items):
         ("sep=;\nname;price;;\nTea;4;;\n", [["Tea", "4"]]),
         ("name,city\nA,Rome,\nB,Oslo,\n", [["A", "Rome"], ["B", "Oslo"]]),
         ("Hotels,2027\nname,city\nA,Rome\nB,Oslo\n", [["A", "Rome"], ["B", "Oslo"]]),
+        ('name,note\nTea,"green\n"\n', [["Tea", "green"]]),
         ("name\nTea\nMate\n", [["Tea"], ["Mate"]]),
         ("name,a,b,c,d\nTea,,,,\nMate,1,2,3,4\n", [["Tea", "", "", "", ""], ["Mate", *"1234"]]),
     ],
@@ -95,6 +96,42 @@ def test_kb_with_one_consistent_reading_is_not_ambiguous(tmp_path, content, rows
 def test_a_bad_kb_gets_its_line_and_cause(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
         read_kb(saved(tmp_path, content))
+
+
+def test_a_kb_longer_than_the_lines_that_choose_its_separator(tmp_path):
+    items = "".join(f'Tea {number};"a,\nb";4,5\n' for number in range(1500))
+    errors = []
+    kb = read_kb(saved(tmp_path, f"Teas\nname;note;price\n{items}Mate;3\n"), errors.append)
+    assert kb.rows == [[f"Tea {number}", "a,\nb", "4,5"] for number in range(1500)]
+    assert len(errors) == 1
+    assert "kb.csv:3003: has 2 cells" in str(errors[0])
+
+
+MENU = "name;course;price\nSoup;first;4,50\nPie;main;1.200,00\nFish;main;9\nTart;last;3\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "is_item"),
+    [
+        (MENU + "Gesamt;;1.216,50\n", False),
+        ("name,price,stars\nSoup,$4.10,3\nPie,$0.20,4\nTOTAL:,$4.30,3.5\n", False),
+        (MENU + "Feast;all;1.216,50\n", True),
+        (MENU + "Bread;;2\n", True),
+        (MENU + "Total;;2\n", True),
+        (MENU + "Water;;\n", True),
+        ("name,price\nSoup,4\nPie,5\nFish,9\nTart,3\nSet menu,21\n", True),
+        ("name,price,size\nSoup,1,S\nPie,2,M\nFish,3,L\nTart,6,\n", True),
+        ("name,price\nShell,2\nTotal,2\n", True),
+    ],
+)
+def test_a_row_of_sums_is_no_item_but_an_item_may_cost_a_sum(tmp_path, caplog, content, is_item):
+    path, last = saved(tmp_path, content), content.count("\n")
+    assert len(read_kb(path).rows) == last - 2 + is_item
+    assert (f"kb.csv:{last}: " in caplog.text) != is_item
+
+
+def test_a_row_that_dialogs_name_is_an_item_whatever_it_adds_up(tmp_path):
+    assert read_kb(saved(tmp_path, MENU + "Feast;;1216,5\n"), names=["feast"]).find("Feast") == 4
 
 
 def test_jsonl_reads_the_same_however_it_was_saved(tmp_path):
@@ -127,6 +164,12 @@ def test_jsonl_reads_the_same_however_it_was_saved(tmp_path):
         ({"turns": [{"speaker": "bot", "text": ""}]}, "the speaker 'bot' must be"),
         ({"turns": [user(3)]}, '"text" must be text, not 3'),
         ({"turns": [user("\ud83d")]}, "half of a surrogate pair"),
+        ({"turns": [], "id": "\ud83d"}, '"id" has half of a surrogate pair'),
+        ({"turns": [], "profile": {"\ud83d": 1}}, "the profile has half"),
+        ({"turns": [], "profile": {"age": "\ud83d"}}, "the profile has half"),
+        ({"turns": [system("", results="\ud83d")]}, '"results" has half'),
+        ({"turns": [system("", acts={"\ud83d": []})]}, "an act has half"),
+        ({"turns": [system("", spans=[{"slot": "\ud83d"}])]}, '"slot" has half'),
         (
             {"turns": [system("a", spans=[{"slot": "x", "start": 0, "end": 5}])]},
             "ends past the text",
@@ -143,6 +186,37 @@ def test_a_bad_line_gets_its_number_and_cause(tmp_path, line, message):
     content = '{"turns": []}\n' + (line if isinstance(line, str) else json.dumps(line))
     with pytest.raises(InputError, match=f"train.jsonl:2: .*{message}"):
         jsonl.read_jsonl(saved(tmp_path, content, "train.jsonl"))
+
+
+def test_nan_in_a_profile_is_no_value(tmp_path):
+    path = saved(tmp_path, '{"profile": {"age": NaN, "kids": 0}, "turns": []}', "train.jsonl")
+    assert jsonl.read_jsonl(path)[0].profile == {"kids": "0"}
+
+
+@pytest.mark.parametrize("name", ["absent", "~nobody_at_all/shop", "a" * 5000, "a\0"], ids=len)
+def test_a_folder_that_cannot_exist(name):
+    with pytest.raises(InputError, match="no such folder"):
+        read_folder(name)
+
+
+def test_only_the_first_of_many_misspelt_results_get_a_suggestion(tmp_path):
+    misspelt = [f"Plant {number}x" for number in range(2470, 2500)]
+    write_jsonl(tmp_path / "train.jsonl", [{"turns": [system("api_call", results=misspelt)]}])
+    saved(tmp_path, "name\n" + "".join(f"Plant {number}\n" for number in range(2500)))
+    errors = []
+    read_folder(tmp_path, errors.append)
+    assert str(errors[0]).endswith("did you mean 'Plant 2470'?")
+    assert ["did you mean" in str(error) for error in errors] == [True] * 20 + [False] * 10
+
+
+def test_check_shows_spans_that_were_counted_in_bytes(tmp_path, capsys):
+    spans = [{"slot": "who", "start": 0, "end": 3}, {"slot": "day", "start": 8, "end": 14}]
+    turn = {**user("Zoë on Monday please"), "spans": spans}
+    write_jsonl(tmp_path / "train.jsonl", [{"turns": [turn]}])
+    assert main(["check", str(tmp_path)]) == 0
+    output = capsys.readouterr().out
+    assert "may be miscounted: 1\n" in output
+    assert "train.jsonl:1: turn 1: day is 'onday '" in output
 
 
 def test_held_out_dialogs_are_apart_and_stay_put_when_the_file_grows(tmp_path):
@@ -208,6 +282,19 @@ def test_babi_lines_become_turns_results_and_a_profile(tmp_path):
         ("try yew", ()),
     ]
     assert babi.read_dialogs(path, personalized=False)[0].turns[1].results == ("yew", "ash")
+
+
+def test_a_babi_rating_may_be_any_digits(tmp_path):
+    lines = ["1 hi\tapi_call", "2 ash R_rating ²", "3 yew R_rating " + "9" * 5000]
+    (dialog,) = babi.read_dialogs(saved(tmp_path, "\n".join(lines), "t.txt"), personalized=False)
+    assert dialog.turns[1].results == ("yew", "ash")
+
+
+def test_the_fingerprint_stored_beside_older_models_still_fits(tmp_path):
+    turns = [user("Hi"), system("api_call", results=["Aloe"], acts={"Ask": ["x"]}), system("Ok")]
+    write_jsonl(tmp_path / "train.jsonl", [{"profile": {"age": 3}, "turns": turns}])
+    saved(tmp_path, PLANTS_CSV)
+    assert read_folder(tmp_path).fingerprint() == 1409095435
 
 
 def test_the_demo_is_seeded_and_its_spans_hold_their_values():

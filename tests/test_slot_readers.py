@@ -86,6 +86,12 @@ def test_a_folder_of_conll_files(tmp_path):
     ]
 
 
+def test_a_conll_file_without_blank_lines_is_too_long_a_turn(tmp_path):
+    (tmp_path / "train.conll").write_text("a O\n\n" + ("a" * 1000 + " O\n") * 100)
+    with pytest.raises(InputError, match=r"conll:3: .* the limit is 100,000; end turns"):
+        read_conll(tmp_path / "train.conll")
+
+
 def test_each_faulty_conll_turn_is_reported_with_its_line(tmp_path):
     (tmp_path / "train.conll").write_text("a O\nB-city Oslo\n\nb O\n\nalone\n")
     errors = []

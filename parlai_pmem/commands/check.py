@@ -15,6 +15,7 @@ from parlai_pmem.grounding.domain import Domain
 from parlai_pmem.grounding.learning import learn_domain
 from parlai_pmem.grounding.state import DialogState
 from parlai_pmem.grounding.templates import Template
+from parlai_pmem.grounding.words import split_with_places
 
 SHOWN = 10  # examples of each finding
 SHOWN_TEMPLATES = 100
@@ -42,6 +43,9 @@ def _describe(corpus: Corpus) -> Iterator[str]:
     yield from _profiles(training)
     spans = Counter(span.slot for d in training for turn in d.turns for span in turn.spans)
     yield f"Slots marked by spans: {len(spans)}" + _counted(spans)
+    if cut := list(_cut_spans(training)):
+        yield f"Spans that begin or end off a word's edge, so may be miscounted: {len(cut)}"
+        yield from _examples(cut)
     if corpus.responses("train"):
         yield from _responses(corpus, learn_domain(corpus))
 
@@ -59,6 +63,18 @@ def _profiles(dialogs: Iterable[Dialog]) -> Iterator[str]:
     yield f"Profile attributes: {len(attributes)}"
     for attribute, values in attributes.items():
         yield f"  {attribute}: {len(values)} values" + _counted(values)
+
+
+def _cut_spans(dialogs: Iterable[Dialog]) -> Iterator[str]:
+    """Offsets that count bytes, or that include their end, still fit most texts."""
+    for dialog in dialogs:
+        for at, turn in enumerate(dialog.turns, 1):
+            if turn.spans:
+                places = split_with_places(turn.text)[1]
+                starts, ends = {start for start, _ in places}, {end for _, end in places}
+                for slot, start, end in turn.spans:
+                    if start not in starts or end not in ends:
+                        yield f"{dialog.place}: turn {at}: {slot} is {turn.text[start:end]!r:.60}"
 
 
 def _responses(corpus: Corpus, domain: Domain) -> Iterator[str]:

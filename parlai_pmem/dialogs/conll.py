@@ -8,6 +8,7 @@ from parlai_pmem.bulk import without_collections
 from parlai_pmem.dialogs import bio
 from parlai_pmem.dialogs.dialog import Dialog, Turn
 from parlai_pmem.dialogs.files import read_lines
+from parlai_pmem.dialogs.jsonl import parse_text
 from parlai_pmem.dialogs.slot_data import turn_from_tokens
 from parlai_pmem.errors import InputError, OnError, stop
 
@@ -52,4 +53,9 @@ def _turn(lines: list[tuple[int, str]], path: Path) -> Turn:
             tags.append(bio.OUTSIDE)
     names = list(slots)
     chunks = ((names[slot], first, after) for slot, first, after in bio.chunks_from_tags(tags))
-    return turn_from_tokens(tokens, chunks)
+    turn = turn_from_tokens(tokens, chunks)
+    try:
+        parse_text(turn.text)
+    except InputError as error:
+        raise InputError(f"{path}:{lines[0][0]}: {error}; end turns with a blank line") from None
+    return turn

@@ -3,6 +3,7 @@
 import logging
 import re
 import zlib
+from bisect import bisect
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -14,7 +15,7 @@ from parlai_pmem.dialogs.dialog import SYSTEM, Dialog
 from parlai_pmem.dialogs.files import read_lines
 from parlai_pmem.dialogs.jsonl import read_jsonl
 from parlai_pmem.dialogs.kb_csv import read_kb
-from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
+from parlai_pmem.dialogs.knowledge_base import KnowledgeBase, name_key
 from parlai_pmem.errors import InputError, OnError, did_you_mean, stop
 
 log = logging.getLogger(__name__)
@@ -25,16 +26,21 @@ READERS: dict[str, Callable[[Path, OnError], list[Dialog]]] = {
     ".conll": read_conll,
 }
 HELD_OUT_ONE_IN = 10
+# Comparing spellings is slow, so few short names get a suggestion, from those that sort near them.
+_SUGGESTIONS, _LONGEST_NAME, _NEIGHBOURS = 20, 100, 1000
 _VALID = re.compile(r"^(dev|val)\.")  # other names for that split; valid. sorts last, and wins
 
 
 @without_collections()
 def read_folder(folder: str | Path, on_error: OnError = stop) -> Corpus:
     """Reads every file at once, so that a fault in the test split shows before training."""
-    folder = Path(folder).expanduser()
-    if not folder.is_dir():
-        raise InputError(f"{folder}: no such folder; it should hold train.jsonl")
-    files = {_VALID.sub("valid.", p.name.lower()): p for p in sorted(folder.iterdir())}
+    try:
+        folder = Path(folder).expanduser()
+        files = {_VALID.sub("valid.", p.name.lower()): p for p in sorted(folder.iterdir())}
+    except PermissionError as error:
+        raise InputError(f"{folder}: can't be read: {error.strerror}") from None
+    except (OSError, ValueError, RuntimeError):  # the last is for ~ before an unknown user
+        raise InputError(f"{folder}: no such folder; it should hold train.jsonl") from None
     if not any(f"train{suffix}" in files for suffix in READERS):
         raise InputError(f"{folder / 'train.jsonl'}: no such file")
 
@@ -94,16 +100,20 @@ def _read_split(path: Path, on_error: OnError) -> list[Dialog]:
 
 
 def _check_results(dialogs: Iterable[Dialog], kb: KnowledgeBase, on_error: OnError) -> None:
-    checked = set()
+    places: dict[str, str] = {}  # where each name first occurs
     for dialog in dialogs:
         for number, turn in enumerate(dialog.turns, 1):
             for name in turn.results:
-                if name not in checked and kb.find(name) is None:
-                    alike = (row[0] for row in kb.rows if row[0][:1].lower() == name[:1].lower())
-                    fix = did_you_mean(name, alike) or "; add it there, or correct the name"
-                    place = f"{dialog.place}: turn {number}"
-                    on_error(InputError(f"{place}: the result {name!r} isn't in {kb.place}{fix}"))
-                checked.add(name)
+                if name not in places:
+                    places[name] = f"{dialog.place}: turn {number}"
+    missing = [name for name in places if kb.find(name) is None]
+    listed = sorted((row[0] for row in kb.rows), key=name_key) if missing else []
+    for count, name in enumerate(missing):
+        fix = "; add it there, or correct the name"
+        if count < _SUGGESTIONS and len(name) <= _LONGEST_NAME:
+            at = bisect(listed, name_key(name), key=name_key)
+            fix = did_you_mean(name, listed[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS]) or fix
+        on_error(InputError(f"{places[name]}: the result {name!r:.120} isn't in {kb.place}{fix}"))
 
 
 def _hold_out(splits: dict[Split, list[Dialog]], folder: Path) -> None:

@@ -59,6 +59,7 @@ def parse_dialog(record: Any, place: str) -> Dialog:
         if len(records) > MAX_TURNS:
             raise InputError(f"has {len(records):,} turns, and the limit is {MAX_TURNS:,}")
         profile = parse_profile(fields.get("profile", {}))
+        label = _whole(str(fields.get("id", "")), '"id"')
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
     turns = []
@@ -67,7 +68,7 @@ def parse_dialog(record: Any, place: str) -> Dialog:
             turns.append(_parse_message(turn) if is_chat else _parse_turn(turn))
         except InputError as error:
             raise InputError(f"{place}: turn {number}: {error}") from None
-    return Dialog(tuple(filter(None, turns)), profile, id=str(fields.get("id", "")), place=place)
+    return Dialog(tuple(filter(None, turns)), profile, id=label, place=place)
 
 
 def parse_profile(record: Any) -> Profile:
@@ -76,7 +77,11 @@ def parse_profile(record: Any) -> Profile:
     for attribute, value in record.items():
         if isinstance(value, list | dict):
             raise InputError(f"the profile's {attribute!r} must be one value")
-    return {str(key): str(value) for key, value in record.items() if value not in (None, "")}
+    return {
+        _whole(str(attribute), "the profile"): _whole(str(value), "the profile")
+        for attribute, value in record.items()
+        if value not in (None, "") and value == value  # NaN is how pandas writes a missing value
+    }
 
 
 def parse_text(text: Any) -> str:
@@ -86,19 +91,17 @@ def parse_text(text: Any) -> str:
         raise InputError(
             f"the text has {len(text):,} characters, and the limit is {MAX_TEXT_LENGTH:,}"
         )
-    if not text.isascii() and _SURROGATE.search(text):
-        raise InputError("the text has half of a surrogate pair, such as an emoji cut in two")
-    return text
+    return _whole(text, "the text")
 
 
 def parse_acts(record: Any) -> Acts:
     if not isinstance(record, Mapping):
         raise InputError('"acts" must be an object, such as {"request": ["city"]}')
-    acts: dict[str, tuple[str, ...]] = {}
+    acts: dict[str, list[str]] = {}
     for act, slots in record.items():
-        name = str(act).lower()
-        acts[name] = acts.get(name, ()) + _names(slots or [], f"the slots of the act {act!r}")
-    return acts
+        targets = _names(slots or [], f"the slots of the act {act!r:.40}")
+        acts.setdefault(_whole(str(act), "an act").lower(), []).extend(targets)
+    return {act: tuple(slots) for act, slots in acts.items()}
 
 
 def to_record(dialog: Dialog) -> dict[str, Any]:
@@ -173,7 +176,8 @@ def _build_turn(name: str, text: str, fields: Mapping[str, Any]) -> Turn:
 
 def _parse_span(record: Any, text: str) -> Span:
     fields = _fields(record, ("slot", "start", "end"))
-    span = Span(_get(fields, "slot", str), _get(fields, "start", int), _get(fields, "end", int))
+    slot = _whole(_get(fields, "slot", str), '"slot"')
+    span = Span(slot, _get(fields, "start", int), _get(fields, "end", int))
     if span.end > len(text):
         raise InputError(
             f"span {span.start}-{span.end} ends past the text ({len(text)} characters)"
@@ -185,10 +189,17 @@ def _parse_span(record: Any, text: str) -> Span:
 
 def _names(names: Any, what: str) -> tuple[str, ...]:
     if isinstance(names, str):
-        return (names,)
+        names = (names,)
     if not isinstance(names, list | tuple) or not all(type(name) in (str, int) for name in names):
         raise InputError(f"{what} must be a list of names")
-    return tuple(map(str, names))
+    return tuple(_whole(str(name), what) for name in names)
+
+
+def _whole(text: str, what: str) -> str:
+    """JSON can spell text that can't be printed or stored as UTF-8."""
+    if not text.isascii() and _SURROGATE.search(text):
+        raise InputError(f"{what} has half of a surrogate pair, such as an emoji cut in two")
+    return text
 
 
 def _fields(record: Any, known: tuple[str, ...]) -> dict[str, Any]:

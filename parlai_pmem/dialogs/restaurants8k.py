@@ -5,7 +5,7 @@ from typing import Any
 
 from parlai_pmem.dialogs.corpus import Corpus, Split
 from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog, Span, Turn
-from parlai_pmem.dialogs.slot_data import read_json
+from parlai_pmem.dialogs.slot_data import reading_json
 
 MOST_HALVINGS = 8
 
@@ -15,11 +15,12 @@ def read_restaurants8k(folder: Path, halvings: int = 0) -> Corpus:
 
     def read(split: Split) -> list[Dialog]:
         path = folder / ("test.json" if split == "test" else f"train_{halvings}.json")
-        return [
-            Dialog(_turns(raw), id=f"{path.stem}-{number}", place=str(path))
-            for number, raw in enumerate(read_json(path))
-            if split == "test" or (number % 10 == 0) == (split == "valid")
-        ]
+        with reading_json(path) as records:
+            return [
+                Dialog(_turns(raw), id=f"{path.stem}-{number}", place=str(path))
+                for number, raw in enumerate(records)
+                if split == "test" or (number % 10 == 0) == (split == "valid")
+            ]
 
     return Corpus(read)
 

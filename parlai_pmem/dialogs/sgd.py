@@ -7,9 +7,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from parlai_pmem.dialogs.corpus import Corpus, Split
+from parlai_pmem.dialogs.corpus import SPLITS, Corpus, Split
 from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog, Span, Turn
-from parlai_pmem.dialogs.slot_data import group_acts, read_json
+from parlai_pmem.dialogs.slot_data import group_acts, reading_json
 from parlai_pmem.errors import InputError
 
 _INDEX = "files_by_service.json"
@@ -22,26 +22,30 @@ def read_sgd(folder: Path, service: str) -> Corpus:
         raise InputError(f"SGD has no service {service!r}; it has {', '.join(sorted(index))}")
 
     @cache
-    def dialogs() -> list[Dialog]:
-        return [
-            Dialog(tuple(map(_turn, raw["turns"])), id=raw["dialogue_id"], place=str(folder / name))
-            for name in index[service]
-            for raw in read_json(folder / name)
-            if raw["services"] == [service]
-        ]
+    def splits() -> dict[Split, list[Dialog]]:
+        found: dict[Split, list[Dialog]] = {split: [] for split in SPLITS}
+        for path in (folder / name for name in index[service]):
+            with reading_json(path) as records:
+                for raw in records:
+                    if raw["services"] == [service]:
+                        turns = tuple(map(_turn, raw["turns"]))
+                        dialog = Dialog(turns, id=raw["dialogue_id"], place=str(path))
+                        found[_split(dialog)].append(dialog)
+        return found
 
-    return Corpus(lambda split: [dialog for dialog in dialogs() if _split(dialog) == split])
+    return Corpus(lambda split: splits()[split])
 
 
 def _files_by_service(folder: Path) -> dict[str, list[str]]:
     """Kept beside the corpus, so that later runs parse only their service's files."""
-    with suppress(InputError):
-        return read_json(folder / _INDEX)
+    with suppress(InputError), reading_json(folder / _INDEX) as stored:
+        return {service: list(map(str, names)) for service, names in stored.items()}
     index: dict[str, list[str]] = {}
     for path in sorted(folder.glob("dialogues_*.json")):
-        for services in {tuple(raw["services"]) for raw in read_json(path)}:
-            if len(services) == 1:
-                index.setdefault(services[0], []).append(path.name)
+        with reading_json(path) as records:
+            for services in {tuple(raw["services"]) for raw in records}:
+                if len(services) == 1:
+                    index.setdefault(str(services[0]), []).append(path.name)
     if not index:
         raise InputError(f"{folder}: holds no dialogues_*.json; delete it to download it again")
     with suppress(OSError):  # a read-only data path only costs time

@@ -6,7 +6,7 @@ from typing import Any
 
 from parlai_pmem.dialogs.corpus import Corpus, Split
 from parlai_pmem.dialogs.dialog import SYSTEM, Dialog, Turn
-from parlai_pmem.dialogs.slot_data import group_acts, read_json, turn_from_tokens
+from parlai_pmem.dialogs.slot_data import group_acts, reading_json, turn_from_tokens
 
 FILES: dict[Split, str] = {"train": "train.json", "valid": "dev.json", "test": "test.json"}
 
@@ -14,10 +14,11 @@ FILES: dict[Split, str] = {"train": "train.json", "valid": "dev.json", "test": "
 def read_sim_m(folder: Path) -> Corpus:
     def read(split: Split) -> list[Dialog]:
         path = folder / FILES[split]
-        return [
-            Dialog(tuple(_turns(raw)), id=raw["dialogue_id"], place=str(path))
-            for raw in read_json(path)
-        ]
+        with reading_json(path) as records:
+            return [
+                Dialog(tuple(_turns(raw)), id=raw["dialogue_id"], place=str(path))
+                for raw in records
+            ]
 
     return Corpus(read)
 

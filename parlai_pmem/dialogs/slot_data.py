@@ -1,7 +1,8 @@
 """What the readers of slot data in other people's formats share."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -10,23 +11,23 @@ from parlai_pmem.dialogs.dialog import USER, Acts, Span, Turn
 from parlai_pmem.errors import InputError
 
 
-def read_json(path: Path) -> Any:
+@contextmanager
+def reading_json(path: Path) -> Iterator[Any]:
+    """A corpus file's content. If the block can't take it apart, the file is damaged."""
     try:
-        return json.loads(path.read_bytes())
+        yield json.loads(path.read_bytes())
     except OSError as error:
         raise InputError(f"{path}: can't be read: {error.strerror}") from None
-    except ValueError:
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise InputError(f"{path}: is damaged; delete its folder to download it again") from None
 
 
 def group_acts(pairs: Iterable[tuple[str, str | None]]) -> Acts:
     """Acts from (act, slot) pairs. An act that targets no slot is kept."""
-    acts: dict[str, tuple[str, ...]] = {}
+    acts: dict[str, list[str | None]] = {}
     for act, slot in pairs:
-        slots = acts.setdefault(act.lower(), ())
-        if slot and slot not in slots:
-            acts[act.lower()] = (*slots, slot)
-    return acts
+        acts.setdefault(act.lower(), []).append(slot)
+    return {act: tuple(dict.fromkeys(filter(None, slots))) for act, slots in acts.items()}
 
 
 def turn_from_tokens(tokens: Sequence[str], chunks: Iterable[tuple[str, int, int]]) -> Turn:

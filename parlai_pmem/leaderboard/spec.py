@@ -1,6 +1,7 @@
 """Reads a leaderboard's YAML file."""
 
 import math
+import re
 import shlex
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -15,6 +16,9 @@ from parlai_pmem.errors import InputError, did_you_mean
 
 MEAN = "Mean"  # the column of `mean: true`
 Flags = tuple[str, ...]
+
+_SEED = re.compile(r"\d{1,18}")
+_UNUSABLE = re.compile("[\0\ud800-\udfff]")  # YAML can escape these, but no command can take them
 
 
 @dataclass(frozen=True)
@@ -56,14 +60,17 @@ def read_spec(path: Path) -> Spec:
         if path.stem not in shipped or len(path.parts) > 1:
             raise InputError(f"{path}: no such file, nor one of our specs: {', '.join(shipped)}")
         path = shipped[path.stem]
+    text = "\n".join(line for _, line in read_lines(path))
     try:
         # Nodes keep their line numbers, and a name such as `no` or `007` as it was typed.
-        root = yaml.compose("\n".join(line for _, line in read_lines(path)), yaml.BaseLoader)
+        root = yaml.compose(text, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{path}:{line}: isn't YAML: {error.problem}") from None
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError, OverflowError) as error:  # such as "\UFFFFFFFF"
         raise InputError(f"{path}: isn't YAML: {str(error).splitlines()[0]}") from None
+    except RecursionError:
+        raise InputError(f"{path}: nests too deeply") from None
     if root is None:
         raise InputError(f"{path}: is empty")
     return _Reader(path).spec(root)
@@ -149,7 +156,10 @@ class _Reader:
     def text(self, node: Node | None) -> str:
         if node is not None and not isinstance(node, ScalarNode):
             raise self.fault(node, "expected one line of text")
-        return str(node.value).strip() if node else ""
+        text = str(node.value).strip() if node else ""
+        if found := _UNUSABLE.search(text):
+            raise self.fault(node, f"{found[0]!r} isn't a character of text")
+        return text
 
     def choice(self, node: Node, known: Collection[str]) -> str:
         if (word := self.text(node)) not in known:
@@ -174,7 +184,7 @@ class _Reader:
 
     def seeds(self, given: dict[str, Node]) -> list[int]:
         texts = list(map(self.text, self.items(given["seeds"]))) if "seeds" in given else []
-        if not all(map(str.isdecimal, texts)) or isinstance(given.get("seeds"), ScalarNode):
+        if not all(map(_SEED.fullmatch, texts)) or isinstance(given.get("seeds"), ScalarNode):
             raise self.fault(
                 given["seeds"], "expected seeds as a list of whole numbers, as in [0, 1, 2]"
             )

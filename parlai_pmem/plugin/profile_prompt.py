@@ -15,7 +15,7 @@ def parse_flag(text: str) -> dict[str, str]:
     for pair in filter(str.strip, text.split(",")):
         attribute, equals, value = pair.partition("=")
         if not equals:
-            raise InputError(f"{pair.strip()!r} must be written attribute=value")
+            raise InputError(f"{pair.strip()!r:.80} must be written attribute=value")
         profile[attribute.strip()] = value.strip()
     return profile
 
