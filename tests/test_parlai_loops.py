@@ -134,6 +134,11 @@ def test_kb_flag_swaps_the_items_and_an_unanswerable_turn_counts_as_wrong():
         (TrainModel, f"{SHOP} --hops 0", "--hops 0: must be at least 1"),
         (TrainModel, f"{SHOP} --similar-by tones", "attribute 'tones'; did you mean 'tone'"),
         (TrainModel, f"{SHOP} -fcp shop/kb.csv", "train.jsonl:1: turn 2: the response .* isn't in"),
+        (TrainModel, "-t slot_tagging:demo", "demo: is a task for -m ssdmn, not for -m pmem"),
+        (TrainModel, f"{SHOP} -et slot_tagging:demo", "demo: is a task for -m ssdmn"),
+        (TrainModel, f"{SHOP} -m ssdmn", "response_ranking: is a task for -m pmem"),
+        (TrainModel, f"{SHOP} -vstep 1 -vmt f1", "--validation-metric f1: must be one of .*mrr"),
+        (TrainModel, f"{SHOP} -mf shop/kb.csv/model", "kb.csv/model: can't be written"),
         (EvalModel, SHOP, "model: no such model file"),
     ],
 )
@@ -168,8 +173,11 @@ def test_ranks_a_stock_tasks_own_candidates():
 
 
 def test_a_stock_ranker_trains_on_our_teacher():
-    flags = "-m memnn -mf memnn -tstep 30 -bs 8 --lr-scheduler none -opt adam -lr 0.02"
+    flags = "-m memnn -mf memnn -tstep 31 -vstep 30 -bs 8 -opt adam -lr 0.02"
     report, _ = TrainModel.main(*f"{flags} {SHOP}".split())
+    assert evaluate(f"-mf memnn {SHOP} -bs 1")["exs"] == report["exs"]  # by its own .opt, as ever
+    stored = json.loads(Path("memnn.opt").read_text())
+    assert (stored["lr_scheduler"], stored["repeat_blocking_heuristic"]) == ("reduceonplateau", 0)
     assert 0.2 < report["accuracy"] == report["hits@1"] <= report["mrr"]
     assert 0 <= report["entity_accuracy"] <= 1
 

@@ -4,13 +4,13 @@
 our models do. So this class keeps its interface, and replaces its machinery.
 """
 
-import os
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any, ClassVar
 
 import torch
+from parlai.core import build_data
 from parlai.core.exceptions import StopTrainException
 from parlai.core.loader import load_teacher_module
 from parlai.core.message import Message
@@ -28,7 +28,7 @@ from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.dialog import Dialog
 from parlai_pmem.errors import InputError
 from parlai_pmem.model import Model, seed_everything
-from parlai_pmem.plugin import model_files, options
+from parlai_pmem.plugin import interrupts, model_files, options
 from parlai_pmem.plugin.exits import exit_on_bad_input
 from parlai_pmem.plugin.teacher import CorpusTeacher
 from parlai_pmem.trainer import Trainer
@@ -62,11 +62,6 @@ class DialogAgent(TorchAgent):
         return parser
 
     @classmethod
-    def upgrade_opt(cls, opt_from_disk: Opt) -> Opt:
-        opt_from_disk["dict_file"] = os.devnull  # or ParlAI warns that there is no dictionary
-        return opt_from_disk
-
-    @classmethod
     def _unused_flags(cls) -> set[str]:
         inherited = ParlaiParser(False, False)
         super().add_cmdline_args(inherited, None)
@@ -90,6 +85,8 @@ class DialogAgent(TorchAgent):
     @exit_on_bad_input()
     def _set_up(self) -> None:
         opt = self.opt
+        interrupts.end_at_once()  # the training loop has just reset Ctrl-C
+        self._check_tasks()
         for name in sorted(self._unused_flags().intersection(opt.get("override", ()))):
             logging.warning(f"{flag(name)} doesn't apply to -m {self.id}, and is ignored")
         if opt.get("dynamic_batching") or opt.get("num_workers"):
@@ -103,31 +100,45 @@ class DialogAgent(TorchAgent):
         self.corpus: Corpus | None = None  # when training
         self.fingerprint: int | None = None
         self.best_score: float | None = None
+        self.score: float | None = None  # of the present weights, if they have been validated
         self.best_loss = 0.0
         self.is_worse = self.is_solved = False
         self.core = self.build_model()
         self.core.to(f"cuda:{max(opt.get('gpu', 0), 0)}" if self.use_cuda else "cpu")
 
+    def _check_tasks(self) -> None:
+        tasks = ",".join(filter(None, map(self.opt.get, ("task", "evaltask"))))
+        for task in ids_to_tasks(tasks).split(",") if tasks else ():
+            teacher = load_teacher_module(task)
+            if issubclass(teacher, CorpusTeacher) and teacher.suited_agent() != self.id:
+                raise InputError(
+                    f"-t {task}: is a task for -m {teacher.suited_agent()}, not for -m {self.id}"
+                )
+
     def build_model(self) -> Model:
-        opt, target = self.opt, self.opt.get("model_file")
-        path = model_files.stored_model(opt)
+        opt = self.opt
+        opt["init_model"] = build_data.modelzoo_path(opt.get("datapath"), opt.get("init_model"))
+        self.loaded_from = path = model_files.stored_model(opt)
         if options.is_training(opt) or not path:
             seed_everything(opt.get("seed") or 0)  # ParlAI seeds only after the model is built
             self.corpus = corpus = self.training_corpus()
             self.fingerprint = corpus.fingerprint()
-        if options.is_training(opt) and target:
-            model_files.prepare_to_write(target)
-        self.loaded_from = path
-        if not path:
-            config_type = self.model_type.config_type
-            given = {f.name: opt[f.name] for f in fields(config_type) if f.name in opt}
-            return self.model_type.untrained(corpus, config_type(**given))
-        model = self.model_type.load(path, device="cpu")
-        model_files.apply_overrides(model, opt.get("override", {}), path)
-        if target and self.fingerprint is not None and str(path).startswith(target):
-            model_files.check_same_data(str(path), self.fingerprint)
-            self.best_score = model_files.best_validation(target)
-        return model
+        model = self.model_type.load(path, device="cpu") if path else None
+        if model and path:
+            model_files.apply_overrides(model, opt.get("override", {}), path)
+        if options.is_training(opt) and (target := opt.get("model_file")):
+            model_files.prepare_to_write(target, self.id, path)
+            self.best_score = model_files.resume(target, path, self._training())
+            # A run that validates replaces a validated model only by a better one.
+            self.is_worse = self.best_score is not None and options.validates(opt)
+        if model:
+            return model
+        config_type = self.model_type.config_type
+        given = {f.name: opt[f.name] for f in fields(config_type) if f.name in opt}
+        return self.model_type.untrained(corpus, config_type(**given))
+
+    def _training(self) -> model_files.Training:
+        return model_files.Training(self.fingerprint, self.opt.get("validation_metric"), self.score)
 
     def training_corpus(self) -> Corpus:
         """The agent is built before the teacher, so it reads the data itself."""
@@ -179,6 +190,7 @@ class DialogAgent(TorchAgent):
             self.trainer = Trainer(self.core)
             if self.loaded_from:
                 logging.warning(f"Resuming from {self.loaded_from}; it isn't trained afresh")
+        self.score = None
         self.unfinished = [each["dialog"] for each in observations if not each["episode_done"]]
         self.losses += self.trainer.learn(o["dialog"] for o in observations if o["episode_done"])
         if self.progress is None:
@@ -197,10 +209,12 @@ class DialogAgent(TorchAgent):
             self._close_progress_bar()
             self.catch_up(finishing=True)
 
+    @exit_on_bad_input()
     def receive_metrics(self, report: dict[str, Any]) -> None:
-        score = float(report[self.opt["validation_metric"]])
-        is_loss = self.opt["validation_metric"] == "loss"
-        sign = -1 if is_loss or self.opt.get("validation_metric_mode") == "min" else 1
+        if (metric := self.opt["validation_metric"]) not in report:
+            raise InputError(f"--validation-metric {metric}: must be one of {', '.join(report)}")
+        self.score = score = float(report[metric])
+        sign = -1 if metric == "loss" or self.opt.get("validation_metric_mode") == "min" else 1
         loss = float(report.get("loss", 0)) if self.schedule.loss_breaks_ties else 0
         wins_tie = score == self.best_score and loss < self.best_loss
         self.is_worse = (
@@ -224,7 +238,7 @@ class DialogAgent(TorchAgent):
             self.catch_up()
             if self.corpus:
                 self.core.calibrate(self.corpus)
-            model_files.save(self.core, path, self.opt, self.fingerprint)
+            model_files.save(self.core, path, self.opt, self._training())
 
     def report(self) -> dict[str, Metric]:
         parent = self.parent

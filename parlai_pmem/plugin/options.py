@@ -42,6 +42,10 @@ def is_limited(opt: Mapping[str, Any]) -> bool:
     return any(opt[name] > 0 for name in _LIMITS)
 
 
+def validates(opt: Mapping[str, Any]) -> bool:
+    return any(opt[name] > 0 for name in _SCHEDULES)
+
+
 def is_solved(opt: Mapping[str, Any], report: Mapping[str, Any]) -> bool:
     """Our default in place of ParlAI's cutoff: nearly all right, on enough turns to trust it."""
     if opt.get("validation_cutoff") != _OUT_OF_REACH or is_limited(opt):

@@ -21,9 +21,10 @@ from parlai.utils.data import DatatypeHelper
 
 from parlai_pmem import parallel
 from parlai_pmem.dialogs.corpus import Corpus
-from parlai_pmem.dialogs.dialog import Dialog, Speaker
+from parlai_pmem.dialogs.dialog import SYSTEM, Dialog, Speaker
 from parlai_pmem.dialogs.folder import read_folder
 from parlai_pmem.errors import InputError
+from parlai_pmem.plugin import stock_agents
 from parlai_pmem.plugin.exits import exit_on_bad_input
 from parlai_pmem.plugin.options import add_flag, require_model_file
 
@@ -43,7 +44,13 @@ class CorpusTeacher(Teacher, ABC):
     @classmethod
     def add_cmdline_args(cls, parser: ParlaiParser, partial_opt: Opt | None = None) -> ParlaiParser:
         require_model_file(partial_opt or {})
+        stock_agents.accommodate(parser)
         return parser
+
+    @classmethod
+    def suited_agent(cls) -> str:
+        """Which of our two agents can answer."""
+        return "pmem" if cls.asks_for == SYSTEM else "ssdmn"
 
     @classmethod
     @abstractmethod

@@ -1,0 +1,137 @@
+"""Kills, full disks and Ctrl-C: the last good model loads, and the same command resumes."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+from itertools import count
+from pathlib import Path
+
+import pytest
+from conftest import BIN
+from domains import write_jsonl
+from mishaps import train_until_write
+from parlai.scripts.train_model import TrainModel
+from rankers import plant_dialogs
+
+from parlai_pmem import Ranker, files
+
+SHOP = "-t response_ranking --dialogs shop"
+TRAIN = f"-m pmem {SHOP} -mf out/model -bs 16 -vstep 4 -vmt loss --dialogs-per-update 4"
+MODEL = Path("out/model")
+
+
+@pytest.fixture(autouse=True)
+def _shop(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("shop").mkdir()
+    for split, size in {"train": 20, "valid": 5, "test": 5}.items():
+        write_jsonl(Path(f"shop/{split}.jsonl"), plant_dialogs(size))
+
+
+def train(flags):
+    TrainModel.main(*f"{TRAIN} {flags}".split())
+    return json.loads(Path("out/model.trainstats").read_text())
+
+
+@pytest.mark.parametrize(
+    ("is_killed", "flags", "writes"),
+    [(True, "-tstep 5 --save-after-valid true", 9), (False, "-tstep 9", 9)],
+    ids=["kill", "full disk"],
+)
+def test_a_mishap_in_any_write_loses_nothing(is_killed, flags, writes):
+    for nth in count(1):
+        shutil.rmtree("out", ignore_errors=True)
+        status, message = train_until_write(f"{TRAIN} {flags}", "out", nth, is_killed=is_killed)
+        if status == 0:
+            break
+        if is_killed:
+            assert status == -signal.SIGXFSZ
+        else:
+            assert status == 1
+            assert message.startswith("error: out/model")
+            assert message.endswith("can't be written: File too large")
+        assert MODEL.exists() == (nth > 1)
+        if MODEL.exists():
+            Ranker.load(MODEL)
+        for path in Path("out").glob("model*.trainstats"):
+            json.loads(path.read_text())
+        assert train(flags)["final_test_report"]["exs"]
+        assert not list(Path("out").glob(".*"))
+    assert nth == writes + 1
+
+
+@pytest.mark.parametrize(
+    "stats", [None, "", '{"parleys": 1', "[]", '{"parleys": "x"}', '{"best_valid": 99}']
+)
+def test_the_best_model_stays_whatever_the_trainstats_say(stats):
+    train("-tstep 9")
+    best = MODEL.read_bytes()
+    for path in Path("out").glob("model.*"):
+        path.unlink()
+    if stats is not None:
+        Path("out/model.trainstats").write_text(stats)
+    assert len(train("-tstep 9 -lr 9")["valid_reports"]) == 2
+    assert MODEL.read_bytes() == best
+
+
+def test_the_score_to_beat_is_the_stored_models_own():
+    best = train("-tstep 5")["best_valid"]
+    Path("out/model.trainstats").write_text('{"best_valid": 0.0}')  # of some other model
+    assert 0 < train("-tstep 9")["best_valid"] < best
+    assert train("-tstep 20 -vmt mrr")["best_valid"] <= 1 < best  # a loss is no bar for it
+
+
+def test_a_finished_command_that_is_run_again_changes_nothing():
+    train("-tstep 9")
+    best = MODEL.read_bytes()
+    train("-tstep 9")
+    assert MODEL.read_bytes() == best
+
+
+def test_a_moved_model_still_refuses_other_data():
+    train("-tstep 1")
+    MODEL.rename("moved")
+    write_jsonl(Path("shop/train.jsonl"), plant_dialogs(21))
+    with pytest.raises(SystemExit, match="moved: was trained on other data"):
+        train("-tstep 2 -mf moved")
+    train("-tstep 1 -mf move --init-model moved")  # which isn't resuming, though the names agree
+
+
+def test_after_a_checkpoint_the_final_report_is_of_the_best_model():
+    first = train("-tstep 9 --save-after-valid true")["final_valid_report"]
+    assert train("-tstep 20 -lr 9 --save-after-valid true")["final_valid_report"] == first
+
+
+def test_a_write_removes_only_its_own_files_leftovers():
+    for name in (".a.12.partial", ".a.5.12.partial", ".b.12.partial"):
+        Path(name).touch()
+    files.replace(Path("a"), b"whole")
+    assert {path.name for path in Path().glob(".*")} == {".a.5.12.partial", ".b.12.partial"}
+
+
+@pytest.mark.parametrize(
+    ("command", "cue"),
+    [
+        (f"train_model {TRAIN} -tstep 99999 -vp -1", "parlai.core.worlds"),  # in start-up
+        (f"train_model {TRAIN} -tstep 99999 -vp -1", "saving best valid model"),
+        ("interactive -mf out/model --user-profile tone=warm", "Enter [DONE]"),
+    ],
+)
+def test_ctrl_c_ends_without_a_traceback(command, cue):
+    train("-tstep 5")
+    with subprocess.Popen(
+        [BIN / "parlai", *command.split()],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        env={**os.environ, "PYTHONUNBUFFERED": "1", "PYTHONPROFILEIMPORTTIME": "1"},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # as at a terminal
+    ) as process:
+        assert any(cue in line for line in process.stdout)
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.stdout.read()
+    assert process.returncode == -signal.SIGINT
+    Ranker.load(MODEL)
