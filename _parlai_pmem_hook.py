@@ -1,4 +1,4 @@
-"""Lets ParlAI find our agents, tasks and presets by their short names, without changing its files.
+"""Lets ParlAI find our agents, tasks, presets and zoo by their names, without changing its files.
 
 `parlai_pmem.pth` imports this module into every Python program, so it imports nothing heavy, and
 does nothing until one of the names below is imported.
@@ -22,6 +22,8 @@ ALIASES = {
 }
 PACKAGES = {name.rpartition(".")[0] for name in ALIASES}
 PARSER = "parlai.core.params"  # extended once it has loaded
+# Setuptools and pandas 2 warn of calls in ParlAI's own code, which users can do nothing about.
+OLD_CALLS = "pkg_resources is deprecated|The previous implementation of stack"
 
 
 class Finder:
@@ -31,8 +33,7 @@ class Finder:
         if name == "parlai":
             import warnings
 
-            # It advises the pin that we have.
-            warnings.filterwarnings("ignore", "pkg_resources is deprecated", module="parlai")
+            warnings.filterwarnings("ignore", OLD_CALLS, module=r"parlai\.")
         if name != PARSER and name not in ALIASES and name not in PACKAGES:
             return None
         from importlib.machinery import ModuleSpec, PathFinder

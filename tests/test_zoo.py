@@ -80,9 +80,10 @@ def test_training_can_start_from_a_shipped_model():
 
 
 @pytest.mark.parametrize("name", [RANKER, RECIPE])
-def test_training_is_refused_under_a_zoo_name(name):
+def test_training_is_refused_under_a_zoo_name(name, rankers):
     with pytest.raises(SystemExit, match=f"^error: {name}: .* --init-model {name}$"):
         TrainModel.main(model_file=name, task="response_ranking:demo", **SHORT)
+    assert not rankers.exists()
 
 
 def test_saving_is_refused_under_a_zoo_name_and_its_path():
