@@ -42,7 +42,7 @@ def read(path: Path, kind: str) -> tuple[Any, dict[str, torch.Tensor]]:
     try:
         tensors = safetensors.torch.load(content)
         if _is_intact(header, content, tensors):
-            return json.loads(zlib.decompress(tensors.pop(_DESCRIPTION).numpy())), tensors
+            return json.loads(zlib.decompress(tensors.pop(_DESCRIPTION).numpy().data)), tensors
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError, zlib.error):
         pass
     raise InputError(f"{path}: is damaged: its checksum doesn't match its content")
