@@ -1,9 +1,10 @@
-"""Caches of users' texts, whose size in bytes must not be for users to decide."""
+"""Caches whose size in bytes is never for users to decide."""
 
 from collections.abc import Callable
 from functools import lru_cache, wraps
 from typing import TypeVar
 
+S = TypeVar("S")
 T = TypeVar("T")
 
 CACHED_TEXTS = 100_000  # a corpus says the same things again and again
@@ -18,5 +19,18 @@ def cached_by_word(function: Callable[[str], T]) -> Callable[[str], T]:
     @wraps(function)
     def call(word: str) -> T:
         return cached(word) if len(word) <= _LONGEST_WORD else function(word)
+
+    return call
+
+
+def cached_on_argument(function: Callable[[S], T]) -> Callable[[S], T]:
+    """Like `cached_property`, from outside the class: a result lives as long as its argument."""
+    name = f"{function.__module__}.{function.__qualname__}"
+
+    @wraps(function)
+    def call(argument: S) -> T:
+        if name not in vars(argument):
+            vars(argument)[name] = function(argument)
+        return vars(argument)[name]
 
     return call

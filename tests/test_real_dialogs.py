@@ -233,7 +233,7 @@ def test_a_synonym_resolves_to_the_value_that_responses_give_it():
     ],
 )
 def test_values_are_found_as_whole_words_in_any_case(text, found):
-    values = Values(PLANTS)
+    values = Values.of(PLANTS)
     assert [values.spellings[mention.keys[0]] for mention in values.find(text)[1]] == found
 
 

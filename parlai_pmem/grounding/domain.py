@@ -52,7 +52,7 @@ class Domain:
     span_slots: Mapping[str, str] = field(default_factory=dict)  # our names for the spans' slots
 
     def __post_init__(self) -> None:
-        self.values = Values(self.kb, self.unlisted, self.aliases)
+        self.values = Values.of(self.kb, self.unlisted, self.aliases)
         self.use_templates(self.templates)
 
     def use_templates(self, templates: Sequence[Template]) -> None:

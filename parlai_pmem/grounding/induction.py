@@ -231,7 +231,7 @@ def _anchored_items(
     mentions: Sequence[Mention], values: Values, anchors: Collection[int]
 ) -> list[int]:
     keys = [key for mention in mentions for key in mention.keys if values.slot_of[key] in anchors]
-    return [item for key in keys for item in values.holders.get(key, ())]
+    return [item for key in keys for item in values.holders(key)]
 
 
 def _main_item(

@@ -41,12 +41,12 @@ def _learn_grounded(
 ) -> Domain:
     kb = corpus.kb
     extra: unlisted.Unlisted = {}
-    values = Values(kb)
+    values = Values.of(kb)
 
     def extended(more: unlisted.Unlisted) -> Values:
         for slot, spellings in more.items():
             extra[slot] = list(dict.fromkeys([*extra.get(slot, ()), *spellings]))
-        return Values(kb, extra) if more else values
+        return Values.of(kb, extra) if more else values
 
     marked, span_slots = unlisted.marked_by_spans(dialogs, values)
     values = extended(marked)

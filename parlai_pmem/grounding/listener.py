@@ -162,7 +162,7 @@ class Listener:
         """Gibberish may well have a rating or a size in it, as "x7s" has."""
         around = text[mention.start - 1 : mention.start] + text[mention.end : mention.end + 1]
         return (
-            any(key in self.values.holders for key in mention.keys)
+            any(map(self.values.is_in_kb, mention.keys))
             and any(map(str.isalpha, text[mention.start : mention.end]))
             and not any(map(str.isalnum, around))
         )

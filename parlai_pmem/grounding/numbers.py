@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from parlai_pmem.caching import cached_on_argument
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 
 # One number, with perhaps a currency before it or a unit after it. Spaces may group thousands.
@@ -19,6 +20,7 @@ _NO_UNITS = {"", "am", "pm"}
 _SAMPLE = 200  # cells that decide whether a column is numeric
 
 
+@cached_on_argument
 def numeric_columns(kb: KnowledgeBase) -> dict[int, list[float | None]]:
     """The numbers of each column in which most cells have one."""
     columns = {}
@@ -35,10 +37,14 @@ def numeric_columns(kb: KnowledgeBase) -> dict[int, list[float | None]]:
 
 def read_numbers(cells: Sequence[str]) -> list[float | None]:
     """Each cell's number, or None where it has none. The column decides what a comma means."""
-    texts = [_number_in(cell) for cell in cells]
-    has_decimal_commas = any(text and _DECIMAL_COMMA.search(text) for text in texts)
+    texts = {cell: _number_in(cell) for cell in set(cells)}
+    has_decimal_commas = any(map(_DECIMAL_COMMA.search, texts.values()))
     grouping, point = ".," if has_decimal_commas else ",."
-    return [_to_float(text.replace(grouping, "").replace(point, ".")) for text in texts]
+    numbers = {
+        cell: _to_float(text.replace(grouping, "").replace(point, "."))
+        for cell, text in texts.items()
+    }
+    return list(map(numbers.__getitem__, cells))
 
 
 def _number_in(cell: str) -> str:

@@ -34,7 +34,7 @@ def rare_values(
     dialogs: Iterable[Dialog], values: Values, min_dialogs: int, candidates: Iterable[str]
 ) -> set[int]:
     """The keys that neither the knowledge base, nor a candidate, nor enough dialogs have."""
-    unlisted = set(range(1, len(values))).difference(values.holders)
+    unlisted = set(values.unlisted_keys)
     if not unlisted:
         return unlisted
 

@@ -1,16 +1,16 @@
 """Reads a typo as the word that was meant, when there is only one that it can be."""
 
-from collections import defaultdict
 from collections.abc import Collection
 from functools import cache, cached_property
 from typing import NamedTuple
 
 from rapidfuzz import process
-from rapidfuzz.distance import OSA  # an edit adds, drops or changes a letter, or swaps two
+from rapidfuzz.distance import OSA
 
 from parlai_pmem.caching import cached_by_word
 from parlai_pmem.grounding.edits import Edit
 from parlai_pmem.grounding.lexicon import Lexicon
+from parlai_pmem.grounding.near_words import NearWords
 from parlai_pmem.grounding.values import Values
 from parlai_pmem.grounding.words import phrase, split, split_with_places
 
@@ -92,25 +92,15 @@ class Speller:
         return _Reading(word, bool(places), fits or completes)
 
     def _find_near(self, word: str) -> list[str]:
-        edits = 2 if len(word) >= _VERY_LONG else 1
-        near = []
-        for length in range(len(word) - edits, len(word) + edits + 1):
-            known = self._by_length.get(length, ())
-            found = process.extract(
-                word, known, scorer=OSA.distance, score_cutoff=edits, limit=None
-            )
-            near += [each for each, _, _ in found]
+        near = self._known.within(word, edits=2 if len(word) >= _VERY_LONG else 1)
         spaced = (f"{word[:at]} {word[at:]}" for at in range(1, min(len(word), 30)))
         return near + list(filter(self.values.keys, spaced))
 
     @cached_property
-    def _by_length(self) -> dict[int, list[str]]:
-        by_length = defaultdict(list)
+    def _known(self) -> NearWords:
         phrases = (each for slot in self.open_slots for each in self._phrases(slot).values())
         of_values = self.values.words.difference(*map(str.split, phrases))
-        for word in filter(str.isalpha, self.lexicon.words | of_values):
-            by_length[len(word)].append(word)
-        return by_length
+        return NearWords(filter(str.isalpha, self.lexicon.words | of_values))
 
 
 def _speaks_for_itself(typed: str, word: str) -> bool:

@@ -36,7 +36,7 @@ def learn_spotter(
         for key in keys:
             by_slot[values.slot_of[key]].append(key in rare)
     open_ended = {s for s, seen in by_slot.items() if sum(seen) > OPEN_ENDED_SHARE * len(seen)}
-    unlisted = {values.slot_of[k] for keys in repeated for k in keys if k not in values.holders}
+    unlisted = {values.slot_of[k] for keys in repeated for k in keys if not values.is_in_kb(k)}
     slots = open_ended | unlisted
     if not slots:
         return None

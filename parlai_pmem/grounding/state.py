@@ -83,8 +83,8 @@ class DialogState:
                 if self.wanted.get(slot) != key:
                     self.wanted[slot] = key
                     self.changed.add(slot)
-                if slot in self.domain.anchors and key in self.values.holders:
-                    self._name(self.values.holders[key][0], NAMED_BY_USER)
+                if slot in self.domain.anchors and self.values.is_in_kb(key):
+                    self._name(self.values.holders(key)[0], NAMED_BY_USER)
         if self.domain.searches_unasked and not self.changed.isdisjoint(self.domain.filters):
             self._search()
         return mentions
@@ -99,7 +99,7 @@ class DialogState:
             # Two items can share a phone number. The one that the dialog knows is meant.
             columns = response.template.item_columns
             spoken = self.values.cells[response.item, columns]
-            for item in self.values.holders[spoken[0]]:
+            for item in self.values.holders(int(spoken[0])):
                 if item in self.items and (self.values.cells[item, columns] == spoken).all():
                     return response._replace(item=item)
         return response

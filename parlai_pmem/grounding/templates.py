@@ -135,7 +135,7 @@ class TemplateMatcher:
         own = [key for hole, key in holes if hole.of_item]
         if not own:
             return Response(template, 0, free)
-        for item in min((self.values.holders.get(key, []) for key in own), key=len):
+        for item in min(map(self.values.holders, own), key=len):
             if all(self.values.has(item, key) for key in own):
                 return Response(template, item, free)
         return None

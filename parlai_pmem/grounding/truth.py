@@ -23,7 +23,7 @@ def is_outdated(
     """Whether its plain text is about an item that the new knowledge base lacks, or has changed."""
     keys = [key for part in template.parts for each in old.find(part)[1] for key in each.keys]
     for key in keys:
-        for item in old.holders.get(key, ()) if old.slot_of[key] in anchors else ():
+        for item in old.holders(key) if old.slot_of[key] in anchors else ():
             was, row = old.kb.rows[item - 1], new.find(old.kb.rows[item - 1][NAME])
             columns = [old.slot_of[spoken] for spoken in keys if old.has(item, spoken)]
             if row is None or any(new.rows[row][column] != was[column] for column in columns):

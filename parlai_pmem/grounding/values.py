@@ -4,14 +4,19 @@ A *slot* is a kind of value: a column, or one more, such as a day. A *key* numbe
 one slot. An item's key is that of its name, which is its row's number from 1. Key 0 is no value.
 """
 
+import copy
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
+from itertools import chain, repeat, zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
+from parlai_pmem.bulk import without_collections
+from parlai_pmem.caching import cached_on_argument
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase, name_key
 from parlai_pmem.grounding.numbers import numeric_columns
+from parlai_pmem.grounding.phrases import Phrases
 from parlai_pmem.grounding.words import phrase, split_with_places
 
 NAME = 0  # the slot of the items' names
@@ -27,43 +32,44 @@ class Mention(NamedTuple):
 
 
 class Values:
-    def __init__(
-        self,
-        kb: KnowledgeBase,
-        unlisted: Mapping[str, Sequence[str]] | None = None,
-        aliases: Iterable[Sequence[str]] = (),
-    ) -> None:
-        """`unlisted` maps slots to more values. An alias is (phrase, slot, value)."""
-        unlisted = unlisted or {}
+    """`Values.of` makes one. A knowledge base is indexed once, however often it is extended."""
+
+    def __init__(self, kb: KnowledgeBase) -> None:
         self.kb = kb
-        self.slots = list(dict.fromkeys([*kb.columns, *unlisted]))
+        self.slots = list(kb.columns)
         self.spellings = [""]
         self.slot_of = [-1]
         self.keys_in: list[list[int]] = [[] for _ in self.slots]
-        self.holders: dict[int, list[int]] = {}  # the items that have each value
         self.cells = np.zeros((len(kb.rows) + 1, len(kb.columns)), dtype=np.int32)
-        self._keys: dict[str, tuple[int, ...]] = {}
-        self._lengths: dict[str, list[int]] = {}  # of the phrases that start with each word
-
+        self._phrases = Phrases()
         for column in range(len(kb.columns)):
-            self._add_column(column)
-        for name, spellings in unlisted.items():
-            for spelling in spellings:
-                self._intern(self.slots.index(name), spelling)
-        for alias, name, value in aliases:
-            if key := self.key(self.slots.index(name), value):
-                self._index(alias, key)
+            cells = [row[column] for row in kb.rows]
+            keys = {cell: self._intern(column, cell) for cell in dict.fromkeys(cells) if cell}
+            self.cells[1:, column] = list(map(keys.get, cells, repeat(0)))
+        self._in_kb = range(1, len(self))
+        # The items, ordered by the keys that they have, and where each key's end.
+        self._holders = (self.cells.argsort(None, "stable") // len(kb.columns)).astype("i").data
+        self._ends = np.bincount(self.cells.ravel()).cumsum().data
         self.matching = lru_cache(maxsize=4096)(self._matching)
+
+    @staticmethod
+    def of(
+        kb: KnowledgeBase,
+        unlisted: Mapping[str, Sequence[str]] | None = None,
+        aliases: Sequence[Sequence[str]] = (),
+    ) -> "Values":
+        """`unlisted` maps slots to more values. An alias is (phrase, slot, value)."""
+        return _indexed(kb)._with(unlisted or {}, aliases) if unlisted or aliases else _indexed(kb)
 
     def __len__(self) -> int:
         return len(self.spellings)
 
     @cached_property
     def words(self) -> frozenset[str]:
-        return frozenset(word for words in self._keys for word in words.split(" "))
+        return frozenset(chain.from_iterable(map(str.split, self._phrases.keys, repeat(" "))))
 
     def keys(self, text: str) -> tuple[int, ...]:
-        return self._keys.get(phrase(text), ())
+        return self._phrases.keys.get(phrase(text), ())
 
     def key(self, slot: int, text: str) -> int:
         return self.key_among(self.keys(text), slot)
@@ -74,9 +80,20 @@ class Values:
                 return key
         return 0
 
+    @property
+    def unlisted_keys(self) -> range:
+        return range(self._in_kb.stop, len(self))
+
+    def is_in_kb(self, key: int) -> bool:
+        return key in self._in_kb
+
+    def holders(self, key: int) -> Sequence[int]:
+        """The items that have this value, in the knowledge base's order."""
+        return self._holders[self._ends[key - 1] : self._ends[key]] if key in self._in_kb else ()
+
     def has(self, item: int, key: int) -> bool:
         column = self.slot_of[key]
-        return column < len(self.kb.columns) and self.cells[item, column] == key
+        return column < len(self.kb.columns) and self.cells.item(item, column) == key
 
     def names(self, items: Iterable[int]) -> tuple[str, ...]:
         return tuple(self.kb.rows[item - 1][NAME] for item in items)
@@ -86,60 +103,62 @@ class Values:
         return np.flatnonzero(self.cells[:, columns].all(axis=1))
 
     def find(self, text: str) -> tuple[list[str], list[Mention]]:
-        """The text's words, and the values among them: leftmost first, then longest."""
+        """The text's words, and the values among them."""
         words, places = split_with_places(text)
-        mentions = []
-        stop = 0
-        for first, word in enumerate(words):
-            if first < stop or word not in self._lengths:
-                continue
-            for length in self._lengths[word]:
-                if first + length > len(words):
-                    continue
-                if keys := self._keys.get(" ".join(words[first : first + length])):
-                    stop = first + length
-                    start, end = places[first][0], places[stop - 1][1]
-                    mentions.append(Mention(start, end, first, stop, keys))
-                    break
-        return words, mentions
+        return words, [
+            Mention(places[first][0], places[stop - 1][1], first, stop, keys)
+            for first, stop, keys in self._phrases.find(words)
+        ]
 
     def _matching(self, keys: tuple[int, ...]) -> Sequence[int]:
         """The items that have all of these values, in the knowledge base's order."""
         if not keys:
             return range(1, len(self.cells))
-        items = np.array(min((self.holders.get(key, []) for key in keys), key=len), dtype=int)
-        if not len(items):  # perhaps for a key that only one dialog has
-            return []
-        columns = [self.slot_of[key] for key in keys]
-        return items[(self.cells[items][:, columns] == keys).all(axis=1)].tolist()
+        fewest = min(map(self.holders, keys), key=len)
+        if len(keys) == 1 or not fewest:
+            return fewest
+        items = np.asarray(fewest)
+        for key in keys:
+            items = items[self.cells[items, self.slot_of[key]] == key]
+        return items.data
 
-    def _add_column(self, column: int) -> None:
-        cells = [row[column] for row in self.kb.rows]
-        add = self._add if column == NAME else self._intern  # two names are two items, always
-        keys = {cell: add(column, cell) for cell in dict.fromkeys(cells) if cell}
-        self.cells[1:, column] = column_keys = [keys.get(cell, 0) for cell in cells]
-        for item, key in enumerate(column_keys, 1):
-            self.holders.setdefault(key, []).append(item)
+    def _with(
+        self, unlisted: Mapping[str, Sequence[str]], aliases: Iterable[Sequence[str]]
+    ) -> "Values":
+        twin = copy.copy(self)
+        vars(twin).pop("words", None)
+        twin.slots = list(dict.fromkeys([*self.slots, *unlisted]))
+        twin.spellings, twin.slot_of = list(self.spellings), list(self.slot_of)
+        twin.keys_in = [list(keys) for keys, _ in zip_longest(self.keys_in, twin.slots, fillvalue=())]
+        twin._phrases = self._phrases.copy()
+        for name, spellings in unlisted.items():
+            for spelling in spellings:
+                twin._intern(twin.slots.index(name), spelling)
+        for alias, name, value in aliases:
+            if key := twin.key(twin.slots.index(name), value):
+                twin._phrases.add(alias, key)
+        return twin
 
     def _intern(self, slot: int, spelling: str) -> int:
-        return self.key(slot, spelling) or self._add(slot, spelling)
-
-    def _add(self, slot: int, spelling: str) -> int:
+        words = phrase(spelling)
+        is_item = slot == NAME and len(self.spellings) < len(self.cells)  # two names are two items
+        alike = self._phrases.keys.get(words)
+        if alike and not is_item and (key := self.key_among(alike, slot)):
+            return key
         key = len(self.spellings)
         self.spellings.append(spelling)
         self.slot_of.append(slot)
         self.keys_in[slot].append(key)
         # A cell such as "-" or "?" is no reason to read punctuation as a value.
         if spelling.strip(_PUNCTUATION):
-            self._index(phrase(spelling), key)
+            self._phrases.add(words, key)
         return key
 
-    def _index(self, words: str, key: int) -> None:
-        self._keys[words] = (*self._keys.get(words, ()), key)
-        lengths = self._lengths.setdefault(words.partition(" ")[0], [])
-        if (length := words.count(" ") + 1) not in lengths:
-            lengths.append(length)
-            lengths.sort(reverse=True)
+
+@cached_on_argument
+@without_collections()
+def _indexed(kb: KnowledgeBase) -> Values:
+    return Values(kb)
 
 
 def profile_slot(attribute: str) -> str:
@@ -147,6 +166,7 @@ def profile_slot(attribute: str) -> str:
     return f"profile.{name_key(attribute)}"
 
 
+@cached_on_argument
 def anchor_columns(kb: KnowledgeBase) -> list[int]:
     """The columns that tell which item is meant: its name, and text that hardly any two share."""
     numeric = numeric_columns(kb)

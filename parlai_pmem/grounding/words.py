@@ -2,32 +2,44 @@
 
 import re
 import unicodedata
+from itertools import accumulate
 
 from parlai_pmem.caching import cached_by_word
 
 _IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"  # written without spaces: each stands alone
 _MARKS = "\u0300-\u036f\u0900-\u0963\u0981-\u0df4\u0e31-\u0e4e"  # accents; Indic and Thai vowels
-_LETTERS = rf"(?:[^\W\d_{_IDEOGRAPHS}]|[{_MARKS}])+"
+_LETTERS = rf"(?:[^\W\d_{_IDEOGRAPHS}]++|[{_MARKS}]++)++"
 _ACCENT = re.compile("[\u0300-\u036f]")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 _TRAILING_ZEROS = re.compile(r"\.00?$|(?<=\.\d)0$")
 # Underscores separate words, so `pizza_hut` is "Pizza Hut". "It's" is `it` and `'s`, so that
 # the size "S" isn't found in it.
-_WORD = re.compile(rf"\d+(?:[.,]\d+)*|(?:(?<=\w)['\u2019])?{_LETTERS}|[^\s_]")
+_WORD = re.compile(rf"(\d+(?:[.,]\d+)*|(?:(?<=\w)['\u2019])?{_LETTERS}|[^\s_])")
+_DECIMAL = re.compile(r"[.,]\d")
 
 
 def split(text: str) -> list[str]:
-    return [_fold(word) for word in _WORD.findall(text)]
+    if _is_plain(text):
+        return _WORD.findall(text.lower())
+    return list(map(_fold, _WORD.findall(text)))
 
 
 def split_with_places(text: str) -> tuple[list[str], list[tuple[int, int]]]:
-    matches = list(_WORD.finditer(text))
-    return [_fold(match[0]) for match in matches], [match.span() for match in matches]
+    is_plain = _is_plain(text)
+    pieces = _WORD.split(text.lower() if is_plain else text)  # every other one is a word
+    ends = accumulate(map(len, pieces))
+    places = list(zip(ends, ends, strict=False))
+    return pieces[1::2] if is_plain else list(map(_fold, pieces[1::2])), places
 
 
 def phrase(text: str) -> str:
     """What all spellings of one value have in common."""
     return " ".join(split(text))
+
+
+def _is_plain(text: str) -> bool:
+    """Whether `_fold` would do no more than lower its words."""
+    return text.isascii() and not _DECIMAL.search(text)
 
 
 @cached_by_word

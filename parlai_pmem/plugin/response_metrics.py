@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from functools import cache, lru_cache
+from functools import cache
 
 from parlai.core.metrics import AverageMetric, Metric
 
+from parlai_pmem.caching import cached_on_argument
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 from parlai_pmem.grounding.values import Values, anchor_columns
 
@@ -53,10 +54,10 @@ class Accuracies(Averages):
             self.add(f"hits@{k}", label in best[:k])
 
 
-@lru_cache(maxsize=4)
+@cached_on_argument
 def _entity_test(kb: KnowledgeBase) -> Callable[[str], bool]:
     """Whether a text names an item, or has a value that is one item's own."""
-    values, anchors = Values(kb), anchor_columns(kb)
+    values, anchors = Values.of(kb), anchor_columns(kb)
 
     @cache
     def has_entity(text: str) -> bool:

@@ -35,7 +35,7 @@ class Tables(NamedTuple):
     hole_slots: Tensor  # [holes]
     open: Tensor  # [open templates]
     listed: Tensor  # [rows] each one's template
-    listed_choices: Tensor  # [K, rows] which of the `choices` each makes
+    listed_terms: Tensor  # [rows, terms] its template, then T + each of the `choices` that it makes
     choices: Tensor  # [2, choices] a factor, and a key's place in `keys`
     keys: Tensor  # the distinct keys of the listed rows, in order
 
@@ -154,6 +154,7 @@ class Candidates:
         keys = torch.cat([_long([0]), row_keys.flatten()]).unique()
         codes = factor_table[listed] * len(keys) + torch.searchsorted(keys, row_keys)
         choices, listed_choices = codes.unique(return_inverse=True)
+        terms = torch.cat([listed[:, None], len(templates) + listed_choices], dim=1)
 
         words, columns, wordings = self._words()
         ids = featurizer.vocabularies.grounding.id
@@ -169,7 +170,7 @@ class Candidates:
             hole_slots=_long([slot for slot, _ in holes]),
             open=torch.arange(len(self.open)),
             listed=listed,
-            listed_choices=listed_choices.T.contiguous(),
+            listed_terms=terms if len(keys) > 1 else listed[:, None],
             choices=torch.stack([choices // len(keys), choices % len(keys)]),
             keys=keys,
         )

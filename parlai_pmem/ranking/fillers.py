@@ -5,11 +5,13 @@ Neither looks at what an item or a value is called, so both carry over to ones t
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from parlai_pmem.grounding.state import IN_FOCUS, ITEM_FLAGS, OFFERED, RETURNED
 from parlai_pmem.ranking.batch import Batch
 from parlai_pmem.ranking.candidates import Tables
 from parlai_pmem.ranking.catalog import Catalog
+from parlai_pmem.ranking.embeddings import Embeddings
 from parlai_pmem.ranking.scores import IMPOSSIBLE
 from parlai_pmem.ranking.transcript import SOURCES
 
@@ -33,10 +35,9 @@ class ItemScorer(nn.Module):
         self.from_query = nn.Linear(width, _HIDDEN, bias=False)
         self.template_weights = nn.Linear(width, features + _HIDDEN + 1)
         self.query_weights = nn.Linear(width, features + _HIDDEN + 1, bias=False)
-        self.profile_weights = nn.EmbeddingBag(profile_values, features, mode="sum", padding_idx=0)
+        self.profile_weights = Embeddings(profile_values, features, deviation=0)
         self.plain_weights = nn.Parameter(torch.zeros(features))
         nn.init.zeros_(self.query_weights.weight)
-        nn.init.zeros_(self.profile_weights.weight)
         self.flags: Tensor
         self.register_buffer("flags", torch.tensor(ITEM_FLAGS), persistent=False)
 
@@ -47,7 +48,7 @@ class ItemScorer(nn.Module):
         needs: Tensor,
         batch: Batch,
         catalog: Catalog,
-        embed: nn.EmbeddingBag,
+        embed: Embeddings,
     ) -> Tensor:
         """[N, templates, 1 + items]. `needs` has the columns that each template speaks of."""
         # Weight 0 of each is the score of the items that the dialog doesn't know.
@@ -59,10 +60,10 @@ class ItemScorer(nn.Module):
         # Most of the [N, items] grid is padding, so only its real places are worked on.
         places, grid = batch.item_places, batch.items.shape[:2]
         turn = places // grid[1]
-        keys, flags = batch.items.flatten(0, 1)[places].unbind(1)
-        cells = catalog.cells[keys]
-        filled, wanted = cells > 0, batch.wanted[turn]
-        in_profile = cells[:, None] == batch.profile_keys[batch.window[turn]]
+        keys, flags = batch.items.flatten(0, 1).index_select(0, places).unbind(1)
+        cells = catalog.cells.index_select(0, keys)
+        filled, wanted = cells > 0, batch.wanted.index_select(0, turn)
+        in_profile = cells[:, None] == batch.profile_keys.index_select(0, batch.window[turn])
         facts = [
             (flags[:, None] & self.flags) > 0,
             (in_profile & filled[:, None]).flatten(1),
@@ -70,20 +71,21 @@ class ItemScorer(nn.Module):
             (cells != wanted) & (wanted > 0),
         ]
         # A value that training never saw counts as its column's average.
-        ids = catalog.categories[keys]
-        averages = embed(catalog.seen) / (catalog.seen > 0).sum(1, keepdim=True).clamp(min=1)
-        categories = embed(ids) + (ids == 0).to(averages.dtype) @ averages
+        ids = catalog.categories.index_select(0, keys)
+        seen = functional.embedding(catalog.seen, embed.weight, padding_idx=0).sum(1)
+        averages = seen / (catalog.seen > 0).sum(1, keepdim=True).clamp(min=1)
+        categories = embed(ids).addmm((ids == 0).to(averages.dtype), averages)
         standing = _standing(catalog.numbers[batch.items[..., 0]], batch.items[..., 1])
-        parts = categories, torch.cat(facts, 1), standing.flatten(0, 1)[places]
+        parts = categories, torch.cat(facts, 1), standing.flatten(0, 1).index_select(0, places)
         items = torch.cat(parts, dim=1)
-        # What this profile likes in an item, whatever is being said of it.
-        taste = (self.plain_weights + self.profile_weights(batch.profile)) * _TASTE_GAIN
-        by_taste = (items * taste.index_select(0, batch.window[turn])).sum(1, keepdim=True)
-        hidden = (self.from_item(items) + self.from_query(query).index_select(0, turn)).relu()
+        hidden = (self.from_item(items) + self.from_query(query).index_select(0, turn)).relu_()
         items = torch.cat([items, hidden], dim=1)
 
-        for_any = (items * by_query[:, 1:].index_select(0, turn)).sum(1, keepdim=True)
-        known = items @ by_template[:, 1:].T + for_any + by_taste
+        # What this profile likes in an item, whatever is being said of it.
+        taste = (self.plain_weights + self.profile_weights(batch.profile)) * _TASTE_GAIN
+        taste = functional.pad(taste, (0, _HIDDEN)).index_select(0, batch.window)
+        for_any = (items * (by_query[:, 1:] + taste).index_select(0, turn)).sum(1, keepdim=True)
+        known = for_any.addmm(items, by_template[:, 1:].T)
         known = known.where((~filled).to(needs.dtype) @ needs.T == 0, IMPOSSIBLE)
         known = known.new_full((grid.numel(), len(needs)), IMPOSSIBLE).index_copy(0, places, known)
         return torch.cat([unknown, known.unflatten(0, grid).mT], dim=2)
@@ -124,17 +126,19 @@ class ValueScorer(nn.Module):
         self.any_hole = nn.Parameter(torch.randn(WIDTH) * 0.1)
 
     def forward(
-        self, query: Tensor, batch: Batch, tables: Tables, embed: nn.EmbeddingBag
+        self, query: Tensor, batch: Batch, tables: Tables, embed: Embeddings
     ) -> tuple[Tensor, Tensor]:
         """[N, holes, 1 + mentions], and the keys [N, mentions]. A value's best mention counts."""
-        keys, slots, sources, times = batch.mentions[..., :4].unbind(2)
+        keys, slots, sources, times = batch.mentions[..., :4].permute(2, 0, 1).contiguous()
         same_slot = ((slots[..., None] == slots[:, None]) & (keys > 0)[:, None]).triu(1)
         later_alike = (same_slot & (sources[..., None] == sources[:, None])).sum(2)
         recency = (sources * _RECENCIES + later_alike.clamp(max=_RECENCIES - 1)) * 2
         age = ((batch.time[:, None] - times + 1) // 2).clamp(0, _AGES - 1)
-        words = embed(batch.mentions[..., 4:].flatten(0, 1)).unflatten(0, keys.shape)
-        mentions = words + self.recency(recency + same_slot.any(2)) + self.age(age)
-        mentions = mentions + (mentions + self.from_query(query)[:, None]).relu()
+        when = ((recency + same_slot.any(2)) * _AGES + age).flatten()
+        timings = (self.recency.weight[:, None] + self.age.weight).flatten(0, 1)
+        words = embed(batch.mentions[..., 4:].flatten(0, 1))
+        mentions = (words + timings.index_select(0, when)).unflatten(0, keys.shape)
+        mentions = mentions + (mentions + self.from_query(query)[:, None]).relu_()
 
         holes = embed(tables.hole_words) + self.any_hole
         fits = (tables.hole_slots[:, None] == slots[:, None]) & (keys > 0)[:, None]

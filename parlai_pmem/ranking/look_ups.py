@@ -49,7 +49,7 @@ def lacks(kb: KnowledgeBase, rows: Iterable[Row]) -> bool:
 def named_in(text: str, domain: Domain) -> list[Row]:
     values = domain.values
     keys = (key for mention in values.find(text)[1] for key in mention.keys)
-    named = (values.holders.get(key, ()) for key in keys if values.slot_of[key] in domain.anchors)
+    named = (values.holders(key) for key in keys if values.slot_of[key] in domain.anchors)
     return [domain.kb.rows[item - 1] for items in named for item in items[:1]]
 
 

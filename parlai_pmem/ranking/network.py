@@ -10,6 +10,7 @@ from parlai_pmem.grounding.state import IN_FOCUS, NAMED_BY_SYSTEM, NAMED_BY_USER
 from parlai_pmem.ranking.batch import Batch
 from parlai_pmem.ranking.candidates import Tables
 from parlai_pmem.ranking.catalog import Catalog, Schema
+from parlai_pmem.ranking.embeddings import Embeddings, bag_numbers
 from parlai_pmem.ranking.features import HISTORY, MARK, VALUE_WORD, Featurizer
 from parlai_pmem.ranking.fillers import WIDTH, ItemScorer, ValueScorer
 from parlai_pmem.ranking.memories import AgeingMemory, IndexedMemory, Memory, ages_and_mask
@@ -41,25 +42,25 @@ class PersonalizedMemN2N(nn.Module):
         self.config = config = featurizer.config
         sizes, width = featurizer.vocabularies, config.embedding_size
         columns = len(featurizer.domain.kb.columns)
-        self.A = _embedding(len(sizes.utterance), width)
-        self.W = _embedding(len(sizes.response), width)
+        self.A = Embeddings(len(sizes.utterance), width)
+        self.W = Embeddings(len(sizes.response), width)
         if config.context_memory and config.context_attention:
             kind = AgeingMemory if config.time_features == "age" else IndexedMemory
             self.context_memory: AgeingMemory | IndexedMemory = kind(width)
         if config.profile_words == "split":
             self.profile_memory = Memory(width)
         if config.profile_embedding or config.tendency_weights:
-            self.P = _embedding(len(sizes.profile), width)
+            self.P = Embeddings(len(sizes.profile), width)
         if config.global_memory:
             self.global_memory = Memory(width)
             nn.init.zeros_(self.global_memory.R.weight)
         if config.preference:
             grades = _GRADES if config.mentioned == "graded" else 1
-            self.E = _embedding(len(sizes.profile), grades * columns)
+            self.E = Embeddings(len(sizes.profile), grades * columns)
         if config.xavier:
             for name, weight in self.named_parameters():
                 nn.init.xavier_uniform_(weight)
-                if isinstance(self.get_submodule(name.rpartition(".")[0]), nn.EmbeddingBag):
+                if isinstance(self.get_submodule(name.rpartition(".")[0]), Embeddings):
                     weight.data[0] = 0  # padding
         if config.preference and config.positive_preference:
             self.E.weight.data.abs_()
@@ -68,7 +69,7 @@ class PersonalizedMemN2N(nn.Module):
             self.residual = nn.Sequential(
                 nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width)
             )
-            self.G = _embedding(len(sizes.grounding), WIDTH, deviation=0)
+            self.G = Embeddings(len(sizes.grounding), WIDTH, deviation=0)
             attributes, numeric = len(featurizer.attributes), len(schema.numeric)
             self.items = ItemScorer(width, len(sizes.profile), attributes, columns, numeric)
             self.values = ValueScorer(width)
@@ -161,7 +162,8 @@ class PersonalizedMemN2N(nn.Module):
             scores = scores * (profile @ responses.T).sigmoid().index_select(0, batch.window)
         bias = None
         if self.config.preference:
-            bias = self.preference(batch.profile)[batch.window, 0] @ tables.columns.T
+            columns = tables.columns[tables.item_templates]
+            bias = (self.preference(batch.profile)[:, 0] @ columns.T).index_select(0, batch.window)
         choices, keys = self._score_fillers(query, responses, bias, batch, tables, knowledge)
         is_listed = (keys < knowledge.listed_keys)[:, tables.takes_mentions]
         named = ((choices > IMPOSSIBLE / 2) & is_listed)[..., 1:].sum(2)
@@ -177,13 +179,13 @@ class PersonalizedMemN2N(nn.Module):
         if not self.training or not self.config.word_dropout:
             return self.A(*bags)
         ids, offsets = bags
-        rates = self.dropout_rates[ids]
+        rates = self.dropout_rates.index_select(0, ids)
         is_muffled = torch.rand(len(offsets), device=ids.device) < 2 * self.config.word_dropout
-        bag = torch.bucketize(torch.arange(len(ids), device=ids.device), offsets, right=True) - 1
-        rates = torch.where(is_muffled[bag] & (rates > 0), _MUFFLED_DROPOUT, rates)
+        is_muffled = is_muffled.index_select(0, bag_numbers(ids, offsets))
+        rates = torch.where(is_muffled & (rates > 0), _MUFFLED_DROPOUT, rates)
         others = torch.randperm(len(ids), device=ids.device)
         draws = torch.rand_like(rates)
-        strays = ids[others] * ((rates[others] > 0) & (draws < rates * _STRAY_SHARE))
+        strays = (ids * (rates > 0)).index_select(0, others) * (draws < rates * _STRAY_SHARE)
         return self.A(torch.where(draws < rates, strays, ids), offsets)
 
     def _read_context(
@@ -214,7 +216,7 @@ class PersonalizedMemN2N(nn.Module):
     def _read_global(self, query: Tensor, batch: Batch, entries: GlobalEntries) -> Tensor:
         """Lines 7 and 8, at each hop. Equal utterances are one entry, weighed by their count."""
         memory = self.A(*entries.utterances)
-        log_counts = entries.log_counts[batch.group[batch.window]]
+        log_counts = entries.log_counts.index_select(0, batch.group[batch.window])
         for _ in range(self.config.hops):
             query = query + self.global_memory(query, memory, log_counts)
         return query
@@ -230,11 +232,11 @@ class PersonalizedMemN2N(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         """The `choices` and `keys` of `Scores`."""
         about = tables.item_templates
-        items = self.items(
-            query, responses[about], tables.columns[about], batch, knowledge.catalog, self.G
-        )
+        templates = responses.index_select(0, about)
+        items = self.items(query, templates, tables.columns[about], batch, knowledge.catalog, self.G)
         if bias is not None:  # equation 9: only an item that the dialog knows gets the bias
-            items = torch.cat([items[..., :1], items[..., 1:] + bias[:, about, None]], dim=2)
+            is_known = torch.arange(items.shape[2], device=items.device) > 0
+            items = items.addcmul(bias[..., None], is_known)
         values, value_keys = self.values(query, batch, tables, self.G)
 
         size = max(items.shape[2], values.shape[2])
@@ -245,10 +247,3 @@ class PersonalizedMemN2N(nn.Module):
             for each in (batch.items[..., 0], value_keys)
         ]
         return torch.cat(factors, dim=1), torch.stack(keys, dim=1)
-
-
-def _embedding(size: int, width: int, deviation: float = 0.1) -> nn.EmbeddingBag:
-    bag = nn.EmbeddingBag(size, width, mode="sum", padding_idx=0)
-    with torch.no_grad():
-        bag.weight[1:] *= deviation
-    return bag

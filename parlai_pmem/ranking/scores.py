@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding_bag, pad
 
 from parlai_pmem.ranking.candidates import Tables
 
@@ -41,16 +42,15 @@ class Scores:
     def listed(self) -> Tensor:
         """[N, rows]"""
         tables = self.tables
-        # Turns are kept along the last axis, so that each look-up copies a whole row.
-        scores = self.templates.T.contiguous().index_select(0, tables.listed)
+        terms = self.templates
         if len(tables.keys) > 1:
             factors, places = tables.choices
             taken = self._choices_of(tables.keys).flatten(1)
             taken = taken[:, tables.takes_mentions[factors] * len(tables.keys) + places]
-            terms = self.choices.flatten(1).gather(1, factors * self.keys.shape[2] + taken)
-            terms = terms.T.contiguous()
-            for choices in tables.listed_choices:
-                scores = scores + terms.index_select(0, choices)
+            chosen = self.choices.flatten(1).gather(1, factors * self.keys.shape[2] + taken)
+            terms = torch.cat([terms, chosen], dim=1)
+        # Turns are kept along the last axis, so that a row is the sum of a bag of terms.
+        scores = embedding_bag(tables.listed_terms, terms.T.contiguous(), mode="sum")
         return scores.T if self.allowed is None else scores.T.where(self.allowed, IMPOSSIBLE)
 
     def only_known(self) -> "Scores":
@@ -64,7 +64,8 @@ class Scores:
         log_others = self.others.log().clamp(min=IMPOSSIBLE)[..., None]
         counted = torch.cat([self.choices[..., :1] + log_others, self.choices[..., 1:]], dim=2)
         open_templates = self._sum_over_factors(log_sum_exp(counted))
-        return log_sum_exp(torch.cat([self.listed, open_templates], dim=1))
+        listed = log_sum_exp(self.listed)[:, None] if len(self.tables.listed) else self.listed
+        return log_sum_exp(torch.cat([listed, open_templates], dim=1))
 
     def of(self, located: Tensor) -> Tensor:
         """[N]: the score of one candidate for each turn, given as `Candidates.locate` does."""
@@ -100,7 +101,7 @@ class Scores:
 
         rows = len(tables.listed)
         scores, places = _top(torch.cat([self.listed, scores.flatten(1)], dim=1), k)
-        padded = torch.nn.functional.pad(torch.stack(keys, dim=3).flatten(1, 2), (0, 0, 1, 0))
+        padded = pad(torch.stack(keys, dim=3).flatten(1, 2), (0, 0, 1, 0))
         turns = torch.arange(len(places), device=places.device)[:, None]
         entries = torch.where(places < rows, places, rows + (places - rows) // k)
         return Best(scores, entries, padded[turns, (places - rows + 1).clamp(min=0)])

@@ -55,7 +55,7 @@ def _volunteer_answers(dialog: Dialog, domain: Domain) -> Dialog:
             continue
         keys = [mention.keys for mention in domain.find(turn.text)[1]]
         slots = {domain.values.slot_of[each[0]] for each in keys}
-        is_plain = all(len(each) == 1 and each[0] in domain.values.holders for each in keys)
+        is_plain = all(len(each) == 1 and domain.values.is_in_kb(each[0]) for each in keys)
         if 0 < request_end < len(turns) and keys and is_plain and not slots & stated:
             turns.pop()  # the question
             turns[request_end - 1] = _joined(turns[request_end - 1], turn)
