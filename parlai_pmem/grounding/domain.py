@@ -93,9 +93,11 @@ class Domain:
     def parse_with_copies(self, text: str, copied: Mapping[int, str]) -> Response:
         """Like `parse`, in a dialog whose user has said values that we don't list."""
         words, places = split_with_places(text)
+        spoken = set(words)
         copies = [
             Mention(places[first][0], places[stop - 1][1], first, stop, (key,))
             for key, value in zip(copied, map(split, copied.values()), strict=True)
+            if spoken.issuperset(value)
             for first in range(len(words))
             if words[first : (stop := first + len(value))] == value
         ]

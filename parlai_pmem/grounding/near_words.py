@@ -12,6 +12,8 @@ from itertools import pairwise, product
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from parlai_pmem.bulk import without_collections
+
 Pieces = list[tuple[slice, dict[str, list[str]]]]  # where each is, and the words that have it there
 
 
@@ -33,6 +35,7 @@ class NearWords:
         )
         return [each for each, _, _ in found]
 
+    @without_collections()
     def _cut(self, length: int, edits: int) -> Pieces:
         starts = [nth * (length + 1) // (edits + 1) for nth in range(edits + 2)]
         pieces: Pieces = [(slice(a, max(a, b - 1)), defaultdict(list)) for a, b in pairwise(starts)]

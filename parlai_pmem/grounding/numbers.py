@@ -9,12 +9,12 @@ from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 # One number, with perhaps a currency before it or a unit after it. Spaces may group thousands.
 _NUMBER = re.compile(
     r"(?:[A-Z]{3} |[A-Z]{0,2}[^\w\s+.-] ?)?"
-    r"(?P<number>[-\u2212]?(?:\d+(?:[.,:]\d+|[\s']\d{3}(?!\d))*|\.\d+))"
+    r"(?P<number>[-\u2212]?(?:\d+(?:[.,:]\d+|[\s']\d{3}(?!\d))*|\.\d+)(?:[eE][-+]\d+)?)"
     r"(?P<after>\D{0,12})"
 )
 _ISO_DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)")
 _CLOCK = re.compile(r"(\d\d?)(?:[:.](\d\d))? ?([ap])m", re.IGNORECASE)
-_DECIMAL_COMMA = re.compile(r",(\d{1,2}|\d{4,})$|\.\d{3},|^-?0,")
+_DECIMAL_COMMA = re.compile(r",(\d{1,2}|\d{4,})$|\.\d{3},|^-?0,|,\d+[eE]")
 _MAX_DIGITS = 15
 _NO_UNITS = {"", "am", "pm"}
 _SAMPLE = 200  # cells that decide whether a column is numeric

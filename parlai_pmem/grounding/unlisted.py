@@ -19,6 +19,7 @@ Unlisted = dict[str, list[str]]  # a slot's name -> its values
 
 MAX_WORDS = 4  # of a value or an alias that no span marks
 MANY_VALUES = 8  # of an attribute; with fewer, each can have its own wording
+_LONGEST_ECHO = 50  # words; a response that repeats more is quoting, not filling a hole
 _GAP = "\0"
 
 
@@ -173,8 +174,8 @@ def _repeats(text: str, run: Sequence[int], heard: str) -> Iterator[Mention]:
     words, places = split_with_places(text)
     first = run[0]
     while first <= run[-1]:
-        stop = first
-        while stop <= run[-1] and f" {' '.join(words[first : stop + 1])} " in heard:
+        stop, last = first, min(run[-1], first + _LONGEST_ECHO - 1)
+        while stop <= last and f" {' '.join(words[first : stop + 1])} " in heard:
             stop += 1
         if stop > first and words[first][0].isalnum():
             yield Mention(places[first][0], places[stop - 1][1], first, stop, ())

@@ -15,6 +15,7 @@ _TRAILING_ZEROS = re.compile(r"\.00?$|(?<=\.\d)0$")
 # Underscores separate words, so `pizza_hut` is "Pizza Hut". "It's" is `it` and `'s`, so that
 # the size "S" isn't found in it.
 _WORD = re.compile(rf"(\d+(?:[.,]\d+)*|(?:(?<=\w)['\u2019])?{_LETTERS}|[^\s_])")
+_LONGEST_WORD = 1000  # normalizing takes quadratic time in a run of accents
 _DECIMAL = re.compile(r"[.,]\d")
 
 
@@ -39,13 +40,13 @@ def phrase(text: str) -> str:
 
 def _is_plain(text: str) -> bool:
     """Whether `_fold` would do no more than lower its words."""
-    return text.isascii() and not _DECIMAL.search(text)
+    return text.isascii() and len(text) <= _LONGEST_WORD and not _DECIMAL.search(text)
 
 
 @cached_by_word
 def _fold(word: str) -> str:
     """One form for "José" and "JOSE", and one for "1,200.50", "1200.5" and "1200,5"."""
-    word = _ACCENT.sub("", unicodedata.normalize("NFKD", word)).casefold() or word
+    word = _ACCENT.sub("", unicodedata.normalize("NFKD", word[:_LONGEST_WORD])).casefold() or word
     if not word[0].isdigit():
         return word.replace("\u2019", "'").replace(" ", "") or "?"
     return _TRAILING_ZEROS.sub("", word.replace(",", "" if _THOUSANDS.fullmatch(word) else "."))
