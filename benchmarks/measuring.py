@@ -1,7 +1,10 @@
-"""Times real processes, and prints what they did as a table."""
+"""Times real processes, and prints what they did as a table.
+
+A child's peak memory counts from its parent's, so what needs torch runs `in_new_process`.
+"""
 
 import os
-import resource
+import re
 import subprocess
 import sys
 import time
@@ -54,8 +57,9 @@ def _fall_silent() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def peak_gigabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / _KB_PER_GB
+def peak_gigabytes(process: int | str = "self") -> float:
+    status = Path(f"/proc/{process}/status").read_text()
+    return int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) / _KB_PER_GB
 
 
 @contextmanager
@@ -69,7 +73,8 @@ def figure(number: object) -> str:
     """Three digits are more than the machine's noise allows."""
     if not isinstance(number, float):
         return f"{number:,}" if isinstance(number, int) else str(number)
-    return f"{number:,.0f}" if number >= 100 else f"{number:.1f}" if number >= 2 else f"{number:.2f}"
+    decimals = (number < 100) + (number < 2)
+    return f"{number:,.{decimals}f}"
 
 
 def print_table(rows: Iterable[Row]) -> None:

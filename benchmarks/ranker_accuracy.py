@@ -6,12 +6,12 @@ FOLDER keeps the models and results, and a corpus that has a result there isn't 
 """
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
 
-PARLAI = Path(sys.executable).with_name("parlai")
+from measuring import Row, print_table, run
+
 DOMAINS = Path(__file__).resolve().parents[1] / "tests" / "domains.py"
 
 GENERATED = [f"{name}-{size}" for name in ("films", "coaches") for size in (2000, 200)]
@@ -22,15 +22,12 @@ TASKS = {
     "demo": "response_ranking:demo",
     **{name: f"response_ranking --dialogs {name}.dialogs" for name in GENERATED},
 }
-
-
-def parlai(folder: Path, command: str) -> tuple[float, float]:
-    """The command's CPU seconds, and its peak memory in GB."""
-    process = subprocess.Popen([PARLAI, *command.split()], cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"parlai {command}: failed")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 2**20
+SHARES = {
+    "accuracy": "Accuracy",
+    "oov": "OOV",
+    "entity_accuracy": "Entity turns",
+    "dialog_accuracy": "Whole dialogs",
+}
 
 
 def measure(folder: Path, name: str) -> dict[str, float]:
@@ -38,30 +35,28 @@ def measure(folder: Path, name: str) -> dict[str, float]:
     if name in GENERATED:
         arguments = [*name.split("-"), folder / f"{name}.dialogs"]
         subprocess.run([sys.executable, DOMAINS, *arguments], check=True)
-    (folder / name).unlink(missing_ok=True)  # or an interrupted run would be resumed, and mistimed
-    seconds, memory = parlai(folder, f"train_model -m pmem -t {task} -mf {name}")
+    (folder / name).unlink(missing_ok=True)  # a resumed run would end at other weights
+    cost = run(f"parlai train_model -m pmem -t {task} -mf {name}", folder)
     result = json.loads((folder / f"{name}.trainstats").read_text())["final_test_report"]
     if task.startswith("personalized_babi"):
-        parlai(folder, f"eval_model -mf {name} -t {task} -dt test --oov true -rf oov.json")
+        run(f"parlai eval_model -mf {name} -t {task} -dt test --oov true -rf oov.json", folder)
         result["oov"] = json.loads((folder / "oov.json").read_text())["report"]["accuracy"]
     result["accuracy"] = result.get("exact_accuracy", result["accuracy"])
-    return {**result, "seconds": seconds, "memory": memory}
+    return {**result, **cost._asdict()}
+
+
+def row(folder: Path, name: str) -> Row:
+    path = folder / f"{name}.json"
+    if not path.exists():
+        path.write_text(json.dumps(measure(folder, name)))
+    result = json.loads(path.read_text())
+    shares = {h: f"{100 * result[key]:.2f}" if key in result else "" for key, h in SHARES.items()}
+    return {"Corpus": name, **shares}
 
 
 def main(folder: Path, names: list[str]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    print("| Corpus | Accuracy | OOV | Entity turns | Whole dialogs | CPU seconds | Peak GB |")
-    print("|---" * 7 + "|")
-    for name in names:
-        path = folder / f"{name}.json"
-        if not path.exists():
-            path.write_text(json.dumps(measure(folder, name)))
-        result = json.loads(path.read_text())
-        keys = ("accuracy", "oov", "entity_accuracy", "dialog_accuracy")
-        shares = " | ".join(f"{100 * result[key]:.2f}" if key in result else "" for key in keys)
-        print(
-            f"| {name} | {shares} | {result['seconds']:.0f} | {result['memory']:.1f} |", flush=True
-        )
+    print_table(row(folder.resolve(), name) for name in names)
 
 
 if __name__ == "__main__":

@@ -60,6 +60,7 @@ def _one_epoch(dialogs: Path) -> dict[str, float]:
     from parlai.scripts.eval_model import EvalModel
     from parlai.scripts.train_model import TrainLoop, setup_args
 
+    from parlai_pmem.commands import check
     from parlai_pmem.plugin.teacher import folder_corpus
 
     flags = f"-t response_ranking --dialogs {dialogs} -mf {dialogs}/model"
@@ -73,6 +74,8 @@ def _one_epoch(dialogs: Path) -> dict[str, float]:
         loop.train()
     with stopwatch(laps, "Evaluation, s"):
         EvalModel.main(*flags.split(), "-dt", "train:evalmode")
+    with stopwatch(laps, "`pmem check`, s"):
+        check.run(dialogs)
     return {**laps, "Peak GB": peak_gigabytes()}
 
 

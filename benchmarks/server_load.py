@@ -19,18 +19,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import cycle, islice
 from pathlib import Path
-from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
-import torch
+from measuring import PROGRAMS, peak_gigabytes
 
-from parlai_pmem import Assistant
 from parlai_pmem.dialogs.dialog import USER, Dialog
 from parlai_pmem.dialogs.folder import read_folder
-from parlai_pmem.plugin.task_corpus import task_corpus
 from parlai_pmem.serving.limits import Limits
-
-PMEM = Path(sys.executable).with_name("pmem")
 
 
 class Refused(Exception):
@@ -70,7 +65,13 @@ def said(dialog: Dialog) -> list[str]:
     return [turn.text for turn in dialog.turns if turn.speaker == USER]
 
 
-async def measure_speed(port: int, dialogs: Sequence[Dialog], seconds: float) -> bool:
+class Load(NamedTuple):
+    rate: float  # turns a second
+    differing: int  # answers unlike those given alone
+    errors: list[BaseException]
+
+
+async def crowd(port: int, dialogs: Sequence[Dialog], seconds: float) -> Load:
     first = await Client.connect(port)
     alone = [await first.talk(dialog, said(dialog)) for dialog in dialogs]
     counts: Counter[str] = Counter()
@@ -84,24 +85,8 @@ async def measure_speed(port: int, dialogs: Sequence[Dialog], seconds: float) ->
             counts["differing"] += sum(a != b for a, b in zip(answers, expected, strict=True))
 
     outcomes = await asyncio.gather(*map(repeat, dialogs, alone), return_exceptions=True)
-    rate, errors = counts["turns"] / (time.perf_counter() - began), list(filter(None, outcomes))
-    print(f"{len(dialogs)} clients at once: {counts['turns']:,} turns, {rate:.0f} a second")
-    print(f"Answers unlike those given alone: {counts['differing']}. Errors: {len(errors)}")
-    for error in errors[:5]:
-        print(f"  {error!r}")
-    return not (errors or counts["differing"])
-
-
-def measure_python(model: str, dialogs: Sequence[Dialog]) -> None:
-    torch.set_num_threads(1)
-    assistant, seconds = Assistant.load(model, device="cpu"), []
-    for dialog in dialogs:
-        conversation = assistant.start(dialog.profile)
-        for text in said(dialog):
-            start = time.perf_counter()
-            conversation.send(text)
-            seconds.append(time.perf_counter() - start)
-    print(f"A turn from Python, with no tagger: {1000 * median(seconds):.1f} ms at the median")
+    rate = counts["turns"] / (time.perf_counter() - began)
+    return Load(rate, counts["differing"], list(filter(None, outcomes)))
 
 
 async def open_and_leave(port: int, dialogs: Sequence[Dialog], options: argparse.Namespace) -> None:
@@ -125,7 +110,7 @@ async def open_and_leave(port: int, dialogs: Sequence[Dialog], options: argparse
 @contextmanager
 def serving(arguments: Sequence[str]) -> Iterator[tuple[int, int]]:
     """The server's process id and port."""
-    command = [str(PMEM), "serve", *arguments, "--port", "0"]
+    command = [PROGRAMS / "pmem", "serve", *arguments, "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             if not (address := server.stdout and server.stdout.readline()):
@@ -135,11 +120,9 @@ def serving(arguments: Sequence[str]) -> Iterator[tuple[int, int]]:
             server.terminate()
 
 
-def peak_megabytes(pid: int) -> int:
-    return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) // 1024
-
-
 def main() -> int:
+    from parlai_pmem.plugin.task_corpus import task_corpus  # ParlAI is slow to import
+
     parser = argparse.ArgumentParser(description=__doc__, epilog="The rest goes to pmem serve.")
     parser.add_argument("model")
     parser.add_argument("--dialogs", type=Path, metavar="DIR")
@@ -156,13 +139,14 @@ def main() -> int:
     dialogs = corpus.dialogs("test")
 
     scripts = list(islice(cycle(dialogs), options.clients))
-    measure_python(options.model, scripts)
     with serving([options.model, *for_server]) as (pid, port):
-        is_sound = asyncio.run(measure_speed(port, scripts, options.seconds))
-        before = peak_megabytes(pid)
+        rate, differing, errors = asyncio.run(crowd(port, scripts, options.seconds))
+        print(f"{len(scripts)} clients at once: {rate:.0f} turns a second")
+        print(f"Answers unlike those given alone: {differing}. Errors: {errors[:5] or 'none'}")
+        before = peak_gigabytes(pid)
         asyncio.run(open_and_leave(port, dialogs, options))
-        print(f"Peak resident memory: {before:,} MB before them, {peak_megabytes(pid):,} MB after")
-    return not is_sound
+        print(f"Peak resident memory: {before:.2f} GB before, {peak_gigabytes(pid):.2f} GB after")
+    return bool(differing or errors)
 
 
 if __name__ == "__main__":

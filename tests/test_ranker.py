@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 import torch
+from devices import StrictDevice
 from rankers import (
     PLANTS,
     PRESETS,
@@ -22,8 +23,8 @@ from parlai_pmem import InputError, Ranker, model_file
 from parlai_pmem.dialogs.demo import demo_corpus
 from parlai_pmem.dialogs.dialog import Dialog
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
-from parlai_pmem.ranking.batch import Window, collate, moved
 from parlai_pmem.ranking.choices import run_together
+from parlai_pmem.trainer import Trainer
 
 SWITCHES = ["grounding", "context_memory", "profile_embedding", "global_memory", "preference"]
 CONFIGS = {
@@ -115,21 +116,30 @@ def test_every_parameter_gets_a_gradient(ranker, corpus):
     assert [name for name, w in weights if w.grad is None or not w.grad.abs().sum() > 0] == []
 
 
-def test_forward_pass_makes_no_tensor_off_its_device(ranker, corpus):
-    """With `meta` as the default, a tensor made without a device would meet ours and raise."""
+@pytest.mark.parametrize("name", CONFIGS)
+def test_a_training_step_stays_on_the_device_and_never_waits(name, corpus):
+    ranker = untrained(corpus, **CONFIGS[name]).to("meta")
     dialog = corpus.dialogs("train")[0]
-    transcript = transcript_before(ranker, dialog, system_turns(dialog)[-1][0])
-    batch = moved(collate([Window(transcript, [transcript.query()], 0)], 250), torch.device("cpu"))
-    with torch.device("meta"):
-        scores = ranker.network(batch, ranker.candidates.tables, ranker.knowledge)
-        assert scores.best(3).scores[0, 0] <= scores.log_total()[0]
+    turns = tuple(turn._replace(candidates=("Yes.", turn.text)) for turn in dialog.turns)
+    dialogs = [dialog, replace(dialog, turns=turns)]  # with candidates of its own, and without
+    with StrictDevice() as device:
+        ranker.loss(ranker.network.train(), dialogs).backward()
+    assert device.waits == 0
+
+
+@pytest.mark.parametrize("name", CONFIGS)
+def test_a_batch_of_replies_stays_on_the_device_and_copies_only_the_best(name, corpus):
+    ranker, dialog = untrained(corpus, **CONFIGS[name]).to("meta"), corpus.dialogs("train")[0]
+    transcripts = [transcript_before(ranker, dialog, at) for at, _ in system_turns(dialog)]
+    with StrictDevice() as device:
+        ranker.rank(transcripts, live=True).replies(alternatives=2)
+    assert device.waits == 4
 
 
 @pytest.mark.gpu
-def test_a_model_moves_between_gpu_and_cpu(corpus, tmp_path):
-    ranker = untrained(corpus).to("cuda")
-    from parlai_pmem.trainer import Trainer
-
+@pytest.mark.parametrize("name", CONFIGS)
+def test_a_model_moves_between_gpu_and_cpu(name, corpus, tmp_path):
+    ranker = untrained(corpus, **CONFIGS[name]).to("cuda")
     Trainer(ranker).learn(corpus.dialogs("train") * 10)
     ranker.save(tmp_path / "model")
     dialogs = corpus.dialogs("train")[:1]

@@ -353,3 +353,8 @@ def test_a_swap_keeps_one_items_sentences_to_that_item():
         "Try Newbuild.",
         f"{first} is closed for repairs.",
     }
+
+
+def test_a_spreadsheets_exponents_are_numbers():
+    assert read_numbers(["1.5E+07", "2e-2", "12"]) == [15_000_000, 0.02, 12]
+    assert read_numbers(["1,5E+07", "12"]) == [15_000_000, 12]

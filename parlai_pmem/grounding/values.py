@@ -7,7 +7,7 @@ one slot. An item's key is that of its name, which is its row's number from 1. K
 import copy
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
-from itertools import chain, repeat, zip_longest
+from itertools import chain, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -129,7 +129,7 @@ class Values:
         vars(twin).pop("words", None)
         twin.slots = list(dict.fromkeys([*self.slots, *unlisted]))
         twin.spellings, twin.slot_of = list(self.spellings), list(self.slot_of)
-        twin.keys_in = [list(keys) for keys, _ in zip_longest(self.keys_in, twin.slots, fillvalue=())]
+        twin.keys_in = [*map(list, self.keys_in), *([] for _ in twin.slots[len(self.slots) :])]
         twin._phrases = self._phrases.copy()
         for name, spellings in unlisted.items():
             for spelling in spellings:

@@ -1,7 +1,7 @@
 """Gathers transcripts and their queries into tensors."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,8 +9,6 @@ from torch import Tensor
 
 from parlai_pmem.ranking.transcript import ITEM_FIELDS, MENTION_FIELDS, Query, Transcript
 from parlai_pmem.ranking.vocabulary import Bags, pack, padded
-
-T = TypeVar("T")
 
 MAX_QUERIES = 32  # of one window, so that a long dialog costs in proportion to its length
 
@@ -87,13 +85,3 @@ def collate(windows: Sequence[Window], memory_size: int) -> Batch:
         mentions=padded(mentions, len(MENTION_FIELDS)),
         wanted=padded(wanted, columns)[:, 0],
     )
-
-
-def moved(tensors: T, device: torch.device, floats: torch.dtype = torch.float32) -> T:
-    """A tensor, or a named tuple of them at any depth, on a device."""
-    parts: Any = tensors
-    if isinstance(parts, tuple):
-        return cast(T, type(parts)(*(moved(part, device, floats) for part in parts)))
-    if parts is None:
-        return tensors
-    return parts.to(device, floats if parts.is_floating_point() else None)

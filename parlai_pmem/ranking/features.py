@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from parlai_pmem.caching import CACHED_LIVE_TEXTS, CACHED_TEXTS
+from parlai_pmem.caching import CACHED_TEXTS
 from parlai_pmem.dialogs.dialog import Profile
 from parlai_pmem.dialogs.knowledge_base import name_key
 from parlai_pmem.grounding.domain import Domain
@@ -55,10 +55,10 @@ class Featurizer:
         self.marks = lru_cache(CACHED_TEXTS)(self._marks)
         self.history = lru_cache(CACHED_TEXTS)(self._history)
 
-    def prepare_for_live_use(self) -> None:
-        if self.user.cache_info().maxsize != CACHED_LIVE_TEXTS:
-            self.user = lru_cache(CACHED_LIVE_TEXTS)(self._user)
-            self.domain.cache_texts(CACHED_LIVE_TEXTS)
+    def cache_texts(self, size: int) -> None:
+        if self.user.cache_info().maxsize != size:
+            self.user = lru_cache(size)(self._user)
+            self.domain.cache_texts(size)
 
     def over(self, domain: Domain) -> "Featurizer":
         return Featurizer(self.config, domain, self.vocabularies, self.attributes)

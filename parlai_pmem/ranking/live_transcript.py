@@ -4,6 +4,7 @@ import copy
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
+from parlai_pmem.caching import CACHED_LIVE_TEXTS
 from parlai_pmem.dialogs.dialog import SYSTEM, Profile, Turn
 from parlai_pmem.grounding.spotter import Spot
 from parlai_pmem.ranking import look_ups
@@ -61,7 +62,7 @@ class LiveTranscript:
         self._reread()
 
     def _reread(self) -> None:
-        self.ranker.featurizer.prepare_for_live_use()
+        self.ranker.featurizer.cache_texts(CACHED_LIVE_TEXTS)
         self.transcript = Transcript(self.ranker.featurizer, self._profile)
         self.transcript.state.knows_all_items = not self._look_up
         read, self._read = self._read, []

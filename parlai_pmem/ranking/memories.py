@@ -17,7 +17,7 @@ class Memory(nn.Module):
 
     def forward(self, query: Tensor, entries: Tensor, mask: Tensor) -> Tensor:
         """[…, Q, d] and […, M, d] -> […, Q, d]. The mask is added to the logits."""
-        return self.R(self.attend(query @ entries.mT + mask) @ entries)
+        return self.R(self.attend((query @ entries.mT).add_(mask)) @ entries)
 
 
 def ages_and_mask(visible: Tensor, length: int, size: int) -> tuple[Tensor, Tensor]:
@@ -55,6 +55,6 @@ class AgeingMemory(Memory):
 
     def forward(self, query: Tensor, entries: Tensor, mask: Tensor, age: Tensor) -> Tensor:  # type: ignore[override]
         by_age = query @ self.ages.T
-        attention = self.attend(query @ entries.mT + by_age.gather(2, age) + mask)
-        attention_by_age = torch.zeros_like(by_age).scatter_add(2, age, attention)
-        return self.R(attention @ entries + attention_by_age @ self.ages)
+        attention = self.attend((by_age.gather(2, age) + mask).baddbmm(query, entries.mT))
+        attention_by_age = torch.zeros_like(by_age).scatter_add_(2, age, attention)
+        return self.R((attention_by_age @ self.ages).baddbmm(attention, entries))

@@ -232,8 +232,8 @@ class PersonalizedMemN2N(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         """The `choices` and `keys` of `Scores`."""
         about = tables.item_templates
-        templates = responses.index_select(0, about)
-        items = self.items(query, templates, tables.columns[about], batch, knowledge.catalog, self.G)
+        templates, needs = responses.index_select(0, about), tables.columns[about]
+        items = self.items(query, templates, needs, batch, knowledge.catalog, self.G)
         if bias is not None:  # equation 9: only an item that the dialog knows gets the bias
             is_known = torch.arange(items.shape[2], device=items.device) > 0
             items = items.addcmul(bias[..., None], is_known)

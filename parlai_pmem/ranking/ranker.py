@@ -5,11 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 from weakref import WeakKeyDictionary
 
 import torch
 
+from parlai_pmem.bulk import without_collections
+from parlai_pmem.caching import CACHED_TEXTS
+from parlai_pmem.devices import moved
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.dialog import Dialog
 from parlai_pmem.dialogs.jsonl import parse_dialogs, parse_profile, parse_text
@@ -22,7 +25,7 @@ from parlai_pmem.grounding.listener import Listener
 from parlai_pmem.grounding.privacy import without_copies
 from parlai_pmem.model import Device, Model
 from parlai_pmem.ranking import look_ups
-from parlai_pmem.ranking.batch import Window, collate, moved, windows
+from parlai_pmem.ranking.batch import Window, collate, windows
 from parlai_pmem.ranking.candidates import Candidates
 from parlai_pmem.ranking.catalog import Schema
 from parlai_pmem.ranking.chat import Chat
@@ -40,6 +43,8 @@ from parlai_pmem.ranking.thresholds import Thresholds, calibrate
 from parlai_pmem.ranking.transcript import Transcript
 from parlai_pmem.ranking.variations import vary
 from parlai_pmem.ranking.vocabulary import Bags, Vocabulary
+
+T = TypeVar("T")
 
 TURNS_PER_UPDATE = 64  # the paper's batch
 TURNS_PER_BATCH = 256  # in `predict`
@@ -62,6 +67,7 @@ class Ranker(Model):
         self._use(featurizer)
 
     @classmethod
+    @without_collections()
     def load(
         cls,
         path: str | Path,
@@ -84,7 +90,9 @@ class Ranker(Model):
         self, dialogs: Iterable[Mapping[str, Any] | Dialog], alternatives: int = ALTERNATIVES
     ) -> list[list[Reply]]:
         """For each dialog, a reply for each system turn, from the turns before it alone."""
-        lessons = [Lesson.of(self.featurizer, dialog) for dialog in parse_dialogs(dialogs)]
+        self.featurizer.cache_texts(CACHED_TEXTS)
+        with without_collections():
+            lessons = [Lesson.of(self.featurizer, dialog) for dialog in parse_dialogs(dialogs)]
         replies: list[Reply] = []
         with torch.inference_mode():
             for batch in self._batches(lessons):
@@ -168,6 +176,7 @@ class Ranker(Model):
         return Ranking(scores, candidates, states, only_known=live)
 
     @classmethod
+    @without_collections()
     def untrained(cls, corpus: Corpus, config: RankerConfig) -> Self:
         dialogs = without_copies(corpus.dialogs("train"))
         if not corpus.responses("train"):
@@ -237,9 +246,9 @@ class Ranker(Model):
 
     def to(self, device: Device) -> Self:
         super().to(device)
-        floats = self.network.A.weight.dtype
-        self.knowledge = moved(self.knowledge, self.device, floats)
-        self.candidates.tables = moved(self.candidates.tables, self.device, floats)
+        self.knowledge = self._beside_weights(self.knowledge)
+        self.candidates.tables = self._beside_weights(self.candidates.tables)
+        self._last_union = self.candidates
         return self
 
     def doubled(self) -> Self:
@@ -262,8 +271,10 @@ class Ranker(Model):
             torch.tensor(len(featurizer.domain.values)),
         )
         self._lessons: WeakKeyDictionary[Dialog, Lesson] = WeakKeyDictionary()
-        self._last_union = self.candidates
         self.to(self.device)
+
+    def _beside_weights(self, tensors: T) -> T:
+        return moved(tensors, self.device, self.network.A.weight.dtype)
 
     def _score(
         self,
@@ -278,7 +289,7 @@ class Ranker(Model):
             tensors = moved(tensors, device)
         scores: Scores = network(tensors, candidates.tables, self.knowledge)
         if own:
-            scores.allowed = candidates.mask(own).to(device)
+            scores.allowed = moved(candidates.mask(own), device)
         return scores
 
     def _union(self, own: Sequence[Sequence[str]]) -> Candidates:
@@ -286,7 +297,7 @@ class Ranker(Model):
         texts = {text for each in {id(each): each for each in own}.values() for text in each}
         if self._last_union.open or texts != self._last_union.rows.keys():
             self._last_union = Candidates.of_texts(self.featurizer, sorted(texts))
-            self._last_union.tables = moved(self._last_union.tables, self.device)
+            self._last_union.tables = self._beside_weights(self._last_union.tables)
         return self._last_union
 
     def _batches(self, lessons: Iterable[Lesson]) -> Iterator[list[Window]]:

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
 
+from parlai_pmem.devices import moved, on_host
 from parlai_pmem.grounding.state import DialogState
 from parlai_pmem.ranking.candidates import Candidates
 from parlai_pmem.ranking.scores import IMPOSSIBLE, Scores
@@ -40,8 +42,8 @@ class Ranking:
         best = self.scores.best(1 + alternatives)
         probabilities = (best.scores - self.log_total[:, None]).exp()
         probabilities = probabilities.float().where(best.scores > IMPOSSIBLE / 2, -1)
-        rows = zip(best.entries.tolist(), best.keys.tolist(), probabilities.tolist(), strict=True)
-        known = self.scores.keys.cpu().numpy()
+        *found_by_turn, known = on_host(best.entries, best.keys, probabilities, self.scores.keys)
+        rows = zip(*(each.tolist() for each in found_by_turn), strict=True)
         replies = []
         for turn, row in enumerate(rows):
             found: dict[str, float] = {}  # two templates can spell one text
@@ -63,9 +65,10 @@ class Ranking:
         candidates, scores = self.candidates, self.scores
         located = list(map(self._locate, range(len(labels)), labels, replies))
         nowhere = (0,) * (1 + candidates.width)
-        bars = scores.of(torch.tensor([each or nowhere for each in located]).to(scores.keys.device))
+        table = np.array([each or nowhere for each in located])
+        bars = scores.of(moved(torch.from_numpy(table), scores.keys.device))
         # A value that was copied for one slot can't fill another's hole.
-        is_possible = (bars > IMPOSSIBLE / 2).tolist()
+        is_possible, losses = on_host(bars > IMPOSSIBLE / 2, self.log_total - bars)
         located = [each if fits else None for each, fits in zip(located, is_possible, strict=True)]
         sizes = [candidates.count] * len(labels)
         if scores.allowed is not None:
@@ -77,10 +80,9 @@ class Ranking:
             turns = torch.tensor(missed, device=bars.device)
             for turn, count in zip(missed, scores.count_at_least(bars[turns], turns), strict=True):
                 ranks[turn] = max(count, 2)
-        losses = (self.log_total - bars).tolist()
         return (
             [rank for rank, label in zip(ranks, labels, strict=True) if label is not None],
-            [loss for loss, each in zip(losses, located, strict=True) if each],
+            [loss for loss, each in zip(losses.tolist(), located, strict=True) if each],
         )
 
     def _locate(self, turn: int, label: str | None, reply: str) -> tuple[int, ...] | None:

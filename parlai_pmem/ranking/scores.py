@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag, pad
 
+from parlai_pmem.devices import on_host
 from parlai_pmem.ranking.candidates import Tables
 
 # Finite, so that sums and gradients stay numbers. Any total below half of it is no candidate.
@@ -108,14 +109,14 @@ class Scores:
 
     def count_at_least(self, bars: Tensor, turns: Tensor) -> list[int]:
         """For each of these turns, how many candidates score as high as its bar."""
-        counts = (self.listed[turns] >= bars[:, None]).sum(1).tolist()
+        listed = (self.listed[turns] >= bars[:, None]).sum(1)
         reach = self._sum_over_factors(self.choices.amax(2))[turns] >= bars[:, None]
-        factors = self.tables.factors[self.tables.open].cpu().numpy()
-        templates, choices, others, limits = (
-            each.cpu().numpy()
-            for each in (self.templates[turns], self.choices[turns], self.others[turns], bars)
+        of_turns = (each[turns] for each in (self.templates, self.choices, self.others))
+        in_lists, reached, limits, factors, templates, choices, others = on_host(
+            listed, reach, bars, self.tables.factors[self.tables.open], *of_turns
         )
-        for at, number in reach.nonzero().tolist():
+        counts: list[int] = in_lists.tolist()
+        for at, number in np.argwhere(reached):
             terms = choices[at, factors[number]]
             weights = np.ones(terms.shape)
             weights[:, 0] = others[at, factors[number]]
