@@ -120,6 +120,18 @@ def test_a_value_that_training_never_had_is_familiar_and_no_profile_is_needed(ra
     assert not answer.fell_back and answer.slots == {"city": "Reykjavík"}
 
 
+def test_two_values_for_one_column_get_no_guess_unless_training_had_such_turns(ranker):
+    assert talk(Assistant(ranker), "A tour in Oslo, not Kyoto")[1].fell_back
+    assert not talk(Assistant(ranker), "A tour in Oslo. Oslo, please")[1].fell_back
+    dialogs = plant_dialogs(60)
+    for dialog in dialogs[::2]:
+        dialog["turns"][2]["text"] += ", not half shade"
+    chat = trained(corpus_of(dialogs, PLANTS), updates=120).start({"tone": "warm"})
+    chat.send("Hello")
+    replies = chat.send("A plant for full sun, by Friday, not half shade")
+    assert replies[0].text == "api_call full sun Friday"
+
+
 def test_an_unsure_model_falls_back(ranker):
     doubtful = ranker.over(ranker.domain)
     doubtful.thresholds = ranker.thresholds._replace(confidence_without_profile=0.99)

@@ -47,6 +47,7 @@ class Domain:
     offering: Sequence[int] | None = None  # templates that bring up an item; None if unknown
     # The slots that users answer each template with; None if unknown.
     answers: Sequence[tuple[int, Sequence[int]]] | None = None
+    paired: Sequence[int] | None = None  # columns that one turn had two values of; None if unknown
     numbered: Sequence[int] = ()  # slots whose values have a digit, as dates and codes do
     acts: Sequence[tuple[int, Mapping[str, Sequence[str]]]] = ()  # each template's usual ones
     span_slots: Mapping[str, str] = field(default_factory=dict)  # our names for the spans' slots
@@ -82,6 +83,9 @@ class Domain:
 
     def may_ask_for(self, number: int, slot: int) -> bool:
         return self.answers is None or slot in self._answers.get(number, ())
+
+    def may_pair(self, slots: set[int]) -> bool:
+        return self.paired is None or slots.issubset(self.paired)
 
     def may_offer(self, template: Template) -> bool:
         return self.offering is None or self.number(template) in self.offering

@@ -11,6 +11,7 @@ from parlai_pmem.grounding.values import NAME
 from parlai_pmem.grounding.words import phrase
 
 MAX_DIALOGS = 2000  # enough to tell
+FEW_TURNS = 3  # fewer may be slips
 USUALLY, SELDOM, RARELY = 0.8, 0.02, 0.005
 
 
@@ -45,6 +46,7 @@ def learn_habits(domain: Domain, dialogs: Sequence[Dialog]) -> None:
         )
         for number, turns in sorted(seen.answered.items())
     ]
+    domain.paired = sorted(slot for slot, turns in seen.paired.items() if turns >= FEW_TURNS)
     domain.numbered = sorted(s for s, cases in seen.had_digit.items() if _share(cases) > 1 - SELDOM)
     domain.acts = _usual_acts(domain, dialogs)
     domain.everyday = sorted(
@@ -71,6 +73,7 @@ class _Observations:
         self.has_results = False
         self.offering: set[int] = set()  # templates that named an item which wasn't in focus
         self.answered: dict[int, list[set[int]]] = defaultdict(list)  # a template, with these slots
+        self.paired: Counter[int] = Counter()  # turns that had two values of this column
         self.had_digit: dict[int, list[bool]] = defaultdict(list)  # a user's value of this slot
         self.was_known: list[bool] = []  # an item that the system named
         self.recalled: list[bool] = []  # that item, or the one in focus, predates the results
@@ -93,6 +96,8 @@ class _Observations:
                 continue
             mentions = state.hear(turn.text)
             self.answered[state.asked].append({state.slot_of(k) for m in mentions for k in m.keys})
+            if len(mentions) > 1:
+                self.paired.update(state.contested(turn.text, mentions))
             for mention in mentions:
                 said = turn.text[mention.start : mention.end]
                 slot = state.slot_of(mention.keys[0])

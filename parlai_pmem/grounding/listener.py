@@ -127,7 +127,10 @@ class Listener:
     def _familiarity(self, text: str, spots: Sequence[Spot], before: DialogState) -> float:
         state = before.fork()
         pattern = split(text)
-        for mention in reversed(state.hear(text, spots)):
+        mentions = state.hear(text, spots)
+        if not self.domain.may_pair(state.contested(text, mentions)):
+            return 0  # training never showed which of two values counts
+        for mention in reversed(mentions):
             if self._is_from_knowledge_base(text, mention):
                 return 1
             slot, copy = state.slot_of(mention.keys[0]), state.copied.get(mention.keys[0])

@@ -2,6 +2,7 @@
 
 import copy
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Self
 
@@ -75,10 +76,7 @@ class DialogState:
             for spot in spots:
                 mentions = self._take_in(spot, text, places, mentions)
         for mention in mentions:
-            keys: Sequence[int] = mention.keys
-            if self.domain.disambiguator and len(keys) > 1:
-                keys = self.domain.disambiguator.settle(text, self.asked, mention, self.values)
-            for key in keys:
+            for key in self._meant(text, mention):
                 slot = self.slot_of(key)
                 if self.wanted.get(slot) != key:
                     self.wanted[slot] = key
@@ -88,6 +86,13 @@ class DialogState:
         if self.domain.searches_unasked and not self.changed.isdisjoint(self.domain.filters):
             self._search()
         return mentions
+
+    def contested(self, text: str, mentions: Sequence[Mention]) -> set[int]:
+        """The columns of which one turn has two values, as "Leeds, not York" does."""
+        worded = (m for m in mentions if any(map(str.isalpha, text[m.start : m.end])))
+        meant = {keys[0] for each in worded if len(keys := self._meant(text, each)) == 1}
+        counts = Counter(map(self.slot_of, meant))
+        return {slot for slot in range(len(self.values.kb.columns)) if counts[slot] > 1}
 
     def parse(self, text: str) -> Response:
         """Read a response as this dialog would mean it."""
@@ -144,6 +149,11 @@ class DialogState:
     def matches(self) -> Sequence[int]:
         """The items that have all that the user wants."""
         return self._matching(self.wanted[s] for s in self.domain.filters if s in self.wanted)
+
+    def _meant(self, text: str, mention: Mention) -> Sequence[int]:
+        if self.domain.disambiguator and len(mention.keys) > 1:
+            return self.domain.disambiguator.settle(text, self.asked, mention, self.values)
+        return mention.keys
 
     def _matching(self, keys: Iterable[int]) -> Sequence[int]:
         return self.values.matching(tuple(keys))
