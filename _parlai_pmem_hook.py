@@ -33,6 +33,9 @@ class Finder:
         if name == "parlai":
             import warnings
 
+            from parlai_pmem.plugin import interrupts
+
+            interrupts.cover_start_up()
             warnings.filterwarnings("ignore", OLD_CALLS, module=r"parlai\.")
         if name != PARSER and name not in ALIASES and name not in PACKAGES:
             return None

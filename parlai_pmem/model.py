@@ -68,11 +68,12 @@ class Model(ABC):
     @classmethod
     def load(cls, path: str | Path, *, device: Device = None) -> Self:
         """`path` may be a name in the zoo, as zoo:pmem/demo/model."""
-        description, weights = model_file.read(store.locate(path), cls.kind)
+        file = store.locate(path)
+        description, weights = model_file.read(file, cls.kind)
         # Making the fresh weights mustn't disturb the caller's random numbers.
-        with torch.random.fork_rng(devices=[]):
+        with model_file.interpreting(file), torch.random.fork_rng(devices=[]):
             model = cls.from_description(description, cls.config_type(**description["config"]))
-        model.network.load_state_dict(weights)
+            model_file.restore(model.network, weights)
         return model.to(device)
 
 

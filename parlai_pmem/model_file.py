@@ -7,7 +7,8 @@ large knowledge base would overflow safetensors' header.
 import hashlib
 import json
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +47,26 @@ def read(path: Path, kind: str) -> tuple[Any, dict[str, torch.Tensor]]:
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError, zlib.error):
         pass
     raise InputError(f"{path}: is damaged: its checksum doesn't match its content")
+
+
+@contextmanager
+def interpreting(path: Path) -> Iterator[None]:
+    """For making a model of what `read` gave. Its checksum doesn't say that it makes sense."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
+        cause = f"{type(error).__name__}: {' '.join(str(error).split()):.120}"
+        raise InputError(f"{path}: is damaged, or needs a newer parlai_pmem ({cause})") from error
+
+
+def restore(network: torch.nn.Module, weights: Mapping[str, torch.Tensor]) -> None:
+    """torch checks names and shapes, but would convert any type."""
+    for name, fresh in network.state_dict().items():
+        if weights[name].is_floating_point() != fresh.is_floating_point():
+            raise TypeError(f"{name} holds {weights[name].dtype}")
+    network.load_state_dict(weights)
 
 
 def _is_intact(header: dict[str, Any], content: bytes, tensors: dict[str, torch.Tensor]) -> bool:

@@ -114,7 +114,7 @@ def test_a_write_removes_only_its_own_files_leftovers():
 @pytest.mark.parametrize(
     ("command", "cue"),
     [
-        (f"train_model {TRAIN} -tstep 99999 -vp -1", "parlai.core.worlds"),  # in start-up
+        (f"train_model {TRAIN} -tstep 99999 -vp -1", "torch._C"),  # in start-up
         (f"train_model {TRAIN} -tstep 99999 -vp -1", "saving best valid model"),
         ("interactive -mf out/model --user-profile tone=warm", "Enter [DONE]"),
     ],

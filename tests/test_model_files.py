@@ -68,8 +68,35 @@ def test_no_byte_can_change_and_no_cut_goes_unnoticed():
             model_file.read(path, "pmem")
 
 
-def edited(old, new):
-    return lambda path: path.write_bytes(Path("good").read_bytes().replace(old, new, 1))
+def edited(old, new, source="good"):
+    return lambda path: path.write_bytes(Path(source).read_bytes().replace(old, new, 1))
+
+
+def with_a_new_option(path):
+    description, weights = model_file.read(Path("good"), "pmem")
+    description["config"]["telepathy"] = True
+    model_file.write(path, "pmem", description, weights)
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        edited(b"F32", b"I32", STORED / "ranker"),  # whose CRC covers only the values
+        edited(b"A.weight", b"A.weighs", STORED / "ranker"),
+        with_a_new_option,
+    ],
+)
+def test_a_file_that_passes_its_checksum_but_does_not_fit_is_refused(spoil):
+    spoil(Path("bad"))
+    with pytest.raises(InputError, match=r"^bad: is damaged, or needs a newer [^\n]*$"):
+        Ranker.load("bad")
+
+
+@pytest.mark.parametrize("task", ["trap.x:Teacher", "response_ranking:demo -o trap"])
+def test_analyze_takes_only_a_known_task_from_an_opt(task, capsys):
+    Path("good.opt").write_text(json.dumps({"task": task}))
+    assert pmem(["analyze", "good"]) == 1
+    assert "if you trust it, give it as -t" in capsys.readouterr().err
 
 
 FAULTS = {

@@ -1,6 +1,7 @@
 """`pmem analyze MODEL`: finds the model's dialogs, and writes a page on what it has learnt."""
 
 import json
+import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -23,6 +24,10 @@ from parlai_pmem.ranking.ranker import Ranker
 from parlai_pmem.tagging.tagger import Tagger
 
 FOLDER_TASKS = ("response_ranking", "slot_tagging")
+# A .opt may be anyone's, and ParlAI would import whatever module it named, and take flags from it.
+_KNOWN_TASK = re.compile(
+    r"(response_ranking|slot_tagging|personalized_babi|personalized_dialog|dialog_babi)(:\w+)*"
+)
 
 
 def run(
@@ -101,6 +106,9 @@ def _find_corpus(model: Path, task: str, folder: Path | None) -> tuple[Corpus | 
 def _trained_on(model: Path) -> str:
     path = Path(f"{model}.opt")
     try:
-        return str(json.loads(path.read_bytes()).get("task") or "") if path.exists() else ""
+        task = str(json.loads(path.read_bytes()).get("task") or "") if path.exists() else ""
     except (OSError, ValueError, AttributeError):
         raise InputError(f"{path}: can't be read as JSON; give -t TASK or --dialogs DIR") from None
+    if task and not all(map(_KNOWN_TASK.fullmatch, task.split(","))):
+        raise InputError(f"{path}: names the task {task!r}; if you trust it, give it as -t")
+    return task

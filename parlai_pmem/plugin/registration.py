@@ -7,12 +7,11 @@ from typing import Any
 
 import parlai.utils.logging
 
-from parlai_pmem.plugin import interrupts, loading
+from parlai_pmem.plugin import loading
 
 
 def extend(params: ModuleType) -> None:
     """`params` is `parlai.core.params`, which has just been loaded."""
-    interrupts.cover_start_up()
     load_init = params.Opt.load_init.__func__
 
     def load_preset(cls: Any, name: str) -> Any:
