@@ -60,10 +60,11 @@ class Model(ABC):
         self.network.to(device or ("cuda" if torch.cuda.is_available() else "cpu")).eval()
         return self
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: str | Path, **notes: Any) -> None:
+        """`notes` go into the file's header."""
         store.refuse_to_write(path)
         description = {"config": asdict(self.config), **self.describe()}
-        model_file.write(Path(path), self.kind, description, self.network.state_dict())
+        model_file.write(Path(path), self.kind, description, self.network.state_dict(), **notes)
 
     @classmethod
     def load(cls, path: str | Path, *, device: Device = None) -> Self:

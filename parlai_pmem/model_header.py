@@ -8,7 +8,7 @@ import safetensors
 
 from parlai_pmem.errors import InputError
 
-FORMAT_VERSION = 2  # format 1 lacks some options and fields, whose defaults say what it meant
+FORMAT_VERSION = 3  # earlier ones lack some options and fields, whose defaults say what they meant
 KEY = "parlai_pmem"  # in safetensors' metadata
 KINDS = ("pmem", "ssdmn")
 _REQUIRED = {"format", "kind", "crc32"}

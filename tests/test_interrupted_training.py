@@ -12,10 +12,11 @@ import pytest
 from conftest import BIN
 from domains import write_jsonl
 from mishaps import train_until_write
-from parlai.scripts.train_model import TrainModel
+from parlai.scripts.train_model import TrainLoop, TrainModel, setup_args
 from rankers import plant_dialogs
 
 from parlai_pmem import Ranker, files
+from parlai_pmem.plugin import options
 
 SHOP = "-t response_ranking --dialogs shop"
 TRAIN = f"-m pmem {SHOP} -mf out/model -bs 16 -vstep 4 -vmt loss --dialogs-per-update 4"
@@ -135,3 +136,15 @@ def test_ctrl_c_ends_without_a_traceback(command, cue):
         assert "Traceback" not in process.stdout.read()
     assert process.returncode == -signal.SIGINT
     Ranker.load(MODEL)
+
+
+def test_a_run_that_never_validates_leaves_checkpoints_until_it_ends(monkeypatch):
+    monkeypatch.setattr(options, "CHECKPOINT_SECONDS", 1e-9)
+    flags = f"-m pmem {SHOP} -mf out/model -bs 16 -tstep 6".split()
+    loop = TrainLoop(setup_args().parse_args([*flags, "-lstep", "4"]))
+    next(loop.train_steps())  # and no further, as if it were killed
+    assert not MODEL.exists() and Ranker.load("out/model.checkpoint")
+    resumed = TrainLoop(setup_args().parse_args(flags))
+    assert resumed.parleys == 3
+    resumed.train()
+    assert MODEL.exists() and not list(Path("out").glob("*checkpoint*"))

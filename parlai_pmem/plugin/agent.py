@@ -28,7 +28,7 @@ from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.dialog import Dialog
 from parlai_pmem.errors import InputError
 from parlai_pmem.model import Model, seed_everything
-from parlai_pmem.plugin import interrupts, model_files, options
+from parlai_pmem.plugin import interrupts, model_files, options, short_help
 from parlai_pmem.plugin.exits import exit_on_bad_input
 from parlai_pmem.plugin.teacher import CorpusTeacher
 from parlai_pmem.trainer import Trainer
@@ -49,6 +49,9 @@ class DialogAgent(TorchAgent):
     schedule: ClassVar[options.Schedule]
     # Those of the inherited flags that apply, beside the ones that the config has too.
     inherited_flags: ClassVar[set[str]] = {"gpu", "no_cuda", "interactive_mode", "init_model"}
+    # Those of ours that --help shows: for a new model, and for a trained one.
+    training_flags: ClassVar[Sequence[str]] = ()
+    live_flags: ClassVar[Sequence[str]] = ()
 
     @classmethod
     def add_cmdline_args(cls, parser: ParlaiParser, partial_opt: Opt | None = None) -> ParlaiParser:
@@ -58,6 +61,8 @@ class DialogAgent(TorchAgent):
         group = parser.add_argument_group(f"-m {cls.model_type.kind}")
         options.add_config_flags(parser, group, cls.model_type.config_type)
         options.set_loop_defaults(parser, partial_opt or {}, cls.schedule)
+        is_training = options.is_training(partial_opt or {})
+        short_help.shorten(parser, cls.training_flags if is_training else cls.live_flags)
         parser.set_defaults(model=cls.model_type.kind)
         return parser
 

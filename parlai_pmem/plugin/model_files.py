@@ -20,7 +20,7 @@ from parlai_pmem.config import TrainingConfig, flag
 from parlai_pmem.errors import InputError
 from parlai_pmem.model import Model
 from parlai_pmem.plugin import whole_writes
-from parlai_pmem.plugin.options import is_training
+from parlai_pmem.plugin.options import is_training, validates, wants_checkpoints
 
 _LOOPS_FILES = (".trainstats", ".checkpoint.trainstats", ".valid", ".test")
 _COUNTS = ("parleys", "train_steps", "total_epochs", "train_time", "impatience")
@@ -98,11 +98,14 @@ def apply_overrides(model: Model, given: Mapping[str, Any], path: Path) -> None:
 
 def save(model: Model, path: str, opt: Opt, training: Training) -> None:
     """The .opt is for people and tools to read. No agent does."""
-    config = asdict(model.config)
-    description, weights = {"config": config, **model.describe()}, model.network.state_dict()
-    model_file.write(Path(path), model.kind, description, weights, training=training._asdict())
-    options = {"model": opt.get("model") or model.kind, "task": opt.get("task"), **config}
+    model.save(path, training=training._asdict())
+    options = {"model": opt.get("model") or model.kind, "task": opt.get("task")}
+    options |= asdict(model.config)
     files.replace(Path(f"{path}.opt"), json.dumps(options, indent=4).encode())
+    # The end of a run that doesn't validate: the next one would go back to an older checkpoint.
+    is_last = is_training(opt) and path == opt["model_file"] and not validates(opt)
+    for suffix in ("", ".opt", ".trainstats") if is_last and not wants_checkpoints(opt) else ():
+        Path(f"{path}.checkpoint{suffix}").unlink(missing_ok=True)
 
 
 def _training_of(path: Path, now: Training) -> Training:

@@ -17,6 +17,7 @@ _SHORT_FLAGS = {"learningrate": "-lr", "optimizer": "-opt", "gradient_clip": "-c
 _SHORT_FLAGS |= {"momentum": "-mom", "weight_decay": "-wdecay"}
 _LIMITS = ("num_epochs", "max_train_steps", "max_train_time")
 _SCHEDULES = ("validation_every_n_epochs", "validation_every_n_secs", "validation_every_n_steps")
+CHECKPOINT_SECONDS = 60
 _OUT_OF_REACH = 2.0  # of an accuracy
 _LOWER_IS_BETTER = ("loss", "rank")
 
@@ -46,6 +47,10 @@ def validates(opt: Mapping[str, Any]) -> bool:
     return any(opt[name] > 0 for name in _SCHEDULES)
 
 
+def wants_checkpoints(opt: Mapping[str, Any]) -> bool:
+    return bool({"save_every_n_secs", "save_after_valid"} & opt.get("override", {}).keys())
+
+
 def is_solved(opt: Mapping[str, Any], report: Mapping[str, Any]) -> bool:
     """Our default in place of ParlAI's cutoff: nearly all right, on enough turns to trust it."""
     if opt.get("validation_cutoff") != _OUT_OF_REACH or is_limited(opt):
@@ -56,7 +61,7 @@ def is_solved(opt: Mapping[str, Any], report: Mapping[str, Any]) -> bool:
 def add_flag(parser: ParlaiParser, group: Any, *names: str, **settings: Any) -> None:
     """ParlAI doesn't notice `--flag=value`, and lets a stored option or a preset beat it."""
 
-    class Override(argparse.Action):
+    class Override(argparse._StoreAction):  # of which --helpall shows the default
         def __call__(self, _: Any, namespace: Any, value: Any, option: Any = None) -> None:
             setattr(namespace, self.dest, value)
             parser.overridable[self.dest] = value
@@ -115,6 +120,8 @@ def set_loop_defaults(parser: ParlaiParser, partial: Mapping[str, Any], plan: Sc
         parser.set_defaults(validation_every_n_steps=plan.steps)
         if not given.get("short_final_eval"):
             parser.set_defaults(validation_max_exs=plan.validation_turns)
+    elif not any(given.get(name, 0) > 0 for name in _SCHEDULES):
+        parser.set_defaults(save_every_n_secs=CHECKPOINT_SECONDS)  # or a kill would lose it all
 
 
 def _batchsize(turns: int, plan: Schedule) -> int:

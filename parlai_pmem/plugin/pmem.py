@@ -38,6 +38,11 @@ class PmemAgent(DialogAgent, TorchRankerAgent):
         "fixed_candidates_path",
         "rank_candidates",
     }
+    training_flags = (
+        *("kb", "min_dialogs", "fallback", "no_match", "learningrate", "embedding_size"),
+        *("hops", "grounding", "profile_embedding", "global_memory", "preference"),
+    )
+    live_flags = ("user_profile", "tagger", "kb", "fallback", "no_match")
     core: Ranker
     transcript: Transcript | None
     conversation: Conversation | None

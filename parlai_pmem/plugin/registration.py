@@ -1,6 +1,7 @@
 """Extends ParlAI's parser, so that it finds our presets and recognizes our model files."""
 
 import logging
+from collections.abc import Sequence
 from importlib.resources import files
 from types import ModuleType
 from typing import Any
@@ -24,7 +25,18 @@ def extend(params: ModuleType) -> None:
             return cls.load(str(preset))
 
     params.Opt.load_init = classmethod(load_preset)
+    params.fix_underscores = _with_hyphens  # type: ignore[attr-defined]
     loading.extend(params)
 
     ours = logging.getLogger("parlai_pmem")
     ours.parent, ours.propagate = parlai.utils.logging.logger, True
+
+
+def _with_hyphens(words: Sequence[Any]) -> list[Any]:
+    """Only in a flag's name. ParlAI would also read `--kb=my_kb.csv` as my-kb.csv."""
+
+    def respelt(flag: str) -> str:
+        name, equals, value = flag.partition("=")
+        return name.replace("_", "-") + equals + value
+
+    return [respelt(w) if isinstance(w, str) and w.startswith("-") else w for w in words or ()]

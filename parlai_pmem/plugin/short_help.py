@@ -13,13 +13,14 @@ _PARLAIS = {
     "init_opt": "A preset, as pmem/paper/memn2n or ssdmn/paper/ssdmn.",
     "datatype": "The split to read: train, valid or test.",
     "datapath": "Where downloaded corpora are kept.",
-    "num_epochs": "Train for this many passes over the data, and not until it stops paying.",
-    "max_train_time": "Train for this many seconds, likewise.",
+    "num_epochs": "Train for exactly this many passes over the data.",
+    "max_train_time": "Train for exactly this many seconds.",
     "seed": "Another seed gives another model.",
     "num_examples": "Stop after this many turns.",
     "report_filename": "Write the figures to this JSON file.",
     "no_cuda": "Leave the GPU alone.",
 }
+_OF_DATA = ("task", "datatype", "init_opt")
 _OF_OUR_TASKS = ("dialogs", "oov")
 _MORE = "--helpall lists every option, and docs/options.md explains all of ours."
 
@@ -41,7 +42,8 @@ def _format(parser: ParlaiParser, shown: Collection[str]) -> str:
     short = argparse.ArgumentParser(
         parser.prog, "%(prog)s [options]", epilog=_MORE, formatter_class=layout, add_help=False
     )
-    actions = {action.dest: action for action in parser._actions}
+    unused = _OF_DATA if parser.get_default("interactive_mode") else ()
+    actions = {action.dest: action for action in parser._actions if action.dest not in unused}
     for action in filter(None, map(actions.get, shown)):
         long, *others = action.option_strings  # ParlAI has turned -mf into --mf
         names = [name[1:] for name in others[-1:] if len(name) < len(long)]
