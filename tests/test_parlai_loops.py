@@ -15,6 +15,7 @@ from parlai.scripts.eval_model import EvalModel
 from parlai.scripts.interactive import Interactive
 from parlai.scripts.train_model import TrainModel
 from rankers import plant_dialogs, system, user
+from releases import write_babi_release
 from test_readers import PLANTS_CSV
 
 from parlai_pmem import Ranker
@@ -180,35 +181,6 @@ def test_a_stock_ranker_trains_on_our_teacher():
     assert (stored["lr_scheduler"], stored["repeat_blocking_heuristic"]) == ("reduceonplateau", 0)
     assert 0.2 < report["accuracy"] == report["hits@1"] <= report["mrr"]
     assert 0 <= report["entity_accuracy"] <= 1
-
-
-def write_babi_release(folder):
-    """A few lines of our own, laid out as the released corpus is."""
-    (folder / "small").mkdir(parents=True)
-    inns = {f"inn_{n}": town for n, town in enumerate(["avon", "bree", "cray", "dale"] * 2)}
-    facts = {
-        name: [f"{name} R_town {town}", f"{name} R_phone {name}_phone"]
-        for name, town in inns.items()
-    }
-    numbered = [f"1 {fact}\r\n" for each in facts.values() for fact in each]
-    (folder / "personalized-dialog-kb-all.txt").write_text("".join(numbered))
-    said = ["yo", "good day", *(f"api_call {town}" for town in inns.values())]
-    said += [f"call {name}_phone" for name in inns]
-    (folder / "personalized-dialog-candidates.txt").write_text(
-        "".join(f"1 {text}\r\n" for text in said)
-    )
-    for suffix in ("trn", "dev", "tst", "tst-OOV"):
-        lines = []
-        for name, town in (
-            list(inns.items())[-1:] if suffix == "tst-OOV" else list(inns.items())[:3]
-        ):
-            for age, greeting in {"young": "yo", "elderly": "good day"}.items():
-                dialog = [f"male {age}", f"hi\t{greeting}", f"go to {town}\tapi_call {town}"]
-                dialog += [*facts[name], f"<SILENCE>\tcall {name}_phone"]
-                lines += [f"{n} {line}\r\n" for n, line in enumerate(dialog, 1)] + ["\r\n"]
-        (folder / f"small/personalized-dialog-task5-full-dialogs-{suffix}.txt").write_text(
-            "".join(lines)
-        )
 
 
 @pytest.fixture

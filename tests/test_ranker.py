@@ -226,14 +226,14 @@ def test_bad_calls_name_the_place_and_the_cause(shop):
     [
         (lambda content: content[:-100], "is cut short"),
         (lambda content: content[:-9] + bytes([content[-9] ^ 1]) + content[-8:], "is damaged"),
-        (lambda content: content.replace(b'format\\": 2', b'format\\": 9'), "upgrade parlai_pmem"),
+        (lambda content: content.replace(b'format\\": 3', b'format\\": 9'), "upgrade parlai_pmem"),
         (lambda content: b"\x80\x04cos\nsystem\n.", "isn't a parlai_pmem model"),
     ],
 )
 def test_a_bad_model_file_is_refused(shop, tmp_path, damage, message):
     path = tmp_path / "model"
     shop.save(path)
-    assert model_file.read_header(path)["format"] == 2
+    assert model_file.read_header(path)["format"] == 3
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(InputError, match=message):
         Ranker.load(path)

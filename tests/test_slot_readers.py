@@ -4,6 +4,7 @@ import json
 import zlib
 
 import pytest
+from releases import sgd_dialog
 
 from parlai_pmem import InputError
 from parlai_pmem.dialogs.conll import read_conll
@@ -14,16 +15,6 @@ from parlai_pmem.dialogs.restaurants8k import read_restaurants8k
 from parlai_pmem.dialogs.sgd import read_sgd
 from parlai_pmem.dialogs.sim_m import read_sim_m
 from parlai_pmem.tagging.markup import mark_up
-
-
-def sgd_dialog(number, *services):
-    actions = [{"act": "REQUEST", "slot": "port"}, {"act": "GOODBYE", "slot": ""}]
-    span = {"slot": "port", "start": 3, "exclusive_end": 7}
-    turns = [
-        {"speaker": "SYSTEM", "utterance": "Where?", "frames": [{"actions": actions}]},
-        {"speaker": "USER", "utterance": "To Køge.", "frames": [{"slots": [span]}]},
-    ]
-    return {"dialogue_id": f"1_{number}", "services": services, "turns": turns}
 
 
 def test_sgd_splits_one_service_and_then_reads_only_its_files(tmp_path):
