@@ -53,6 +53,11 @@ class Model(ABC):
         return [{"params": list(network.parameters())}]
 
     @property
+    @abstractmethod
+    def is_small(self) -> bool:
+        """Whether its tensors are too small to be worth sharing out among threads."""
+
+    @property
     def device(self) -> torch.device:
         return next(self.network.parameters()).device
 

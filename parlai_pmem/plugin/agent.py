@@ -4,6 +4,7 @@
 our models do. So this class keeps its interface, and replaces its machinery.
 """
 
+import os
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import fields
@@ -110,6 +111,9 @@ class DialogAgent(TorchAgent):
         self.is_worse = self.is_solved = False
         self.core = self.build_model()
         self.core.to(f"cuda:{max(opt.get('gpu', 0), 0)}" if self.use_cuda else "cpu")
+        # More threads gain it little, and beside one busy process they make it three times slower.
+        if self.core.is_small and "OMP_NUM_THREADS" not in os.environ:
+            torch.set_num_threads(1)
 
     def _check_tasks(self) -> None:
         tasks = ",".join(filter(None, map(self.opt.get, ("task", "evaltask"))))

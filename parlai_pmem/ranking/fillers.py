@@ -76,16 +76,27 @@ class ItemScorer(nn.Module):
         averages = seen / (catalog.seen > 0).sum(1, keepdim=True).clamp(min=1)
         categories = embed(ids).addmm((ids == 0).to(averages.dtype), averages)
         standing = _standing(catalog.numbers[batch.items[..., 0]], batch.items[..., 1])
-        parts = categories, torch.cat(facts, 1), standing.flatten(0, 1).index_select(0, places)
-        items = torch.cat(parts, dim=1)
-        hidden = (self.from_item(items) + self.from_query(query).index_select(0, turn)).relu_()
-        items = torch.cat([items, hidden], dim=1)
+        # The given features are kept apart from the learnt ones, as they need no gradient.
+        given = torch.cat([*facts, standing.flatten(0, 1).index_select(0, places)], dim=1)
+        widths = [WIDTH, given.shape[1], _HIDDEN]
+        of_categories, of_given = self.from_item.weight.split(widths[:2], dim=1)
+        hidden = (self.from_query(query) + self.from_item.bias).index_select(0, turn)
+        hidden = hidden.addmm(categories, of_categories.T).addmm_(given, of_given.T).relu_()
 
         # What this profile likes in an item, whatever is being said of it.
         taste = (self.plain_weights + self.profile_weights(batch.profile)) * _TASTE_GAIN
-        taste = functional.pad(taste, (0, _HIDDEN)).index_select(0, batch.window)
-        for_any = (items * (by_query[:, 1:] + taste).index_select(0, turn)).sum(1, keepdim=True)
-        known = for_any.addmm(items, by_template[:, 1:].T)
+        by_turn = by_query[:, 1:] + functional.pad(taste, (0, _HIDDEN)).index_select(
+            0, batch.window
+        )
+        known = query.new_zeros(len(places), len(needs))
+        for features, of_turn, of_template in zip(
+            (categories, given, hidden),
+            by_turn.split(widths, dim=1),
+            by_template[:, 1:].split(widths, dim=1),
+            strict=True,
+        ):
+            for_any = (features * of_turn.index_select(0, turn)).sum(1, keepdim=True)
+            known = (known + for_any).addmm_(features, of_template.T)
         known = known.where((~filled).to(needs.dtype) @ needs.T == 0, IMPOSSIBLE)
         known = known.new_full((grid.numel(), len(needs)), IMPOSSIBLE).index_copy(0, places, known)
         return torch.cat([unknown, known.unflatten(0, grid).mT], dim=2)

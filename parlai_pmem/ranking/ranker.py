@@ -119,6 +119,10 @@ class Ranker(Model):
         return Chat(self, given, look_up)
 
     @property
+    def is_small(self) -> bool:
+        return self.config.grounding
+
+    @property
     def domain(self) -> Domain:
         return self.featurizer.domain
 
