@@ -5,6 +5,7 @@ import itertools
 import random
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
@@ -80,8 +81,8 @@ def test_attention_is_the_papers_formula_over_what_a_turn_may_read():
     memory = Memory(size=3, reach=2, recency=False)
     torch.nn.init.normal_(memory.weight)
     vectors, query = torch.randn(4, 3), torch.randn(3)
-    entries = Entries(vectors[None], torch.tensor([[1, 2, 3, 4]]))
-    first, fourth = memory(query.expand(1, 2, 3), torch.tensor([[0, 3]]), entries)[0]
+    entries = Entries(vectors[None], np.array([[1, 2, 3, 4]]))
+    first, fourth = memory(query.expand(1, 2, 3), np.array([[0, 3]]), entries)[0]
     weights = torch.stack([memory.weight @ (vector * query) for vector in vectors[1:3]]).softmax(0)
     assert torch.allclose(fourth, weights @ vectors[1:3])
     assert not first.any()

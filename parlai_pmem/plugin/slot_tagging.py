@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 from parlai.core.message import Message
 from parlai.core.opt import Opt
 
+from parlai_pmem.caching import CACHED_TEXTS
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.demo import demo_corpus
 from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog
@@ -38,14 +39,10 @@ class SlotTeacher(CorpusTeacher):
         return SlotTally()
 
     def message(self, dialog: Dialog, position: int) -> tuple[Message, str]:
-        turns, start = dialog.turns, position
-        while start and turns[start - 1].speaker == SYSTEM:
-            start -= 1
-        turn = turns[position]
-        # Stock agents and people read only the text, so it also has what the system did.
-        text = "\n".join([*map(write_system_turn, turns[start:position]), turn.text])
-        message = Message(text=text, dialog=_without_spans(dialog).prefix(position + 1))
-        return message, mark_up(turn.text, turn.spans)
+        text, label = _as_text(dialog, position)
+        if self.training:  # `act` adds the dialog, spans and all
+            return Message(text=text), label
+        return Message(text=text, dialog=_without_spans(dialog).prefix(position + 1)), label
 
 
 class DefaultTeacher(SlotTeacher, FolderTeacher):
@@ -97,6 +94,17 @@ def _folder(opt: Opt, name: str, files: list[Pinned]) -> Path:
 @lru_cache(maxsize=32)
 def _read(reader: Callable[..., Corpus], *arguments: Any) -> Corpus:
     return reader(*arguments)
+
+
+@lru_cache(CACHED_TEXTS)  # each epoch asks again
+def _as_text(dialog: Dialog, position: int) -> tuple[str, str]:
+    """Stock agents and people read only the text, so it also has what the system did."""
+    turns, start = dialog.turns, position
+    while start and turns[start - 1].speaker == SYSTEM:
+        start -= 1
+    turn = turns[position]
+    text = "\n".join([*map(write_system_turn, turns[start:position]), turn.text])
+    return text, mark_up(turn.text, turn.spans)
 
 
 @lru_cache(maxsize=1024)  # a batch's dialogs are each asked turn by turn

@@ -72,19 +72,21 @@ class SsdmnAgent(DialogAgent):
     def build_model(self) -> Tagger:
         tagger, opt = super().build_model(), self.opt
         assert isinstance(tagger, Tagger)
+        if self.corpus is None:  # a stored model, which only tags
+            return tagger
         if options.is_training(opt):
             if not opt["validation_metric"].rpartition("/")[2].startswith(METRICS):
                 name, value = flag("validation_metric"), opt["validation_metric"]
                 raise InputError(f"{name} {value}: must be one of {', '.join(METRICS)}")
             if self.loaded_from:
-                tagger.prepare_to_learn(self.training_corpus())
+                tagger.prepare_to_learn(self.corpus)
             if not opt["validation_patience"] and not options.is_limited(opt):
-                self.plan = Plan(self.training_corpus())
+                self.plan = Plan(self.corpus)
         if opt.get("cca_corpora") and not self.loaded_from:
             if not tagger.uses_cca:
                 raise InputError("--cca-corpora: needs --cca true and a system memory of slots")
             others = map(self._named_corpus, opt["cca_corpora"].split(","))
-            tagger.pretrain_projection([self.training_corpus(), *others])
+            tagger.pretrain_projection([self.corpus, *others])
         return tagger
 
     def train_step(self, observations: Sequence[Message]) -> None:

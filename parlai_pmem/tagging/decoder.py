@@ -1,7 +1,8 @@
 """From scores to tags: a linear-chain CRF, or without transitions the paper's softmax (2.6)."""
 
 import math
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +11,7 @@ from parlai_pmem.dialogs import bio
 from parlai_pmem.tagging.rows import Rows
 
 IMPOSSIBLE = -1e4
+LEAST_CHANCE = 1e-15  # so that some path is always open
 
 
 class Decoded(NamedTuple):
@@ -52,26 +54,27 @@ class Decoder(nn.Module):
 
     def loss(self, scores: Tensor, tags: Tensor, rows: Rows) -> Tensor:
         """The negative log-likelihood of the tags [tokens], summed over the turns."""
-        loss = nn.functional.cross_entropy(scores, tags, reduction="sum")
+        log_chances = scores.log_softmax(1)
+        loss = nn.functional.nll_loss(log_chances, tags, reduction="sum")
         if self.learnt is None:
             return loss
         transitions = self.transitions
-        _, totals = _forward(_emissions(scores, rows), transitions.exp())
-        path = rows.pad(tags)
-        return loss + ((totals.log() - transitions[_previous(path), path]) * rows.filled).sum()
+        taken = rows.previous(tags, bio.OUTSIDE) * len(transitions) + tags
+        gold = transitions.flatten().index_select(0, taken).sum()
+        return loss - gold + _LogPartition.apply(log_chances, transitions, rows)
 
     def decode(self, scores: Tensor, rows: Rows) -> list[Decoded]:
-        best = self._viterbi(rows.pad(scores), rows)
-        emissions, steps = _emissions(scores, rows), self.transitions.exp()
-        behind, _ = _forward(emissions, steps)
-        ahead = _backward(emissions, steps, rows.filled)
-        previous = _previous(best)
-        marginals = _share(torch.stack(behind, 1) * ahead, best)
-        continuations = _share(steps[previous] * emissions * ahead, self.continuation_of[previous])
-        columns = best.tolist(), marginals.tolist(), continuations.tolist()
+        best = rows.flatten(self._viterbi(rows.pad(scores), rows))
+        emissions, steps = scores.softmax(1) + LEAST_CHANCE, self.transitions.exp()
+        behind, ahead = _sweep(emissions, steps, rows)
+        onward, previous = emissions * ahead, rows.previous(best, bio.OUTSIDE)
+        marginals = _share(behind * onward, best)
+        continuations = _share(steps[previous] * onward, self.continuation_of[previous])
+        table = torch.stack([best, marginals, continuations]).cpu()  # the one wait for a GPU
+        columns = table[0].long().tolist(), *table[1:].tolist()
         return [
-            Decoded(*(column[turn][:length] for column in columns))
-            for turn, length in enumerate(rows.lengths)
+            Decoded(*(column[start:end] for column in columns))
+            for start, end in pairwise([0, *rows.ends.tolist()])
         ]
 
     def _viterbi(self, scores: Tensor, rows: Rows) -> Tensor:
@@ -89,34 +92,45 @@ class Decoder(nn.Module):
         return torch.cat(path[1:], 1)
 
 
-def _emissions(scores: Tensor, rows: Rows) -> Tensor:
-    """The recursions multiply probabilities, which costs far less than logsumexp."""
-    return rows.pad(scores.softmax(1) + 1e-15)
+class _LogPartition(torch.autograd.Function):
+    """The log of all paths' weight. Its gradient is how often each tag and step is expected.
+
+    The forward-backward algorithm gives that in far fewer operations than autograd's replay.
+    """
+
+    @staticmethod
+    def forward(context: Any, log_chances: Tensor, transitions: Tensor, rows: Rows) -> Tensor:
+        emissions, steps = log_chances.exp() + LEAST_CHANCE, transitions.exp()
+        behind, ahead = _sweep(emissions, steps, rows)
+        weights, onward = behind * emissions, emissions * ahead
+        totals = weights.sum(1, keepdim=True)
+        onward /= (behind * onward).sum(1, keepdim=True)
+        outside = torch.eye(len(steps), dtype=steps.dtype, device=steps.device)[bio.OUTSIDE]
+        before = rows.previous(weights / totals, outside)
+        context.save_for_backward(behind * onward, steps * (before.T @ onward))
+        return totals.log().sum()
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
+        tags, steps = context.saved_tensors
+        return gradient * tags, gradient * steps, None
 
 
-def _forward(emissions: Tensor, steps: Tensor) -> tuple[list[Tensor], Tensor]:
-    """Each position's forward weights, scaled to sum to 1, and the scales [turns, longest]."""
-    weights, totals = [], []
-    reached = steps[bio.OUTSIDE]
-    for emission in emissions.unbind(1):
-        weight = reached * emission
-        totals.append(weight.sum(1, keepdim=True))
-        weights.append(weight / totals[-1])
-        reached = weights[-1] @ steps
-    return weights, torch.cat(totals, 1)
+def _sweep(emissions: Tensor, steps: Tensor, rows: Rows) -> tuple[Tensor, Tensor]:
+    """For each token and tag, the scaled weight of the paths up to it, and of those on from it.
 
-
-def _backward(emissions: Tensor, steps: Tensor, filled: Tensor) -> Tensor:
-    weights = [torch.ones_like(emissions[:, 0])]
-    for at in range(emissions.shape[1] - 1, 0, -1):
-        weight = (emissions[:, at] * weights[-1]) @ steps.T
-        weights.append(torch.where(filled[:, at, None], weight / weight.sum(1, keepdim=True), 1.0))
-    return torch.stack(weights[::-1], 1)
-
-
-def _previous(path: Tensor) -> Tensor:
-    return nn.functional.pad(path[:, :-1], (1, 0), value=bio.OUTSIDE)
+    Both directions share one loop. It multiplies probabilities, which costs less than logsumexp.
+    """
+    both_ways = torch.stack([rows.pad(emissions), rows.backwards.pad(emissions)])
+    moves = torch.stack([steps, steps.T])
+    start = torch.stack([steps[bio.OUTSIDE], torch.ones_like(steps[0])])
+    reached = [start[:, None].expand_as(both_ways[:, :, 0])]
+    for emission in both_ways.unbind(2)[:-1]:
+        weights = reached[-1] * emission
+        reached.append(weights.div_(weights.sum(2, keepdim=True)).bmm(moves))
+    behind, ahead = torch.stack(reached, 2)
+    return rows.flatten(behind), rows.backwards.flatten(ahead)
 
 
 def _share(weights: Tensor, tags: Tensor) -> Tensor:
-    return weights.gather(2, tags[:, :, None]).squeeze(2) / weights.sum(2)
+    return weights.gather(1, tags[:, None]).squeeze(1) / weights.sum(1)

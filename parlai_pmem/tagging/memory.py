@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from parlai_pmem.tagging.rows import Rows
+from parlai_pmem.tagging.rows import Rows, send
 
 NEVER = 1 << 30
+UNREADABLE = -1e9
 DISTINCT_AGES = 6
 
 
@@ -17,22 +19,25 @@ class Entries(NamedTuple):
     """A memory's content, for one dialog or, with a leading dimension, for several."""
 
     vectors: Tensor  # [entries, size]
-    since: Tensor  # [entries]: the first turn that may read each one; NEVER for padding
+    # [entries]: the first turn that may read each one; NEVER for padding. It stays on the host,
+    # which can then tell what to keep without waiting for a GPU.
+    since: np.ndarray
 
     @classmethod
-    def by_dialog(cls, vectors: Tensor, since: Tensor, rows: Rows) -> "Entries":
-        return cls(rows.pad(vectors), rows.pad(since).masked_fill(~rows.filled, NEVER))
+    def by_dialog(cls, vectors: Tensor, since: np.ndarray, rows: Rows) -> "Entries":
+        return cls(rows.pad(vectors), rows.pad_on_host(since, NEVER))
 
     @classmethod
     def stack(cls, dialogs: Sequence["Entries"]) -> "Entries":
-        return cls(
-            pad_sequence([each.vectors for each in dialogs], batch_first=True),
-            pad_sequence([each.since for each in dialogs], batch_first=True, padding_value=NEVER),
-        )
+        vectors = pad_sequence([each.vectors for each in dialogs], batch_first=True)
+        since = np.full(vectors.shape[:2], NEVER)
+        for row, each in zip(since, dialogs, strict=True):
+            row[: len(each.since)] = each.since
+        return cls(vectors, since)
 
     def extend(self, other: "Entries") -> "Entries":
         return Entries(
-            torch.cat([self.vectors, other.vectors], 1), torch.cat([self.since, other.since], 1)
+            torch.cat([self.vectors, other.vectors], 1), np.hstack([self.since, other.since])
         )
 
 
@@ -45,22 +50,33 @@ class Memory(nn.Module):
         self.weight = nn.Parameter(torch.full((size,), size**-0.5))
         self.age_bias = nn.Parameter(torch.zeros(DISTINCT_AGES)) if recency else None
 
-    def attention(self, queries: Tensor, turns: Tensor, entries: Entries) -> Tensor:
+    def attention(self, queries: Tensor, turns: np.ndarray, entries: Entries) -> Tensor:
         """Queries [dialogs, n, size] in turns [dialogs, n] to weights [dialogs, n, entries]."""
-        logits = (queries * self.weight) @ entries.vectors.mT
-        ages = turns[:, :, None] - entries.since[:, None, :]
-        if self.age_bias is not None:
-            distinct = ages.clamp(0, DISTINCT_AGES - 1).flatten()
-            logits = logits + self.age_bias.index_select(0, distinct).view_as(logits)
+        # Ages are the same for all the words of a turn: [dialogs * turns, entries].
+        count = turns.max() + 1
+        ages = np.concatenate(np.arange(count)[:, None] - entries.since[:, None, :])
         readable = (ages >= 0) & (ages < self.reach)
+        row_of_query = (turns + count * np.arange(len(turns))[:, None]).ravel()
+        biases = self._biases(ages, readable).index_select(0, send(row_of_query, queries.device))
+        logits = biases.view(*turns.shape, -1).baddbmm(queries * self.weight, entries.vectors.mT)
         # With nothing to read yet, all the weights are zero.
-        return logits.masked_fill(~readable, -1e9).softmax(-1) * readable
+        can_read = readable.any(1)[row_of_query].reshape(*turns.shape, 1)
+        return logits.softmax(-1) * send(can_read, queries.device).to(logits.dtype)
 
-    def forward(self, queries: Tensor, turns: Tensor, entries: Entries) -> Tensor:
-        return self.attention(queries, turns, entries) @ entries.vectors
+    def forward(self, queries: Tensor, turns: np.ndarray, entries: Entries) -> Tensor:
+        return self.attention(queries, turns, entries).bmm(entries.vectors)
 
-    def keep(self, entries: Entries, dialog: int, turns_taken: int) -> Entries:
-        """What one dialog's next turn, counted as turn 0, can still read."""
-        since = entries.since[dialog] - turns_taken
+    def keep(self, entries: Entries, turns_taken: np.ndarray) -> list[Entries]:
+        """What each dialog's next turn, counted as turn 0, can still read."""
+        since = entries.since - turns_taken[:, None]
         kept = (since <= 0) & (since > -self.reach)
-        return Entries(entries.vectors[dialog][kept], since[kept])
+        places = send(np.flatnonzero(kept), entries.vectors.device)
+        vectors = entries.vectors.flatten(0, 1).index_select(0, places).split(kept.sum(1).tolist())
+        # Copies, or one conversation would keep its whole batch's memories alive.
+        return [Entries(each.clone(), since[at][kept[at]]) for at, each in enumerate(vectors)]
+
+    def _biases(self, ages: np.ndarray, readable: np.ndarray) -> Tensor:
+        by_age = self.weight.new_zeros(DISTINCT_AGES) if self.age_bias is None else self.age_bias
+        table = nn.functional.pad(by_age, (0, 1), value=UNREADABLE)
+        kinds = np.where(readable, np.minimum(ages, DISTINCT_AGES - 1), DISTINCT_AGES)
+        return table.index_select(0, send(kinds.ravel(), table.device)).view(ages.shape)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple, cast
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
@@ -11,7 +12,9 @@ from parlai_pmem.tagging.batch import Batch
 from parlai_pmem.tagging.config import TaggerConfig
 from parlai_pmem.tagging.decoder import Decoder
 from parlai_pmem.tagging.features import SYSTEM_WORD_BUCKETS
+from parlai_pmem.tagging.lstm import read_rows
 from parlai_pmem.tagging.memory import Entries, Memory
+from parlai_pmem.tagging.rows import send
 from parlai_pmem.tagging.tag_scores import TagScores
 from parlai_pmem.tagging.vocabulary import Vocabulary
 from parlai_pmem.tagging.word_encoder import Dropout, WordEncoder
@@ -55,25 +58,27 @@ class SSDMN(nn.Module):
     def forward(
         self, batch: Batch, pasts: Sequence[Past] | None = None
     ) -> tuple[Tensor, list[Past]]:
-        """Tag scores [tokens, tags]. Given each dialog's past, also its past after the batch."""
+        """Tag scores [tokens, tags]. Given each dialog's past, also its past after the batch.
+
+        With pasts, the dialogs come longest first.
+        """
         words = self.word_encoder(batch)
         hidden, states = self._read_statefully(words, batch, pasts)
-        contents = self._new_entries(hidden, batch)
+        said = self._system_entries(batch)
+        if not pasts and not batch.turn_numbers.any():
+            return self._score(words, hidden, self._recall_at_start(hidden, said, batch), batch), []
+        contents = self._new_entries(hidden, said, batch)
         if pasts:
             for name, entries in contents.items():
                 earlier = Entries.stack([past.memories[name] for past in pasts])
                 contents[name] = earlier.extend(entries)
         recalled = [self._recall(name, hidden, contents[name], batch) for name in self.memories]
-        evidence = self.dropout(torch.cat([hidden, *recalled], 1))
-        if self.config.turn_layers:
-            evidence = torch.cat([evidence, words], 1)
-        return self.tag_scores(evidence, batch), [
-            Past(state, self._kept(contents, dialog, batch)) for dialog, state in enumerate(states)
-        ]
+        scores = self._score(words, hidden, recalled, batch)
+        return scores, self._pasts(states, contents, batch) if pasts else []
 
     def empty_past(self) -> Past:
         state = self.tag_scores.output.weight.new_zeros(2, self.config.hidden_size)
-        nothing = Entries(state[:0], state.new_zeros(0, dtype=torch.long))
+        nothing = Entries(state[:0], np.zeros(0, dtype=np.int64))
         return Past(state, dict.fromkeys(self.memories, nothing))
 
     def _read_statefully(
@@ -81,37 +86,45 @@ class SSDMN(nn.Module):
     ) -> tuple[Tensor, Sequence[Tensor]]:
         """One run over each dialog's user turns, end to end."""
         rows = batch.tokens_by_dialog
-        padded = rows.pad(words)
         if not pasts:
-            return rows.flatten(self.stateful_lstm(padded)[0]), ()
+            return read_rows(self.stateful_lstm, words, rows), ()
+        padded = rows.pad(words)
         start = torch.stack([past.state for past in pasts], 1).split(1)
         if len(pasts) == 1:
             hidden, end = self.stateful_lstm(padded, start)
         else:  # packing is slower, but stops each state at its own dialog's last word
-            packed = pack_padded_sequence(padded, list(rows.lengths), True, enforce_sorted=False)
+            packed = pack_padded_sequence(padded, list(rows.lengths), batch_first=True)
             packed, end = self.stateful_lstm(packed, start)
             hidden, _ = pad_packed_sequence(packed, batch_first=True)
         return rows.flatten(hidden), torch.cat(end).unbind(1)
 
-    def _new_entries(self, hidden: Tensor, batch: Batch) -> dict[str, Entries]:
+    def _system_entries(self, batch: Batch) -> dict[str, Tensor]:
+        """A vector for each system turn, under the name of the memory that holds them."""
+        if self.config.system_memory == "none":
+            return {}
+        if self.config.system_memory != "utterances":
+            return {"system": self.projection(batch.signals)}
+        words, rows = batch.system_words
+        embedded = self.dropout(self.system_words(words))
+        return {"user": read_rows(self.system_lstm, embedded, rows)[rows.last_items]}
+
+    def _new_entries(
+        self, hidden: Tensor, said: dict[str, Tensor], batch: Batch
+    ) -> dict[str, Entries]:
         """A turn may read the system turn that it answers, but only earlier user turns."""
         turns, by_dialog = batch.turn_numbers, batch.turns_by_dialog
         contents = {}
         if self.config.user_memory == "words":
             tokens, rows = batch.remembered_tokens
-            since = turns[batch.turn_of_token[tokens]] + 1
-            contents["user"] = Entries.by_dialog(hidden.index_select(0, tokens), since, rows)
+            vectors = hidden.index_select(0, send(tokens, batch.device))
+            since = batch.turn_number_of_token[tokens] + 1
+            contents["user"] = Entries.by_dialog(vectors, since, rows)
         elif self.config.user_memory == "utterances":
             utterances = hidden[batch.tokens_by_turn.last_items]
             contents["user"] = Entries.by_dialog(utterances, turns + 1, by_dialog)
-        if self.config.system_memory == "utterances":
-            words, rows = batch.system_words
-            embedded = self.dropout(self.system_words(words))
-            utterances = rows.flatten(self.system_lstm(rows.pad(embedded))[0])[rows.last_items]
-            said = Entries.by_dialog(utterances, turns, by_dialog)
-            contents["user"] = contents["user"].extend(said) if contents else said
-        elif self.config.system_memory != "none":
-            contents["system"] = Entries.by_dialog(self.projection(batch.signals), turns, by_dialog)
+        for name, vectors in said.items():
+            entries = Entries.by_dialog(vectors, turns, by_dialog)
+            contents[name] = contents[name].extend(entries) if name in contents else entries
         return contents
 
     def _recall(self, name: str, hidden: Tensor, entries: Entries, batch: Batch) -> Tensor:
@@ -119,12 +132,34 @@ class SSDMN(nn.Module):
         if name == "user" and self.config.user_memory == "utterances":
             hidden = hidden[batch.tokens_by_turn.last_items[batch.turn_of_token]]
         rows = batch.tokens_by_dialog
-        turns = rows.pad(batch.turn_numbers[batch.turn_of_token])
+        turns = rows.pad_on_host(batch.turn_number_of_token, 0)
         return rows.flatten(self.memories[name](rows.pad(hidden), turns, entries))
 
-    def _kept(self, contents: dict[str, Entries], dialog: int, batch: Batch) -> dict[str, Entries]:
-        turns = batch.turns_by_dialog.lengths[dialog]
-        return {
-            name: cast(Memory, memory).keep(contents[name], dialog, turns)
+    def _recall_at_start(
+        self, hidden: Tensor, said: dict[str, Tensor], batch: Batch
+    ) -> list[Tensor]:
+        """First turns need no attention: there is one system turn to read, and no earlier word."""
+        return [
+            said[name].index_select(0, batch.turn_of_token)
+            if name in said
+            else torch.zeros_like(hidden)
+            for name in self.memories
+        ]
+
+    def _score(self, words: Tensor, hidden: Tensor, recalled: list[Tensor], batch: Batch) -> Tensor:
+        evidence = self.dropout(torch.cat([hidden, *recalled], 1))
+        if self.config.turn_layers:
+            evidence = torch.cat([evidence, words], 1)
+        return self.tag_scores(evidence, batch)
+
+    def _pasts(
+        self, states: Sequence[Tensor], contents: dict[str, Entries], batch: Batch
+    ) -> list[Past]:
+        kept = {
+            name: cast(Memory, memory).keep(contents[name], batch.turns_by_dialog.sizes)
             for name, memory in self.memories.items()
         }
+        return [
+            Past(state, {name: entries[dialog] for name, entries in kept.items()})
+            for dialog, state in enumerate(states)
+        ]

@@ -1,5 +1,7 @@
 """Scores each word's tags from all that the network knows of it (section 2.6, and additions)."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 
@@ -20,13 +22,13 @@ class TagScores(nn.Module):
 
     def forward(self, evidence: Tensor, batch: Batch) -> Tensor:
         """[tokens, width] to [tokens, tags]."""
-        scores = self.output(evidence)
+        heads = [self.output, self.answers and self.answers.gates, self.goes_on]
+        scores, gates, goes_on = _side_by_side(heads, evidence)
         if self.answers is not None:
-            scores = scores + _as_tags(self.answers(evidence, batch))
-        if self.goes_on is not None:
+            scores = scores + _as_tags(self.answers(gates, batch))
+        if goes_on is not None:
             # What rolls over into a turn's first word is never used: the CRF bars an I there.
-            inside = self.goes_on(evidence).roll(1, 0)
-            scores = scores + _as_tags(torch.stack([torch.zeros_like(inside), inside], 2))
+            scores = scores + _as_tags(nn.functional.pad(goes_on.roll(1, 0)[:, :, None], (1, 0)))
         return scores
 
 
@@ -48,10 +50,19 @@ class Answers(nn.Module):
         self.register_buffer("signal_of", torch.tensor(table, dtype=torch.long), persistent=False)
         self.gates = nn.Linear(width, 2 * (len(vocabulary.acts) + 1))
 
-    def forward(self, evidence: Tensor, batch: Batch) -> Tensor:
+    def forward(self, gates: Tensor, batch: Batch) -> Tensor:
         """[tokens, slots, B or I]. One more act, always set, stands for "any slot at all"."""
         acted_on = nn.functional.pad(batch.signals[:, self.signal_of], (0, 1), value=1.0)
-        return acted_on[batch.turn_of_token] @ self.gates(evidence).unflatten(1, (-1, 2))
+        return acted_on.index_select(0, batch.turn_of_token).bmm(gates.unflatten(1, (-1, 2)))
+
+
+def _side_by_side(heads: Sequence[nn.Linear | None], inputs: Tensor) -> list[Tensor | None]:
+    """Each head's output, from one product: a narrow one costs as much as a wide one."""
+    present = [head for head in heads if head is not None]
+    weight, bias = torch.cat([h.weight for h in present]), torch.cat([h.bias for h in present])
+    outputs = nn.functional.linear(inputs, weight, bias)
+    parts = iter(outputs.split([head.out_features for head in present], 1))
+    return [None if head is None else next(parts) for head in heads]
 
 
 def _as_tags(scores: Tensor) -> Tensor:

@@ -20,6 +20,7 @@ from parlai_pmem.tagging.config import TaggerConfig
 from parlai_pmem.tagging.decoder import Decoded
 from parlai_pmem.tagging.features import Exchange, featurize, gold_tags, pair_turns
 from parlai_pmem.tagging.network import SSDMN, Past
+from parlai_pmem.tagging.rows import send
 from parlai_pmem.tagging.vocabulary import Vocabulary, signal
 from parlai_pmem.tagging.word_vectors import read_word_vectors
 
@@ -125,7 +126,7 @@ class Tagger(Model):
             return None
         batch = Batch(pieces, self.vocabulary, self.device)
         scores, _ = network(batch)
-        gold = torch.tensor(tags, device=self.device)
+        gold = send(tags, batch.device)
         return network.decoder.loss(scores, gold, batch.tokens_by_turn) / len(batch.exchanges)
 
     @classmethod
@@ -229,11 +230,11 @@ def _pieces(exchanges: Iterable[Exchange]) -> list[list[Exchange]]:
 
 
 def _batches(pieces: Mapping[int, Sequence[Exchange]]) -> list[list[int]]:
-    """The pieces' keys, in groups of like length."""
+    """The pieces' keys, in groups of like length, each with its longest first."""
     lengths = {at: sum(len(exchange.ids) for exchange in piece) for at, piece in pieces.items()}
     batches: list[list[int]] = []
     for at in sorted(lengths, key=lengths.__getitem__):
         if not batches or (len(batches[-1]) + 1) * lengths[at] > TOKENS_PER_BATCH:
             batches.append([])
         batches[-1].append(at)
-    return batches
+    return [batch[::-1] for batch in batches]

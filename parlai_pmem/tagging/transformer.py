@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from parlai_pmem.errors import InputError
 from parlai_pmem.tagging.batch import Batch
 from parlai_pmem.tagging.config import TaggerConfig
-from parlai_pmem.tagging.rows import Rows, map_by_length
+from parlai_pmem.tagging.rows import Rows, map_by_length, send
 
 try:
     import tokenizers
@@ -82,8 +82,9 @@ class Transformer(nn.Module):
                 lengths.append(len(window.ids) or 1)
             places.append(len(pieces) - 1)  # for a token that no piece covers or follows
             chosen += [places[bisect_right(ends, start)] for start in exchange.tokens.starts]
-        ids, windows = torch.tensor(pieces, device=batch.device), Rows(lengths, batch.device)
-        return map_by_length(self._encode, ids, windows, CALL_COST)[chosen]
+        ids, windows = send(pieces, batch.device), Rows(lengths, batch.device)
+        vectors = map_by_length(self._encode, ids, windows, CALL_COST)
+        return vectors.index_select(0, send(chosen, batch.device))
 
     def _encode(self, ids: Tensor, windows: Rows) -> Tensor:
         in_bfloat16 = self.training and self.trains_in_bfloat16

@@ -8,14 +8,14 @@ from torch import Tensor, nn
 from parlai_pmem.tagging import features
 from parlai_pmem.tagging.batch import Batch
 from parlai_pmem.tagging.config import TaggerConfig
-from parlai_pmem.tagging.rows import Rows, map_by_length
+from parlai_pmem.tagging.lstm import read_rows
+from parlai_pmem.tagging.rows import Rows, send
 from parlai_pmem.tagging.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from parlai_pmem.tagging.transformer import Transformer
 
 SYSTEM_TURN_SIZE = 32
-CALL_COST = 200  # of a BiLSTM, in tokens
 
 
 class Dropout(nn.Dropout):
@@ -51,7 +51,7 @@ class WordEmbedding(nn.Module):
         if self.training and self.word_dropout:
             # Not UNKNOWN's vector, which would then say "a common word" more often than "a name".
             vectors = vectors * torch.rand_like(vectors[:, :1]).ge_(self.word_dropout)
-        vectors = vectors + self.pretrained[ids[:, features.PRETRAINED_WORD]]
+        vectors = vectors + self.pretrained.index_select(0, ids[:, features.PRETRAINED_WORD])
         if self.features is not None:
             vectors = vectors + self.features(ids[:, features.FEATURES])
             vectors = nn.functional.layer_norm(vectors, vectors.shape[1:])
@@ -59,7 +59,7 @@ class WordEmbedding(nn.Module):
 
 
 class TurnBiLSTM(nn.Module):
-    """Two one-way LSTMs over padded rows, which is much faster on a CPU than a packed BiLSTM."""
+    """Two one-way LSTMs, which is much faster on a CPU than a packed BiLSTM."""
 
     def __init__(self, input_size: int, hidden_size: int) -> None:
         super().__init__()
@@ -69,7 +69,7 @@ class TurnBiLSTM(nn.Module):
     def forward(self, vectors: Tensor, turns: Rows) -> Tensor:
         """[tokens, input size] to [tokens, 2 * hidden size]."""
         ways = (self.rightward, turns), (self.leftward, turns.backwards)
-        return torch.cat([rows.flatten(lstm(rows.pad(vectors))[0]) for lstm, rows in ways], 1)
+        return torch.cat([read_rows(lstm, vectors, rows) for lstm, rows in ways], 1)
 
 
 class WordEncoder(nn.Module):
@@ -101,12 +101,11 @@ class WordEncoder(nn.Module):
             parts.append(self._system_turns(batch).index_select(0, batch.turn_of_token))
         vectors = self.dropout(torch.cat(parts, 1))
         for layer in self.layers:
-            vectors = self.dropout(map_by_length(layer, vectors, batch.tokens_by_turn, CALL_COST))
+            vectors = self.dropout(layer(vectors, batch.tokens_by_turn))
         return vectors
 
     def _system_turns(self, batch: Batch) -> Tensor:
         """Its words matter where a corpus has no acts."""
         words, rows = batch.system_words
-        starts = rows.last_items + 1 - rows.filled.sum(1)
-        said = self.system_words(words, starts)
+        said = self.system_words(words, send(rows.starts, batch.device))
         return self.system_acts(batch.signals) + said
