@@ -17,6 +17,7 @@ from parlai_pmem.tagging.scoring import SpanCounts
 
 NAME = "sentence-transformers/all-MiniLM-L6-v2"
 BATCH_SIZE = 16
+POOL = 8 * BATCH_SIZE  # turns that are sorted by length together
 LEAST_EPOCHS = 3
 LEAST_UPDATES = 400  # small corpora need more epochs
 VALIDATIONS = 3
@@ -42,25 +43,15 @@ class Peer:
 
     def train(self, learning_rate: float) -> int:
         """AdamW with warm-up and linear decay, keeping the best weights. Returns turns seen."""
-        examples = self._examples(self.corpus.dialogs("train"))
-        per_epoch = math.ceil(len(examples) / BATCH_SIZE)
-        epochs = max(LEAST_EPOCHS, math.ceil(LEAST_UPDATES / per_epoch))
-        updates = epochs * per_epoch
-        optimizer = torch.optim.AdamW(self.network.parameters(), learning_rate, fused=True)
+        examples = self.examples(self.corpus.dialogs("train"))
+        epochs, updates = plan(len(examples))
+        optimizer = self.optimizer(learning_rate)
         schedule = transformers.get_linear_schedule_with_warmup(optimizer, updates // 10, updates)
         best_f1, best_weights = -1.0, {}
         for epoch in range(epochs):
-            self.network.train()
-            for batch in _shuffled_batches(examples):
-                inputs = self._pad(batch)
-                labels = torch.full_like(inputs["input_ids"], IGNORED)
-                for row, example in zip(labels, batch, strict=True):
-                    row[example.positions] = torch.tensor(self._tags(example), dtype=torch.long)
-                self.network(**inputs, labels=labels).loss.backward()
-                torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)
-                optimizer.step()
+            for batch in shuffled_batches(examples):
+                self.update(batch, optimizer)
                 schedule.step()
-                optimizer.zero_grad()
             if epoch >= epochs - VALIDATIONS:
                 f1 = self.score(self.corpus.dialogs("valid")).f1
                 if f1 > best_f1:
@@ -68,10 +59,24 @@ class Peer:
         self.network.load_state_dict(best_weights)
         return epochs * len(examples)
 
+    def optimizer(self, learning_rate: float) -> torch.optim.Optimizer:
+        return torch.optim.AdamW(self.network.parameters(), learning_rate, fused=True)
+
+    def update(self, batch: Sequence[Example], optimizer: torch.optim.Optimizer) -> None:
+        self.network.train()
+        inputs = self._pad(batch)
+        labels = torch.full_like(inputs["input_ids"], IGNORED)
+        for row, example in zip(labels, batch, strict=True):
+            row[example.positions] = torch.tensor(self._tags(example), dtype=torch.long)
+        self.network(**inputs, labels=labels).loss.backward()
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)
+        optimizer.step()
+        optimizer.zero_grad()
+
     @torch.inference_mode()
     def score(self, dialogs: Sequence[Dialog]) -> SpanCounts:
         self.network.eval()
-        examples = sorted(self._examples(dialogs), key=_length)
+        examples = sorted(self.examples(dialogs), key=_length)
         counts = SpanCounts()
         for at in range(0, len(examples), 64):
             batch = examples[at : at + 64]
@@ -85,7 +90,7 @@ class Peer:
                 counts.add(example.turn.spans, spans)
         return counts
 
-    def _examples(self, dialogs: Sequence[Dialog]) -> list[Example]:
+    def examples(self, dialogs: Sequence[Dialog]) -> list[Example]:
         examples = []
         for dialog in dialogs:
             context = ""
@@ -119,6 +124,13 @@ class Peer:
         return self.tokenizer.pad(rows, return_tensors="pt")
 
 
+def plan(turns: int) -> tuple[int, int]:
+    """The epochs and the updates that a training split of this size gets."""
+    per_epoch = math.ceil(turns / BATCH_SIZE)
+    epochs = max(LEAST_EPOCHS, math.ceil(LEAST_UPDATES / per_epoch))
+    return epochs, epochs * per_epoch
+
+
 def _offsets(example: Example) -> list[tuple[int, int]]:
     offsets = example.encoding.offsets
     return [offsets[at] for at in example.positions]
@@ -128,10 +140,10 @@ def _length(example: Example) -> int:
     return len(example.encoding)
 
 
-def _shuffled_batches(examples: Sequence[Example]) -> Iterator[list[Example]]:
+def shuffled_batches(examples: Sequence[Example]) -> Iterator[list[Example]]:
     """Batches of like lengths, so that the peer isn't charged for padding."""
     shuffled = random.sample(examples, len(examples))
-    for at in range(0, len(shuffled), 8 * BATCH_SIZE):
-        pool = sorted(shuffled[at : at + 8 * BATCH_SIZE], key=_length)
+    for at in range(0, len(shuffled), POOL):
+        pool = sorted(shuffled[at : at + POOL], key=_length)
         batches = [pool[start : start + BATCH_SIZE] for start in range(0, len(pool), BATCH_SIZE)]
         yield from random.sample(batches, len(batches))

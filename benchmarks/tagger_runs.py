@@ -16,6 +16,10 @@ from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.dialog import Dialog
 from parlai_pmem.tagging.features import pair_turns
 
+SERVICES = ("Flights_1", "Buses_1", "Hotels_3", "RentalCars_1", "Restaurants_1")
+SGD = tuple(f"sgd:{service}" for service in SERVICES)
+CORPORA = (*SGD, "sim_m", "restaurants8k")
+
 T = TypeVar("T")
 LIVE_DIALOGS = 50
 
@@ -26,17 +30,17 @@ def run_ours(task: str, flags: Sequence[str], seed: int) -> dict[str, Any]:
         path = Path(folder, "model")
         arguments = [*flags, "-t", task, "-mf", str(path), "--seed", str(seed)]
         opt = setup_args().parse_args(arguments)
-        loop, set_up_seconds = _timed(lambda: TrainLoop(opt))
-        (valid, test), train_seconds = _timed(loop.train)
+        loop, set_up_seconds = timed(lambda: TrainLoop(opt))
+        (valid, test), train_seconds = timed(loop.train)
         tagger = Tagger.load(path, device="cpu")
-    dialogs = _corpus(task).dialogs("test")
+    dialogs = corpus_of(task).dialogs("test")
     return {
         "valid_f1": float(valid["slot_f1"]),
         "f1": float(test["slot_f1"]),
         "macro_f1": float(test["slot_macro_f1"]),
         "train_seconds": set_up_seconds + train_seconds,
         "train_turns": loop.parleys * opt["batchsize"],
-        "tag_seconds": _timed(lambda: tagger.predict(dialogs))[1],
+        "tag_seconds": timed(lambda: tagger.predict(dialogs))[1],
         "live_ms": _live_ms(tagger, dialogs[:LIVE_DIALOGS]),
     }
 
@@ -44,10 +48,10 @@ def run_ours(task: str, flags: Sequence[str], seed: int) -> dict[str, Any]:
 def run_peer(task: str, learning_rate: float, seed: int) -> dict[str, Any]:
     from tagger_peer import Peer  # needs transformers
 
-    corpus = _corpus(task)
+    corpus = corpus_of(task)
     peer = Peer(corpus, seed)
-    turns, train_seconds = _timed(lambda: peer.train(learning_rate))
-    test, tag_seconds = _timed(lambda: peer.score(corpus.dialogs("test")))
+    turns, train_seconds = timed(lambda: peer.train(learning_rate))
+    test, tag_seconds = timed(lambda: peer.score(corpus.dialogs("test")))
     return {
         "valid_f1": peer.score(corpus.dialogs("valid")).f1,
         "f1": test.f1,
@@ -58,9 +62,15 @@ def run_peer(task: str, learning_rate: float, seed: int) -> dict[str, Any]:
     }
 
 
-def _corpus(task: str) -> Corpus:
+def corpus_of(task: str) -> Corpus:
     opt = ParlaiParser().parse_args(["-t", task])
     return load_teacher_module(task).corpus(opt)
+
+
+def print_table(header: Sequence[str], *rows: Sequence[object]) -> None:
+    for row in (header, ["---"] * len(header), *rows):
+        print("|", " | ".join(map(str, row)), "|")
+    print()
 
 
 def _live_ms(tagger: Tagger, dialogs: Sequence[Dialog]) -> float:
@@ -75,6 +85,6 @@ def _live_ms(tagger: Tagger, dialogs: Sequence[Dialog]) -> float:
     return 1000 * statistics.mean(seconds)
 
 
-def _timed(work: Callable[[], T]) -> tuple[T, float]:
+def timed(work: Callable[[], T]) -> tuple[T, float]:
     start = time.process_time()
     return work(), time.process_time() - start

@@ -13,11 +13,7 @@ from typing import Any
 
 import torch
 from parlai.utils import logging
-from tagger_runs import run_ours, run_peer
-
-SERVICES = ("Flights_1", "Buses_1", "Hotels_3", "RentalCars_1", "Restaurants_1")
-SGD = tuple(f"sgd:{service}" for service in SERVICES)
-CORPORA = (*SGD, "sim_m", "restaurants8k")
+from tagger_runs import CORPORA, SGD, print_table, run_ours, run_peer
 
 DEFAULT = "-m ssdmn"
 PEER = "peer 1e-4"
@@ -68,17 +64,6 @@ def default(results: Results, _: argparse.Namespace) -> Table:
         yield name, _percent(ours), _percent(ours[:1]), _percent([peer])
 
 
-def cost(results: Results, _: argparse.Namespace) -> Table:
-    yield "Corpus", "Training, s", "MiniLM", "Ratio", "Tagging, s", "MiniLM", "Ratio", "Live, ms"
-    for corpus in CORPORA:
-        row = [corpus]
-        for figure, digits in (("train_seconds", 0), ("tag_seconds", 2)):
-            ours = mean(results.by_seed(DEFAULT, [corpus], figure))
-            peer = results.one(PEER, corpus)[figure]
-            row += [f"{ours:.{digits}f}", f"{peer:.{digits}f}", f"{peer / ours:.1f}"]
-        yield *row, f"{mean(results.by_seed(DEFAULT, [corpus], 'live_ms')):.2f}"
-
-
 def peer_rates(results: Results, _: argparse.Namespace) -> Table:
     yield "Learning rate", "Validation F1 on Hotels_3"
     for rate in PEER_RATES:
@@ -109,7 +94,7 @@ def _percent(scores: Sequence[float]) -> str:
 
 
 def main() -> None:
-    tables = {each.__name__: each for each in (default, cost, peer_rates, curve, encoder)}
+    tables = {each.__name__: each for each in (default, peer_rates, curve, encoder)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="+", choices=tables)
     parser.add_argument("--seeds", type=int, default=3, help="The peer always has one.")
@@ -120,10 +105,7 @@ def main() -> None:
     logging.set_log_level("ERROR")
     results = Results(arguments.results, arguments.seeds)
     for name in arguments.tables:
-        header, *rows = tables[name](results, arguments)
-        for row in (header, ["---"] * len(header), *rows):
-            print("|", " | ".join(row), "|")
-        print()
+        print_table(*tables[name](results, arguments))
 
 
 if __name__ == "__main__":
