@@ -1,5 +1,6 @@
 """Turns a dialog's turns into numbers, for training, evaluation and live use alike."""
 
+import struct
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -10,11 +11,11 @@ from parlai_pmem.dialogs import bio
 from parlai_pmem.dialogs.dialog import SYSTEM, Span, Turn
 from parlai_pmem.tagging.tokens import (
     SPELLING_BUCKETS,
+    SPELLING_FEATURES,
     Tokens,
-    spelling_of,
+    read_token,
     stable_hash,
     tokenize,
-    word_of,
     words_of,
 )
 from parlai_pmem.tagging.vocabulary import UNKNOWN, Vocabulary, labels_by_extent
@@ -24,6 +25,8 @@ WORD, PRETRAINED_WORD, FEATURES = 0, 1, slice(2, None)
 _SPACING = SPELLING_BUCKETS  # 4 rows: whether it touches the token before, and the one after
 _ECHO = _SPACING + 4  # 3 rows: the system didn't say it, said it, or said it beside its neighbour
 _KB_VALUE = _ECHO + 3  # a row for none, then a BIO tag's for each column
+_COLUMNS = 2 + SPELLING_FEATURES + 3
+_ROW = struct.Struct(f"{_COLUMNS}q")  # several times as fast as numpy's reading of tuples
 
 SYSTEM_WORD_BUCKETS = 1024
 
@@ -55,17 +58,17 @@ def pair_turns(turns: Iterable[Turn]) -> Iterator[tuple[list[Turn], Turn]]:
 
 def featurize(system_turns: Sequence[Turn], text: str, vocabulary: Vocabulary) -> Exchange:
     tokens = tokenize(text)
-    words = [word_of(token) for token in tokens.texts]
+    words, spellings = zip(*map(read_token, tokens.texts), strict=True)
     said = [word for turn in system_turns for word in words_of(turn.text)]
     touches = [False, *map(int.__eq__, tokens.ends, tokens.starts[1:]), False]
-    echoes = _echoes(words, said)
+    echoes = _echoes(words, said) if said else [0] * len(words)
     kb_tags = bio.tags_from_chunks(vocabulary.find_values(words), len(words))
     word_ids, pretrained_ids = vocabulary.word_ids, vocabulary.pretrained_ids
-    ids = [
-        (
+    rows = [
+        _ROW.pack(
             word_ids.get(word, UNKNOWN),
             pretrained_ids.get(word, UNKNOWN),
-            *spelling_of(tokens.texts[at]),
+            *spellings[at],
             _SPACING + 2 * touches[at] + touches[at + 1],
             _ECHO + echoes[at],
             _KB_VALUE + kb_tags[at],
@@ -75,7 +78,7 @@ def featurize(system_turns: Sequence[Turn], text: str, vocabulary: Vocabulary) -
     return Exchange(
         text,
         tokens,
-        np.array(ids, dtype=np.int64),
+        np.ndarray((len(rows), _COLUMNS), np.int64, b"".join(rows)),
         [stable_hash(word) % SYSTEM_WORD_BUCKETS for word in said],
         [number for turn in system_turns for number in vocabulary.known_signals(turn.acts)],
     )

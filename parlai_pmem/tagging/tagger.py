@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 import torch
 
+from parlai_pmem.bulk import without_collections
 from parlai_pmem.dialogs import bio
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog, Span, Turn
@@ -83,6 +84,7 @@ class Tagger(Model):
         self.network = SSDMN(config, vocabulary, transformer).eval()
         self._augmenter = Augmenter(())
 
+    @without_collections()
     def predict(self, dialogs: Iterable[Any]) -> list[list[list[TaggedSpan]]]:
         """For each dialog, for each of its user turns, the spans."""
         turns = [dialog.turns for dialog in parse_dialogs(dialogs)]

@@ -11,7 +11,7 @@ import regex
 
 from parlai_pmem.caching import cached_by_word
 
-SPELLING_BUCKETS = 4096
+SPELLING_BUCKETS, SPELLING_FEATURES = 4096, 9
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Tibetan}\p{Line_Break=Complex_Context}"
 SPACED_LETTER = rf"[\p{{L}}--[{_UNSPACED}]]\p{{M}}*"
@@ -53,26 +53,30 @@ def words_of(text: str) -> tuple[str, ...]:
 
 
 @cached_by_word
-def spelling_of(token: str) -> tuple[int, ...]:
-    """Buckets of the token's shape and affixes. Hashed, so that no model stores a rare word."""
+def read_token(token: str) -> tuple[str, tuple[int, ...]]:
+    """Its word, and buckets of its shape and affixes: hashed, so no model stores a rare word."""
     word = word_of(token)
     shape = "".join(map(_character_class, unicodedata.normalize("NFC", token)[:12]))
-    features = [
-        "".join(kind for kind, _ in groupby(shape)),
-        shape.lower(),
-        *(word[:size] for size in (1, 2, 3, 4)),
-        *(word[-size:] for size in (1, 2, 3)),
-    ]
-    return tuple(
-        stable_hash(f"{number} {feature}") % SPELLING_BUCKETS
-        for number, feature in enumerate(features)
-    )
+    affixes = word[:1], word[:2], word[:3], word[:4], word[-1:], word[-2:], word[-3:]
+    features = _outline(shape), shape.lower(), *affixes
+    return word, tuple(map(_bucket, range(SPELLING_FEATURES), features))
 
 
 def stable_hash(text: str) -> int:
     return zlib.crc32(text.encode())
 
 
+@lru_cache(maxsize=1 << 14)  # new words are mostly made of old affixes
+def _bucket(number: int, feature: str) -> int:
+    return stable_hash(f"{number} {feature}") % SPELLING_BUCKETS
+
+
+@lru_cache(maxsize=1 << 8)
+def _outline(shape: str) -> str:
+    return "".join(kind for kind, _ in groupby(shape))
+
+
+@lru_cache(maxsize=1 << 8)
 def _character_class(character: str) -> str:
     if character.isalpha():
         return "X" if character.isupper() else "x"
