@@ -203,6 +203,13 @@ def test_a_short_turn_that_many_users_said_is_no_copy():
     assert tagger.vocabulary.words == ["thanks"]
 
 
+@pytest.mark.parametrize(("dialogs", "per_update"), [(10, 12), (1200, 16), (2500, 24)])
+def test_a_large_corpus_takes_larger_updates(dialogs, per_update):
+    """A dialog has four user turns."""
+    tagger = Tagger.untrained(corpus_of(bookings(dialogs)), TaggerConfig())
+    assert tagger.config.dialogs_per_update == per_update
+
+
 def test_the_seed_decides_the_model():
     first, second = (train(corpus_of(bookings(8)), 2).network.state_dict() for _ in range(2))
     assert all(torch.equal(first[name], second[name]) for name in first)

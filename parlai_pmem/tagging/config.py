@@ -58,5 +58,5 @@ class TaggerConfig(TrainingConfig):
     )
     gradient_clip: float = option(5.0, "The gradient's largest norm; 0 for no limit.", least=0)
     dialogs_per_update: int = option(
-        0, "Dialogs that one update learns from; 0 for as many as hold about 48 turns.", least=0
+        0, "Dialogs that one update learns from; 0 for as many as hold 48 to 96 turns.", least=0
     )

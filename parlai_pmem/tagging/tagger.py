@@ -28,7 +28,9 @@ from parlai_pmem.tagging.word_vectors import read_word_vectors
 if TYPE_CHECKING:
     from parlai_pmem.tagging.transformer import Transformer
 
-TURNS_PER_UPDATE = 48
+# Much of an update's cost is fixed, so a corpus with turns to spare takes larger ones.
+UPDATES_PER_EPOCH = 75
+LEAST_TURNS_PER_UPDATE, MOST_TURNS_PER_UPDATE = 48, 96
 TOKENS_PER_PIECE = 512  # attention is quadratic, so a longer dialog is read a piece at a time
 TOKENS_PER_BATCH = 4096  # padding included
 
@@ -175,7 +177,8 @@ class Tagger(Model):
         if self.config.augmentation:
             self._augmenter = Augmenter(dialogs)
         if not self.config.dialogs_per_update:  # a corpus's dialogs may have 1 turn or 50
-            size = max(1, round(TURNS_PER_UPDATE * len(dialogs) / max(user_turns(corpus), 1)))
+            turns = max(user_turns(corpus), 1)
+            size = max(1, round(self._turns_per_update(turns) * len(dialogs) / turns))
             self.config = replace(self.config, dialogs_per_update=size)
 
     @property
@@ -189,6 +192,11 @@ class Tagger(Model):
         for slot, vector in cca.slot_vectors(dialogs, self.config.hidden_size).items():
             if (column := self.vocabulary.signal_ids.get(signal(slot=slot))) is not None:
                 self.network.projection.weight[: len(vector), column] = vector
+
+    def _turns_per_update(self, turns: int) -> int:
+        if self.config.encoder:  # its cost is all by the token
+            return LEAST_TURNS_PER_UPDATE
+        return min(max(turns // UPDATES_PER_EPOCH, LEAST_TURNS_PER_UPDATE), MOST_TURNS_PER_UPDATE)
 
     def _featurize(self, turns: Iterable[Turn]) -> list[Exchange]:
         return [featurize(said, turn.text, self.vocabulary) for said, turn in pair_turns(turns)]
