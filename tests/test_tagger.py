@@ -23,7 +23,7 @@ from parlai_pmem import InputError, Tagger, model_file
 from parlai_pmem.dialogs.jsonl import parse_dialogs
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 from parlai_pmem.tagging import tagger as tagger_module
-from parlai_pmem.tagging.batch import WORDS_REMEMBERED
+from parlai_pmem.tagging.batch import WORDS_REMEMBERED, Batch
 from parlai_pmem.tagging.config import TaggerConfig
 
 every_system = pytest.mark.parametrize("name", ["default", *PAPER_SYSTEMS])
@@ -82,6 +82,18 @@ def test_batched_alone_and_turn_by_turn_agree(name):
         conversation = tagger.start()
         steps = [tagger.advance([conversation], [[turn]])[0] for turn in dialog.turns]
         assert_same([spans for step in steps for spans in step], batched)
+
+
+@every_system
+@pytest.mark.parametrize("turns", [2, 5])
+def test_training_scores_a_dialog_as_tagging_does(name, turns):
+    """Training packs its rows, and has a short cut for dialogs of one exchange."""
+    tagger = trained(name)
+    dialogs = [tagger._featurize(each.turns[1:][:turns]) for each in parse_dialogs(bookings(6))]
+    dialogs.sort(key=lambda dialog: -sum(len(exchange.ids) for exchange in dialog))
+    batch = Batch(dialogs, tagger.vocabulary, tagger.device)
+    tagging, _ = tagger.network(batch, [tagger.network.empty_past() for _ in dialogs])
+    torch.testing.assert_close(tagger.network(batch)[0], tagging, atol=1e-4, rtol=1e-4)
 
 
 def test_a_dialog_longer_than_the_memory_reads_the_same_live_and_in_pieces(monkeypatch):

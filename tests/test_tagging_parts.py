@@ -20,6 +20,7 @@ from parlai_pmem.tagging import augmentation, cca, markup
 from parlai_pmem.tagging.augmentation import Augmenter
 from parlai_pmem.tagging.config import TaggerConfig
 from parlai_pmem.tagging.decoder import Decoder
+from parlai_pmem.tagging.lstm import read_rows
 from parlai_pmem.tagging.memory import Entries, Memory
 from parlai_pmem.tagging.rows import Rows
 from parlai_pmem.tagging.scoring import SpanCounts
@@ -74,6 +75,31 @@ def test_the_decoder_against_every_path(crf):
     assert chunks or not crf
     flat = torch.tensor([tag for tags in gold for tag in tags])
     assert decoder.loss(scores, flat, rows).item() == pytest.approx(loss, rel=1e-5)
+
+
+def test_the_crfs_gradient_is_that_of_its_loss():
+    torch.manual_seed(0)
+    decoder, rows = Decoder(slots=2, crf=True).double(), Rows([4, 1, 3], torch.device("cpu"))
+    torch.nn.init.normal_(decoder.learnt)
+    scores = torch.randn(8, 5, dtype=torch.double, requires_grad=True)
+    tags = torch.tensor([1, 2, 3, 0, 3, 0, 1, 1])
+    torch.autograd.gradcheck(lambda *_: decoder.loss(scores, tags, rows), (scores, decoder.learnt))
+
+
+@pytest.mark.parametrize("backwards", [False, True])
+@pytest.mark.parametrize("dtype", [torch.float, torch.double])  # oneDNN's kernel, and torch's own
+def test_rows_that_share_a_lane_are_read_as_if_alone(backwards, dtype):
+    torch.manual_seed(0)
+    lstm, lengths = torch.nn.LSTM(3, 4, batch_first=True, dtype=dtype), [2, 9, 1, 1, 4, 3, 5]
+    flat = (5 * torch.randn(sum(lengths), 3, dtype=dtype)).requires_grad_()
+    flips = [0] if backwards else []
+    alone = torch.cat([lstm(row.flip(flips))[0].flip(flips) for row in flat.split(lengths)])
+    together = read_rows(lstm, flat, Rows(lengths, flat.device, reverse=backwards))
+    results = (
+        (each, *torch.autograd.grad(each.square().sum(), [flat, *lstm.parameters()]))
+        for each in (alone, together)
+    )
+    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
 
 
 def test_attention_is_the_papers_formula_over_what_a_turn_may_read():
