@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 import torch
 
+from parlai_pmem.bulk import without_collections
 from parlai_pmem.dialogs import bio
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog, Span, Turn
@@ -20,13 +21,16 @@ from parlai_pmem.tagging.config import TaggerConfig
 from parlai_pmem.tagging.decoder import Decoded
 from parlai_pmem.tagging.features import Exchange, featurize, gold_tags, pair_turns
 from parlai_pmem.tagging.network import SSDMN, Past
+from parlai_pmem.tagging.rows import send
 from parlai_pmem.tagging.vocabulary import Vocabulary, signal
 from parlai_pmem.tagging.word_vectors import read_word_vectors
 
 if TYPE_CHECKING:
     from parlai_pmem.tagging.transformer import Transformer
 
-TURNS_PER_UPDATE = 48
+# Much of an update's cost is fixed, so a corpus with turns to spare takes larger ones.
+UPDATES_PER_EPOCH = 75
+LEAST_TURNS_PER_UPDATE, MOST_TURNS_PER_UPDATE = 48, 96
 TOKENS_PER_PIECE = 512  # attention is quadratic, so a longer dialog is read a piece at a time
 TOKENS_PER_BATCH = 4096  # padding included
 
@@ -82,6 +86,7 @@ class Tagger(Model):
         self.network = SSDMN(config, vocabulary, transformer).eval()
         self._augmenter = Augmenter(())
 
+    @without_collections()
     def predict(self, dialogs: Iterable[Any]) -> list[list[list[TaggedSpan]]]:
         """For each dialog, for each of its user turns, the spans."""
         turns = [dialog.turns for dialog in parse_dialogs(dialogs)]
@@ -125,7 +130,7 @@ class Tagger(Model):
             return None
         batch = Batch(pieces, self.vocabulary, self.device)
         scores, _ = network(batch)
-        gold = torch.tensor(tags, device=self.device)
+        gold = send(tags, batch.device)
         return network.decoder.loss(scores, gold, batch.tokens_by_turn) / len(batch.exchanges)
 
     @classmethod
@@ -172,7 +177,8 @@ class Tagger(Model):
         if self.config.augmentation:
             self._augmenter = Augmenter(dialogs)
         if not self.config.dialogs_per_update:  # a corpus's dialogs may have 1 turn or 50
-            size = max(1, round(TURNS_PER_UPDATE * len(dialogs) / max(user_turns(corpus), 1)))
+            turns = max(user_turns(corpus), 1)
+            size = max(1, round(self._turns_per_update(turns) * len(dialogs) / turns))
             self.config = replace(self.config, dialogs_per_update=size)
 
     @property
@@ -186,6 +192,11 @@ class Tagger(Model):
         for slot, vector in cca.slot_vectors(dialogs, self.config.hidden_size).items():
             if (column := self.vocabulary.signal_ids.get(signal(slot=slot))) is not None:
                 self.network.projection.weight[: len(vector), column] = vector
+
+    def _turns_per_update(self, turns: int) -> int:
+        if self.config.encoder:  # its cost is all by the token
+            return LEAST_TURNS_PER_UPDATE
+        return min(max(turns // UPDATES_PER_EPOCH, LEAST_TURNS_PER_UPDATE), MOST_TURNS_PER_UPDATE)
 
     def _featurize(self, turns: Iterable[Turn]) -> list[Exchange]:
         return [featurize(said, turn.text, self.vocabulary) for said, turn in pair_turns(turns)]
@@ -229,11 +240,11 @@ def _pieces(exchanges: Iterable[Exchange]) -> list[list[Exchange]]:
 
 
 def _batches(pieces: Mapping[int, Sequence[Exchange]]) -> list[list[int]]:
-    """The pieces' keys, in groups of like length."""
+    """The pieces' keys, in groups of like length, each with its longest first."""
     lengths = {at: sum(len(exchange.ids) for exchange in piece) for at, piece in pieces.items()}
     batches: list[list[int]] = []
     for at in sorted(lengths, key=lengths.__getitem__):
         if not batches or (len(batches[-1]) + 1) * lengths[at] > TOKENS_PER_BATCH:
             batches.append([])
         batches[-1].append(at)
-    return batches
+    return [batch[::-1] for batch in batches]
