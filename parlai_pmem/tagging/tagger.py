@@ -182,6 +182,10 @@ class Tagger(Model):
             self.config = replace(self.config, dialogs_per_update=size)
 
     @property
+    def is_small(self) -> bool:
+        return not self.config.encoder
+
+    @property
     def uses_cca(self) -> bool:
         return self.config.cca and "system" in self.network.memories
 
