@@ -1,9 +1,11 @@
-"""Moves tensors to a GPU and back, and waits for it as seldom as can be."""
+"""Where tensors are worked on: moving them without waiting for a GPU, and the CPU's threads."""
 
+import os
 from typing import Any, TypeVar, cast
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 
 T = TypeVar("T")
 
@@ -20,6 +22,16 @@ def moved(tensors: T, device: torch.device, floats: torch.dtype = torch.float32)
     return parts.to(device, dtype, non_blocking=is_upload)
 
 
+def send(values: ArrayLike, device: torch.device) -> torch.Tensor:
+    return torch.from_numpy(np.asarray(values)).to(device, non_blocking=True)
+
+
 def on_host(*tensors: torch.Tensor) -> list[np.ndarray]:
     """Only the first copy has to wait for a GPU's work."""
     return [tensor.cpu().numpy() for tensor in tensors]
+
+
+def use_one_thread() -> None:
+    """More gain a small model little, and beside one busy process cost it most of its speed."""
+    if "OMP_NUM_THREADS" not in os.environ:
+        torch.set_num_threads(1)

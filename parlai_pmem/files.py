@@ -14,17 +14,23 @@ def replace(path: Path, content: bytes) -> None:
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     with writing(path):
         try:
-            with partial.open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-        except FileNotFoundError:
-            if not path.exists():  # else a rival wrote it, as if just after us, and tidied up
-                raise
+            while not _write_and_rename(partial, content, path):
+                pass
         finally:
             partial.unlink(missing_ok=True)
     remove_leftovers(path)
+
+
+def _write_and_rename(partial: Path, content: bytes, path: Path) -> bool:
+    with partial.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    try:
+        partial.replace(path)
+    except FileNotFoundError:  # another process took it for a leftover
+        return False
+    return True
 
 
 def remove_leftovers(path: Path) -> None:

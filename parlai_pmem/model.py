@@ -17,6 +17,7 @@ from parlai_pmem.dialogs.dialog import Dialog
 from parlai_pmem.model_zoo import store
 
 Device = torch.device | str | None  # None: a GPU if there is one
+SMALL_WIDTH = 128
 
 
 class Model(ABC):

@@ -138,13 +138,32 @@ def test_ctrl_c_ends_without_a_traceback(command, cue):
     Ranker.load(MODEL)
 
 
-def test_a_run_that_never_validates_leaves_checkpoints_until_it_ends(monkeypatch):
+@pytest.mark.parametrize("resuming", ["", "-vstep 1"])
+def test_a_run_that_never_validates_leaves_a_checkpoint_until_a_model_is_saved(
+    resuming, monkeypatch
+):
     monkeypatch.setattr(options, "CHECKPOINT_SECONDS", 1e-9)
     flags = f"-m pmem {SHOP} -mf out/model -bs 16 -tstep 6".split()
     loop = TrainLoop(setup_args().parse_args([*flags, "-lstep", "4"]))
     next(loop.train_steps())  # and no further, as if it were killed
     assert not MODEL.exists() and Ranker.load("out/model.checkpoint")
-    resumed = TrainLoop(setup_args().parse_args(flags))
+    resumed = TrainLoop(setup_args().parse_args([*flags, *resuming.split()]))
     assert resumed.parleys == 3
     resumed.train()
     assert MODEL.exists() and not list(Path("out").glob("*checkpoint*"))
+
+
+def test_a_write_survives_another_process_tidying_up(monkeypatch):
+    Path("a").write_bytes(b"old")
+    tidyings = [lambda: None, lambda: files.remove_leftovers(Path("a"))]
+    monkeypatch.setattr(os, "fsync", lambda _: tidyings.pop()())
+    files.replace(Path("a"), b"new")
+    assert Path("a").read_bytes() == b"new"
+
+
+def test_a_program_keeps_its_ctrl_c_and_its_threads(monkeypatch):
+    monkeypatch.setattr("sys.argv", ["/envs/parlai/bin/ipython"])
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setattr("torch.set_num_threads", pytest.fail)
+    train("-tstep 1")
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler

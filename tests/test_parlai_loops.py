@@ -21,6 +21,7 @@ from test_readers import PLANTS_CSV
 from parlai_pmem import Ranker
 from parlai_pmem.plugin import personalized_babi
 from parlai_pmem.plugin.download import Pinned
+from parlai_pmem.plugin.pmem import PmemAgent
 
 SHOP = "-t response_ranking --dialogs shop"
 
@@ -227,3 +228,22 @@ def test_a_failed_download_leaves_nothing_marked_as_built(release, spoil, messag
     with pytest.raises(SystemExit, match=message):
         train("", "-t personalized_babi:small:5")
     assert list(Path("data/personalized-dialog").iterdir()) == []
+
+
+class Shouting(PmemAgent):
+    def eval_step(self, observations):
+        return [{"text": each["text"].upper()} for each in super().eval_step(observations)]
+
+
+def test_a_subclasss_model_is_never_answered_for_by_our_agent_unasked():
+    train(f"-m {__name__}:Shouting -tstep 30")
+    with pytest.raises(SystemExit, match=r"model: was trained by the agent '\w+:Shouting'"):
+        evaluate(f"-mf model {SHOP}")
+    assert evaluate(f"-mf model {SHOP} -m {__name__}:Shouting")["accuracy"] == 0
+    assert evaluate(f"-mf model {SHOP} -m pmem")["accuracy"] > 0
+
+
+def test_a_value_after_an_equals_sign_keeps_its_underscores():
+    train("-tstep 1 --fallback=say_again --no_match=none_left")
+    config = Ranker.load("model").config
+    assert (config.fallback, config.no_match) == ("say_again", "none_left")

@@ -14,7 +14,7 @@ from rankers import plant_dialogs, system, user
 
 from parlai_pmem import InputError
 from parlai_pmem.commands.main import main
-from parlai_pmem.dialogs import babi, files, jsonl
+from parlai_pmem.dialogs import babi, jsonl, lines
 from parlai_pmem.dialogs.demo import demo_corpus
 from parlai_pmem.dialogs.folder import read_folder
 from parlai_pmem.dialogs.kb_csv import read_kb
@@ -178,7 +178,7 @@ def test_jsonl_reads_the_same_however_it_was_saved(tmp_path):
         ({"turns": [user("")] * (jsonl.MAX_TURNS + 1)}, "the limit is 10,000"),
         ('{"turns": [], "x": ' + "[" * 60 + "]" * 60 + "}", "nests more than 50 levels"),
         ("[" * 200_000, "nests more than 50 levels"),
-        (" " * (files.MAX_LINE_LENGTH + 1), "longer than 10,000,000 characters"),
+        (" " * (lines.MAX_LINE_LENGTH + 1), "longer than 10,000,000 characters"),
     ],
     ids=lambda value: str(value)[:30].encode("ascii", "ignore").decode(),
 )

@@ -221,6 +221,13 @@ def test_a_recipe_that_fails_names_the_cause_and_leaves_nothing(rankers, tmp_pat
     assert not left_in(rankers)
 
 
+def test_a_recipe_leaves_other_files_in_its_folder_alone(rankers):
+    (home := rankers / "personalized_babi_1").mkdir(parents=True)
+    (home / "mine").write_text("kept")
+    Ranker.load(RECIPE)
+    assert left_in(home) == ["mine", "model", "model.opt"]
+
+
 def test_a_data_path_that_cant_be_written_gets_one_line(tmp_path):
     (tmp_path / "data").write_text("")
     with pytest.raises(InputError, match=r"can't be written: .* set PARLAI_DATAPATH"):

@@ -8,8 +8,8 @@ from sys import intern
 from parlai_pmem.bulk import without_collections
 from parlai_pmem.caching import CACHED_TEXTS
 from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog, Turn
-from parlai_pmem.dialogs.files import read_lines
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
+from parlai_pmem.dialogs.lines import read_lines
 from parlai_pmem.errors import InputError
 
 SILENCE = "<SILENCE>"  # stands where the user took no turn

@@ -12,10 +12,10 @@ from parlai_pmem.bulk import without_collections
 from parlai_pmem.dialogs.conll import read_conll
 from parlai_pmem.dialogs.corpus import SPLITS, Corpus, Split
 from parlai_pmem.dialogs.dialog import SYSTEM, Dialog
-from parlai_pmem.dialogs.files import read_lines
 from parlai_pmem.dialogs.jsonl import read_jsonl
 from parlai_pmem.dialogs.kb_csv import read_kb
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase, name_key
+from parlai_pmem.dialogs.lines import read_lines
 from parlai_pmem.errors import InputError, OnError, did_you_mean, stop
 
 log = logging.getLogger(__name__)

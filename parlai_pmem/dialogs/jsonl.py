@@ -9,7 +9,7 @@ from typing import Any
 
 from parlai_pmem.bulk import without_collections
 from parlai_pmem.dialogs.dialog import SYSTEM, USER, Acts, Dialog, Profile, Span, Speaker, Turn
-from parlai_pmem.dialogs.files import read_lines
+from parlai_pmem.dialogs.lines import read_lines
 from parlai_pmem.errors import InputError, OnError, did_you_mean, stop
 
 MAX_TURNS = 10_000

@@ -11,8 +11,8 @@ from operator import itemgetter
 from pathlib import Path
 
 from parlai_pmem.bulk import without_collections
-from parlai_pmem.dialogs.files import read_lines
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase, name_key
+from parlai_pmem.dialogs.lines import read_lines
 from parlai_pmem.dialogs.totals import is_total
 from parlai_pmem.errors import InputError, OnError, stop
 

@@ -48,8 +48,8 @@ class Values:
             self.cells[1:, column] = list(map(keys.get, cells, repeat(0)))
         self._in_kb = range(1, len(self))
         # The items, ordered by the keys that they have, and where each key's end.
-        self._holders = (self.cells.argsort(None, "stable") // len(kb.columns)).astype("i").data
-        self._ends = np.bincount(self.cells.ravel()).cumsum().data
+        self._holders = (self.cells.argsort(None, "stable") // len(kb.columns)).astype(np.int32)
+        self._ends = np.bincount(self.cells.ravel()).cumsum()
         self.matching = lru_cache(maxsize=4096)(self._matching)
 
     @staticmethod
@@ -89,7 +89,9 @@ class Values:
 
     def holders(self, key: int) -> Sequence[int]:
         """The items that have this value, in the knowledge base's order."""
-        return self._holders[self._ends[key - 1] : self._ends[key]] if key in self._in_kb else ()
+        if key not in self._in_kb:
+            return ()
+        return self._holders[self._ends[key - 1] : self._ends[key]].data  # which yields plain ints
 
     def has(self, item: int, key: int) -> bool:
         column = self.slot_of[key]

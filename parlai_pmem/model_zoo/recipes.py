@@ -13,11 +13,11 @@ from filelock import FileLock, Timeout
 from parlai_pmem.errors import InputError
 from parlai_pmem.model_zoo.cards import Card
 
-_WORKER = "parlai_pmem.plugin.recipe"  # named, not imported: only the worker needs ParlAI
+_WORKER = "parlai_pmem.plugin.recipe_worker"  # named, not imported: only the worker needs ParlAI
 
 
 def build(card: Card, model: Path, datapath: Path) -> None:
-    """The model's folder appears whole, or not at all."""
+    """The model appears whole, or not at all."""
     home = model.parent
     try:
         home.parent.mkdir(parents=True, exist_ok=True)
@@ -52,13 +52,14 @@ def train(card: Card, model: Path, datapath: Path) -> tuple[dict[str, float], fl
 
 def _train_beside(card: Card, model: Path, datapath: Path) -> None:
     home = model.parent
-    # What a power cut left, and the .opt of a model that was deleted.
-    for leftover in (*home.parent.glob(f"{home.name}.*.partial"), home):
+    for leftover in home.parent.glob(f"{home.name}.*.partial"):  # of a power cut
         shutil.rmtree(leftover, ignore_errors=True)
     partial = home.with_suffix(f".{os.getpid()}.partial")
     try:
         train(card, partial / model.name, datapath)
-        partial.rename(home)
+        home.mkdir(exist_ok=True)  # it may have files of the user's
+        for name in (f"{model.name}.opt", model.name):
+            (partial / name).replace(home / name)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
 

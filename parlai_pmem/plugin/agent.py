@@ -4,7 +4,6 @@
 our models do. So this class keeps its interface, and replaces its machinery.
 """
 
-import os
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import fields
@@ -25,12 +24,14 @@ from tqdm import tqdm
 
 from parlai_pmem import parallel
 from parlai_pmem.config import flag
+from parlai_pmem.devices import use_one_thread
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.dialog import Dialog
 from parlai_pmem.errors import InputError
 from parlai_pmem.model import Model, seed_everything
-from parlai_pmem.plugin import interrupts, model_files, options, short_help
+from parlai_pmem.plugin import interrupts, options, resuming, short_help
 from parlai_pmem.plugin.exits import exit_on_bad_input
+from parlai_pmem.plugin.process import is_parlai_command
 from parlai_pmem.plugin.teacher import CorpusTeacher
 from parlai_pmem.trainer import Trainer
 
@@ -111,9 +112,8 @@ class DialogAgent(TorchAgent):
         self.is_worse = self.is_solved = False
         self.core = self.build_model()
         self.core.to(f"cuda:{max(opt.get('gpu', 0), 0)}" if self.use_cuda else "cpu")
-        # More threads gain it little, and beside one busy process they make it three times slower.
-        if self.core.is_small and "OMP_NUM_THREADS" not in os.environ:
-            torch.set_num_threads(1)
+        if self.core.is_small and is_parlai_command():
+            use_one_thread()
 
     def _check_tasks(self) -> None:
         tasks = ",".join(filter(None, map(self.opt.get, ("task", "evaltask"))))
@@ -127,17 +127,17 @@ class DialogAgent(TorchAgent):
     def build_model(self) -> Model:
         opt = self.opt
         opt["init_model"] = build_data.modelzoo_path(opt.get("datapath"), opt.get("init_model"))
-        self.loaded_from = path = model_files.stored_model(opt)
+        self.loaded_from = path = resuming.stored_model(opt)
         if options.is_training(opt) or not path:
             seed_everything(opt.get("seed") or 0)  # ParlAI seeds only after the model is built
             self.corpus = corpus = self.training_corpus()
             self.fingerprint = corpus.fingerprint()
         model = self.model_type.load(path, device="cpu") if path else None
         if model and path:
-            model_files.apply_overrides(model, opt.get("override", {}), path)
+            resuming.apply_overrides(model, opt.get("override", {}), path)
         if options.is_training(opt) and (target := opt.get("model_file")):
-            model_files.prepare_to_write(target, self.id, path)
-            self.best_score = model_files.resume(target, path, self._training())
+            resuming.prepare_to_write(target, self.id, path)
+            self.best_score = resuming.resume(target, path, self._training())
             # A run that validates replaces a validated model only by a better one.
             self.is_worse = self.best_score is not None and options.validates(opt)
         if model:
@@ -146,8 +146,8 @@ class DialogAgent(TorchAgent):
         given = {f.name: opt[f.name] for f in fields(config_type) if f.name in opt}
         return self.model_type.untrained(corpus, config_type(**given))
 
-    def _training(self) -> model_files.Training:
-        return model_files.Training(self.fingerprint, self.opt.get("validation_metric"), self.score)
+    def _training(self) -> resuming.Training:
+        return resuming.Training(self.fingerprint, self.opt.get("validation_metric"), self.score)
 
     def training_corpus(self) -> Corpus:
         """The agent is built before the teacher, so it reads the data itself."""
@@ -247,7 +247,9 @@ class DialogAgent(TorchAgent):
             self.catch_up()
             if self.corpus:
                 self.core.calibrate(self.corpus)
-            model_files.save(self.core, path, self.opt, self._training())
+            module, name = type(self).__module__, type(self).__qualname__
+            subclass = None if module.startswith(f"{__package__}.") else f"{module}:{name}"
+            resuming.save(self.core, path, self.opt, self._training(), subclass)
 
     def report(self) -> dict[str, Metric]:
         parent = self.parent

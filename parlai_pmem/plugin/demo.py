@@ -5,6 +5,7 @@ from pathlib import Path
 from parlai.scripts.eval_model import EvalModel
 from parlai.scripts.train_model import TrainModel
 
+from parlai_pmem.devices import use_one_thread
 from parlai_pmem.model_zoo.store import card_of
 from parlai_pmem.ranking.ranker import Ranker
 
@@ -23,6 +24,7 @@ SCRIPT = (
 
 
 def run(model_file: Path) -> int:
+    use_one_thread()
     options = {"task": TASK, "model_file": model_file.as_posix(), "loglevel": "warn"}
     if model_file.exists() or card_of(model_file):
         print(f"{model_file} is already trained; another -mf trains a new model.")

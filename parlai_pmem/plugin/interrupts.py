@@ -11,14 +11,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from parlai_pmem.model_header import KINDS, resembles_ours
+from parlai_pmem.plugin.process import is_parlai_command
 
 # As in `pmem`, `--model=pmem`, `pmem/ungrounded` and `zoo:pmem/demo/model`.
 _OUR_NAME = re.compile(rf"(zoo:)?({'|'.join(KINDS)})(/.*)?")
 
 
 def end_at_once() -> None:
-    """A program that calls ParlAI from Python keeps its `KeyboardInterrupt`."""
-    if _is_parlai_command() and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+    if is_parlai_command() and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         with suppress(ValueError):  # only the main thread may
             signal.signal(signal.SIGINT, signal.SIG_DFL)
 
@@ -28,10 +28,3 @@ def cover_start_up() -> None:
     values = (word.rpartition("=")[2] for word in sys.argv[1:])
     if any(_OUR_NAME.fullmatch(each) or resembles_ours(Path(each)) for each in values):
         end_at_once()
-
-
-def _is_parlai_command() -> bool:
-    """`parlai`, or `python -m parlai.scripts.NAME`."""
-    if sys.argv[0] == "-m":  # Python is still looking for the module
-        return sys.orig_argv[-len(sys.argv)].partition(".")[0] == "parlai"
-    return "parlai" in Path(sys.argv[0]).parts[-3:]

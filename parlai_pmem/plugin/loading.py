@@ -5,7 +5,6 @@ command's. Our model files need none. Stock agents' files are read as ever.
 """
 
 import json
-import sys
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -17,6 +16,7 @@ from parlai.core.opt import Opt
 from parlai_pmem.errors import InputError
 from parlai_pmem.model_header import read_header, resembles_ours
 from parlai_pmem.plugin.exits import exit_on_bad_input
+from parlai_pmem.plugin.process import is_parlai_command
 
 
 class _JsonOpt(Opt):
@@ -35,7 +35,7 @@ def extend(params: ModuleType) -> None:
 
     @exit_on_bad_input()
     def name_model(opt: dict[str, Any]) -> Any:
-        name = opt.get("model") or _stored_kind(opt) or get_model_name(opt)
+        name = opt.get("model") or _implied_agent(opt) or get_model_name(opt)
         if not name and _cannot_go_on(opt):
             read_header(Path(opt["model_file"]))  # which says what is wrong with it
         return name
@@ -72,10 +72,16 @@ def _our_agent(opt: dict[str, Any]) -> str | None:
     asked: str | None = opt.get("override", {}).get("model") or opt.get("model")
     if _is_ours(asked):
         return asked
-    kind = _stored_kind(opt)
-    if kind and asked:
+    if asked and (kind := _stored_kind(opt)):
         raise InputError(f"{_our_file(opt)}: holds a model of -m {kind}, not of -m {asked}")
-    return kind
+    return _implied_agent(opt)
+
+
+def _implied_agent(opt: dict[str, Any]) -> str | None:
+    """Without `-m`. A file may not choose a class to import, nor should ours answer for it."""
+    if (path := _our_file(opt)) and (agent := read_header(path).get("agent")):
+        raise InputError(f"{path}: was trained by the agent {agent!r}; if you trust it, add -m")
+    return _stored_kind(opt)
 
 
 def _is_ours(model: str | None) -> bool:
@@ -100,7 +106,7 @@ def _our_file(opt: dict[str, Any]) -> Path | None:
 
 def _cannot_go_on(opt: dict[str, Any]) -> bool:
     """Whether a command that knows no agent would fail on its `-mf`, with a traceback."""
-    if not opt.get("model_file") or Path(sys.argv[0]).stem != "parlai":
+    if not opt.get("model_file") or not is_parlai_command():
         return False
     needs_model = opt.get("interactive_mode") or "report_filename" in opt
     return bool(needs_model or (opt.get("task") and Path(opt["model_file"]).exists()))

@@ -22,7 +22,7 @@ from parlai_pmem.plugin import options, profile_prompt
 from parlai_pmem.plugin.agent import DialogAgent
 from parlai_pmem.plugin.exits import exit_on_bad_input
 from parlai_pmem.plugin.response_metrics import HITS, Accuracies
-from parlai_pmem.plugin.stock import StockReader, labels_of, stock_corpus
+from parlai_pmem.plugin.stock_teachers import StockReader, labels_of, stock_corpus
 from parlai_pmem.plugin.teacher import CorpusTeacher, folder_corpus
 from parlai_pmem.ranking.ranker import Ranker
 from parlai_pmem.ranking.replies import Ranking

@@ -1,4 +1,4 @@
-"""Extends ParlAI's parser, so that it finds our presets and recognizes our model files."""
+"""Extends ParlAI's parser once it has loaded: our presets, our model files, and flags' values."""
 
 import logging
 from collections.abc import Sequence

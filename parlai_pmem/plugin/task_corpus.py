@@ -10,7 +10,7 @@ from parlai.tasks.tasks import ids_to_tasks
 
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.errors import InputError
-from parlai_pmem.plugin.stock import stock_corpus
+from parlai_pmem.plugin.stock_teachers import stock_corpus
 from parlai_pmem.plugin.teacher import CorpusTeacher
 
 

@@ -9,11 +9,12 @@ from typing import Any
 
 from parlai.core import agents, build_data
 
+from parlai_pmem.model_header import KINDS
 from parlai_pmem.model_zoo import store
-from parlai_pmem.model_zoo.cards import card_named
+from parlai_pmem.model_zoo.cards import PREFIX, card_named
 from parlai_pmem.plugin.exits import exit_on_bad_input
 
-_OURS = ("zoo:pmem", "zoo:ssdmn")
+_OURS = tuple(PREFIX + kind for kind in KINDS)
 
 
 def extend(params: ModuleType) -> None:
@@ -39,5 +40,5 @@ def extend(params: ModuleType) -> None:
             return opt.get("model") or card_named(path).kind
 
     for module in (build_data, agents, params):
-        module.modelzoo_path = resolve  # type: ignore[attr-defined]
+        module.modelzoo_path = resolve  # type: ignore[union-attr]
     params.get_model_name = name_model  # type: ignore[attr-defined]

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from parlai_pmem.devices import moved
+from parlai_pmem.devices import send
 from parlai_pmem.ranking.batch import Window, windows
 from parlai_pmem.ranking.candidates import Candidates
 from parlai_pmem.ranking.lessons import Lesson
@@ -44,7 +43,7 @@ class Exam(NamedTuple):
 
     def losses(self, scores: Scores, margin: float = 0) -> Tensor:
         """[N]: the loss of the response, plus the cross-entropy of keeping the floor after it."""
-        table = moved(torch.from_numpy(np.array(self.answers)), scores.keys.device)
+        table = send(self.answers, scores.keys.device)
         located, (keeps_floor, is_foreseeable) = table[:, :-2], table[:, -2:].float().T
         floor = binary_cross_entropy_with_logits(
             scores.keeps_floor(located[:, 0]), keeps_floor, is_foreseeable, reduction="none"

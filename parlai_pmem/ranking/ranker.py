@@ -23,7 +23,7 @@ from parlai_pmem.grounding.domain import Domain
 from parlai_pmem.grounding.learning import learn_domain
 from parlai_pmem.grounding.listener import Listener
 from parlai_pmem.grounding.privacy import without_copies
-from parlai_pmem.model import Device, Model
+from parlai_pmem.model import SMALL_WIDTH, Device, Model
 from parlai_pmem.ranking import look_ups
 from parlai_pmem.ranking.batch import Window, collate, windows
 from parlai_pmem.ranking.candidates import Candidates
@@ -120,7 +120,7 @@ class Ranker(Model):
 
     @property
     def is_small(self) -> bool:
-        return self.config.grounding
+        return self.config.grounding and self.config.embedding_size <= SMALL_WIDTH
 
     @property
     def domain(self) -> Domain:

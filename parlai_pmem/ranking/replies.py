@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
 import torch
 
-from parlai_pmem.devices import moved, on_host
+from parlai_pmem.devices import on_host, send
 from parlai_pmem.grounding.state import DialogState
 from parlai_pmem.ranking.candidates import Candidates
 from parlai_pmem.ranking.scores import IMPOSSIBLE, Scores
@@ -65,8 +64,7 @@ class Ranking:
         candidates, scores = self.candidates, self.scores
         located = list(map(self._locate, range(len(labels)), labels, replies))
         nowhere = (0,) * (1 + candidates.width)
-        table = np.array([each or nowhere for each in located])
-        bars = scores.of(moved(torch.from_numpy(table), scores.keys.device))
+        bars = scores.of(send([each or nowhere for each in located], scores.keys.device))
         # A value that was copied for one slot can't fill another's hole.
         is_possible, losses = on_host(bars > IMPOSSIBLE / 2, self.log_total - bars)
         located = [each if fits else None for each, fits in zip(located, is_possible, strict=True)]
@@ -77,7 +75,7 @@ class Ranking:
             1 if a == b else size + 1 for a, b, size in zip(labels, replies, sizes, strict=True)
         ]
         if missed := [turn for turn, each in enumerate(located) if each and ranks[turn] > 1]:
-            turns = torch.tensor(missed, device=bars.device)
+            turns = send(missed, bars.device)
             for turn, count in zip(missed, scores.count_at_least(bars[turns], turns), strict=True):
                 ranks[turn] = max(count, 2)
         return (

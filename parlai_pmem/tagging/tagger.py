@@ -13,7 +13,7 @@ from parlai_pmem.dialogs import bio
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog, Span, Turn
 from parlai_pmem.dialogs.jsonl import parse_acts, parse_dialogs, parse_text
-from parlai_pmem.model import Model
+from parlai_pmem.model import SMALL_WIDTH, Model
 from parlai_pmem.tagging import cca
 from parlai_pmem.tagging.augmentation import Augmenter
 from parlai_pmem.tagging.batch import Batch
@@ -183,7 +183,7 @@ class Tagger(Model):
 
     @property
     def is_small(self) -> bool:
-        return not self.config.encoder
+        return not self.config.encoder and self.config.hidden_size <= SMALL_WIDTH
 
     @property
     def uses_cca(self) -> bool:

@@ -1,4 +1,4 @@
-"""The files under `-mf`: the model, and those that ParlAI keeps beside it.
+"""Saves a training under `-mf`, and resumes it: the model, and the files that ParlAI keeps there.
 
 A kill can come between any two writes, and a model can be moved alone. So what resuming depends on
 is in the model's own header, and the files beside it are brought into line with that.
@@ -20,7 +20,7 @@ from parlai_pmem.config import TrainingConfig, flag
 from parlai_pmem.errors import InputError
 from parlai_pmem.model import Model
 from parlai_pmem.plugin import whole_writes
-from parlai_pmem.plugin.options import is_training, validates, wants_checkpoints
+from parlai_pmem.plugin.options import is_training, wants_checkpoints
 
 _LOOPS_FILES = (".trainstats", ".checkpoint.trainstats", ".valid", ".test")
 _COUNTS = ("parleys", "train_steps", "total_epochs", "train_time", "impatience")
@@ -96,16 +96,16 @@ def apply_overrides(model: Model, given: Mapping[str, Any], path: Path) -> None:
     model.config = replace(model.config, **changes)
 
 
-def save(model: Model, path: str, opt: Opt, training: Training) -> None:
+def save(model: Model, path: str, opt: Opt, training: Training, subclass: str | None) -> None:
     """The .opt is for people and tools to read. No agent does."""
-    model.save(path, training=training._asdict())
+    model.save(path, training=training._asdict(), agent=subclass)
     options = {"model": opt.get("model") or model.kind, "task": opt.get("task")}
     options |= asdict(model.config)
     files.replace(Path(f"{path}.opt"), json.dumps(options, indent=4).encode())
-    # The end of a run that doesn't validate: the next one would go back to an older checkpoint.
-    is_last = is_training(opt) and path == opt["model_file"] and not validates(opt)
-    for suffix in ("", ".opt", ".trainstats") if is_last and not wants_checkpoints(opt) else ():
-        Path(f"{path}.checkpoint{suffix}").unlink(missing_ok=True)
+    # ParlAI prefers a checkpoint to the model, so ours mustn't outlive what it stood in for.
+    if is_training(opt) and path == opt["model_file"] and not wants_checkpoints(opt):
+        for suffix in ("", ".opt", ".trainstats"):
+            Path(f"{path}.checkpoint{suffix}").unlink(missing_ok=True)
 
 
 def _training_of(path: Path, now: Training) -> Training:

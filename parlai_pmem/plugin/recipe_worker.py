@@ -23,6 +23,9 @@ def _train(flags: list[str]) -> dict[str, Any]:
     from parlai.core.metrics import dict_report
     from parlai.scripts.train_model import TrainModel
 
+    from parlai_pmem.devices import use_one_thread
+
+    use_one_thread()
     try:
         _, report = TrainModel.main(*flags)
     except SystemExit as stop:
