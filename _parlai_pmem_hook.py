@@ -45,10 +45,9 @@ class Finder:
 
             def execute_and_extend(module: "ModuleType") -> None:
                 execute(module)
-                from parlai_pmem.plugin import registration, zoo
+                from parlai_pmem.plugin.registration import extend
 
-                registration.extend(module)
-                zoo.extend(module)
+                extend(module)
 
             spec.loader.exec_module = execute_and_extend  # type: ignore[method-assign]
         return spec

@@ -90,6 +90,8 @@ def test_saving_is_refused_under_a_zoo_name_and_its_path():
     for name in (TAGGER, locate(TAGGER)):
         with pytest.raises(InputError, match="isn't written over"):
             Tagger.load(TAGGER).save(name)
+    with pytest.raises(SystemExit, match="isn't written over"):
+        TrainModel.main(model_file=str(locate(TAGGER)), task="slot_tagging:demo", **SHORT)
 
 
 @pytest.mark.parametrize("name", ["zoo:pmem/dem/model", "zoo:pmem/demo", "zoo:pmem/../cards.yaml"])

@@ -19,6 +19,7 @@ from parlai_pmem import files, model_file
 from parlai_pmem.config import TrainingConfig, flag
 from parlai_pmem.errors import InputError
 from parlai_pmem.model import Model
+from parlai_pmem.model_zoo.store import refuse_to_write
 from parlai_pmem.plugin import whole_writes
 from parlai_pmem.plugin.options import is_training
 
@@ -54,6 +55,7 @@ def stored_model(opt: Opt) -> Path | None:
 
 def prepare_to_write(target: str, kind: str, loaded: Path | None) -> None:
     """Find out now, not after training, if the place is unfit or has a file that isn't ours."""
+    refuse_to_write(target)
     for path in own_models(target):
         if path != loaded and path.exists():
             model_file.read(path, kind)

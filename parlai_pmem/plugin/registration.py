@@ -1,4 +1,4 @@
-"""Extends ParlAI's parser, so that it finds our presets and recognizes our model files."""
+"""Extends ParlAI's parser, so that it finds our presets and zoo, and recognizes our model files."""
 
 import logging
 from importlib.resources import files
@@ -7,7 +7,7 @@ from typing import Any
 
 import parlai.utils.logging
 
-from parlai_pmem.plugin import interrupts, loading
+from parlai_pmem.plugin import interrupts, loading, zoo
 
 
 def extend(params: ModuleType) -> None:
@@ -26,6 +26,7 @@ def extend(params: ModuleType) -> None:
 
     params.Opt.load_init = classmethod(load_preset)
     loading.extend(params)
+    zoo.extend(params)
 
     ours = logging.getLogger("parlai_pmem")
     ours.parent, ours.propagate = parlai.utils.logging.logger, True

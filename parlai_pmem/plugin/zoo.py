@@ -38,6 +38,6 @@ def extend(params: ModuleType) -> None:
                 store.refuse_to_write(path)
             return opt.get("model") or card_named(path).kind
 
-    for module in (build_data, agents, params):
-        module.modelzoo_path = resolve  # type: ignore[attr-defined]
+    build_data.modelzoo_path = agents.modelzoo_path = resolve
+    params.modelzoo_path = resolve  # type: ignore[attr-defined]
     params.get_model_name = name_model  # type: ignore[attr-defined]
