@@ -89,16 +89,17 @@ def _from_python(agent: str, model: Path, dialogs: Sequence[Dialog]) -> Row:
             core = parlai_pmem.Tagger.load(model, device="cpu")
             start, speaker = (lambda _: core.start().tag), USER
         start(dialogs[0])(server_load.said(dialogs[0])[0])
+    predicted, live = dialogs[::2], dialogs[1::2]  # so that neither finds its texts cached
+    with stopwatch(laps, "all"):
+        core.predict(predicted)
     seconds = []
-    for dialog in dialogs:
+    for dialog in live:
         say = start(dialog)
         for text in server_load.said(dialog):
             began = time.perf_counter()
             say(text)
             seconds.append(time.perf_counter() - began)
-    with stopwatch(laps, "all"):
-        core.predict(dialogs)
-    turns = sum(turn.speaker == speaker for dialog in dialogs for turn in dialog.turns)
+    turns = sum(turn.speaker == speaker for dialog in predicted for turn in dialog.turns)
     return {
         "`load` and a first answer, beyond `import torch`, s": laps["first"],
         "A live turn's median, ms": 1000 * median(seconds),

@@ -17,7 +17,8 @@ _STOCK = (
     "--eval-candidates fixed --fixed-candidates-path candidates.txt --dict-tokenizer split "
     "--optimizer adam --lr-scheduler none --repeat-blocking-heuristic false"
 )
-_SHORT = 8  # seconds. A command that is over sooner runs three times, and its best counts.
+# A command that is over within these seconds is repeated, and so is its start-up. The best counts.
+_SHORT, REPEATS = 10, 2
 
 
 class System(NamedTuple):
@@ -117,13 +118,11 @@ def _measure(system: System, model: Path) -> tuple[Speed, Speed]:
 
 
 def _speed(command: Callable[[int], tuple[int, Cost]], amount: int) -> Speed:
-    def fastest(amount: int) -> tuple[int, Cost]:
-        runs = [command(amount)]
-        if runs[0][1].seconds < _SHORT:
-            runs += command(amount), command(amount)
-        return min(runs)
-
-    (first_turns, start_up), (turns, whole) = fastest(1), fastest(amount)
+    firsts, wholes = [command(1)], [command(amount)]
+    for _ in range(REPEATS if wholes[0][1].seconds < _SHORT else 0):
+        firsts.append(command(1))
+        wholes.append(command(amount))
+    (first_turns, start_up), (turns, whole) = min(firsts), min(wholes)
     rate = (turns - first_turns) / (whole.seconds - start_up.seconds)
     return Speed(rate, start_up.seconds, whole.gigabytes)
 

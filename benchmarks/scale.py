@@ -80,7 +80,7 @@ def _one_epoch(dialogs: Path) -> dict[str, float]:
 
 
 def _converse(model: Path, folder: Path, size: Size) -> Row:
-    """Users say what the test dialogs' do. Then they say it again, with a typo in each turn."""
+    """The users of new dialogs say their turns, with and without typos in three words of ten."""
     from parlai_pmem import Ranker
     from parlai_pmem.simulation.typos import with_typos
 
@@ -90,7 +90,7 @@ def _converse(model: Path, folder: Path, size: Size) -> Row:
         ranker.start().send("Got any fern?")
     rng = random.Random(0)
 
-    def milliseconds(typos: float) -> float:
+    def milliseconds(typos: float) -> list[float]:
         seconds: list[float] = []
         while len(seconds) < LIVE_TURNS:
             dialog = nursery.dialog(rng, size)
@@ -99,8 +99,8 @@ def _converse(model: Path, folder: Path, size: Size) -> Row:
                 text, start = with_typos(turn["text"], typos, rng), time.perf_counter()
                 chat.send(text)
                 seconds.append(time.perf_counter() - start)
-        return 1000 * mean(seconds)
+        return [1000 * each for each in seconds]
 
-    milliseconds(typos=0.3)  # the speller indexes words when it first needs them
-    turns = {"A turn, ms": milliseconds(0), "With typos, ms": milliseconds(0.3)}
+    turns = {"Slowest turn, ms": max(milliseconds(typos=0.3))}  # the speller is indexing words
+    turns |= {"Then a turn, ms": mean(milliseconds(0)), "With typos, ms": mean(milliseconds(0.3))}
     return {**laps, **turns, "Peak GB": peak_gigabytes()}

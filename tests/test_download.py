@@ -10,8 +10,9 @@ import threading
 import pytest
 
 from parlai_pmem import InputError
-from parlai_pmem.plugin import download
+from parlai_pmem.plugin import download, stock_teachers
 from parlai_pmem.plugin.download import Pinned, ensure
+from parlai_pmem.plugin.task_corpus import task_corpus
 
 CONTENT = random.Random(0).randbytes(300_000)
 PIECE = 1 << 17
@@ -103,3 +104,11 @@ def test_an_archive_is_unpacked_only_inside_its_folder(server, tmp_path, is_link
         ensure(tmp_path / "corpus", [pinned(server, "a.tar.gz")])
     assert not (tmp_path / "escaped").exists()
     assert not (tmp_path / "corpus/.built").exists()
+
+
+def test_dialog_babi_is_downloaded_by_us_not_by_its_stock_teacher(server, monkeypatch):
+    server.mishaps = ["busy"] * 9
+    monkeypatch.setattr("parlai.tasks.dialog_babi.build.RESOURCES", [])
+    monkeypatch.setattr(stock_teachers, "DIALOG_BABI_FILES", [pinned(server)])
+    with pytest.raises(InputError, match=r"save it as .*dialog-bAbI/a\.json$"):
+        task_corpus("dialog_babi:Task:6")

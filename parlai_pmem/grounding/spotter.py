@@ -18,6 +18,9 @@ from parlai_pmem.grounding.values import Mention, Values
 from parlai_pmem.grounding.words import split, split_with_places
 
 OUTSIDE = -1
+_EVIDENCE = (
+    10  # a case's weight against the penalty, which scikit-learn's releases name differently
+)
 _STEPS = range(-3, 3)  # from a word, to those that are its features
 
 
@@ -59,7 +62,8 @@ class Spotter:
             return cls(labels[:1] or [OUTSIDE], {"always": [1.0]})
         vectorizer = DictVectorizer()
         table = vectorizer.fit_transform([dict.fromkeys(features, 1) for features, _ in cases])
-        model = LogisticRegression(C=10, max_iter=500).fit(table, labels, list(cases.values()))
+        counts = [_EVIDENCE * count for count in cases.values()]
+        model = LogisticRegression(max_iter=500).fit(table, labels, counts)
         votes = model.coef_ if len(model.classes_) > 2 else np.vstack([-model.coef_, model.coef_])
         bias = model.intercept_ if len(model.classes_) > 2 else model.intercept_ * [-1, 1]
         votes[:, vectorizer.vocabulary_["always"]] += bias

@@ -1,4 +1,4 @@
-"""Extends ParlAI's parser once it has loaded: our presets, our model files, and flags' values."""
+"""Extends ParlAI's parser once it has loaded: presets, model files, the zoo, and `--flag=a_b`."""
 
 import logging
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from typing import Any
 
 import parlai.utils.logging
 
-from parlai_pmem.plugin import loading
+from parlai_pmem.plugin import loading, zoo
 
 
 def extend(params: ModuleType) -> None:
@@ -27,6 +27,7 @@ def extend(params: ModuleType) -> None:
     params.Opt.load_init = classmethod(load_preset)
     params.fix_underscores = _with_hyphens  # type: ignore[attr-defined]
     loading.extend(params)
+    zoo.extend(params)
 
     ours = logging.getLogger("parlai_pmem")
     ours.parent, ours.propagate = parlai.utils.logging.logger, True

@@ -6,15 +6,18 @@ from pathlib import Path
 from parlai.core.message import Message
 from parlai.core.opt import Opt
 from parlai.core.teachers import create_task_agent_from_taskname
+from parlai.tasks.dialog_babi.build import RESOURCES
 
 from parlai_pmem.dialogs import babi
 from parlai_pmem.dialogs.corpus import Corpus, Split
 from parlai_pmem.dialogs.dialog import SYSTEM, Dialog, Turn
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
+from parlai_pmem.plugin.download import Pinned, ensure
 from parlai_pmem.plugin.personalized_babi import kb_and_candidates
 
 # These put a profile and looked-up facts before the user's text, and list every candidate.
 PERSONALIZED, DIALOG_BABI = BABI_TASKS = ("personalized_dialog", "dialog_babi")
+DIALOG_BABI_FILES = [Pinned(each.url, each.file_name, each.hashcode) for each in RESOURCES]
 
 _corpora: dict[str, Corpus] = {}
 
@@ -58,6 +61,8 @@ def stock_corpus(opt: Opt) -> Corpus:
     settings = {key: opt[key] for key in sorted(opt) if key not in ("override", "starttime")}
     if (key := repr(settings)) not in _corpora:
         _corpora.clear()
+        if opt["task"].startswith(f"{DIALOG_BABI}:"):  # ParlAI never recovers from a cut download
+            ensure(Path(opt["datapath"], "dialog-bAbI"), DIALOG_BABI_FILES)
         corpus = Corpus(lambda split: _read(opt, split))
         corpus.dialogs("train")  # the teacher downloads what is missing
         corpus.kb, corpus.candidates = _babi_extras(opt["task"], opt["datapath"])
