@@ -102,7 +102,7 @@ def test_a_dialog_longer_than_the_memory_reads_the_same_live_and_in_pieces(monke
     dialog = {"turns": [turn for each in bookings(4) for turn in each["turns"]]}
     (whole,) = tagger.predict([dialog])
     for size in (1, 12):
-        monkeypatch.setattr(tagger_module, "TOKENS_PER_PIECE", size)
+        monkeypatch.setattr(tagger_module, "TOKENS_PER_TAGGED_PIECE", size)
         assert_same(tagger.predict([dialog])[0], whole)
 
 

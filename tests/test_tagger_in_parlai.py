@@ -10,6 +10,7 @@ import pytest
 from parlai.core.params import ParlaiParser
 from parlai.core.script import superscript_main
 from parlai.core.worlds import create_task_agent_from_taskname
+from parlai.scripts.train_model import setup_args
 from tagging_helpers import user, write_folder
 
 from parlai_pmem import Tagger
@@ -79,7 +80,8 @@ def test_training_follows_a_plan_unless_told_when_to_stop(
     parlai, folder, tmp_path, monkeypatch, flags, validations
 ):
     """An epoch has 240 turns and a round 160, so two epochs take three rounds."""
-    monkeypatch.setattr(ssdmn, "SCHEDULE", ssdmn.SCHEDULE._replace(steps=10, batchsize=16))
+    monkeypatch.setattr(ssdmn, "SCHEDULE", ssdmn.SCHEDULE._replace(batchsize=16))
+    monkeypatch.setattr(ssdmn, "PLANNED_ROUND", 10)
     monkeypatch.setattr(ssdmn, "PLANNED_EPOCHS", 2)
     shares = []
     monkeypatch.setattr(Trainer, "scale_step_size", lambda _, share: shares.append(share))
@@ -89,6 +91,22 @@ def test_training_follows_a_plan_unless_told_when_to_stop(
     assert len(stats["valid_reports"]) == validations
     falling = [*(left / 15 for left in range(14, 0, -1)), ssdmn.LEAST_STEP_SIZE]
     assert shares == ([] if flags else pytest.approx([1] * 15 + falling))
+
+
+@pytest.mark.parametrize(
+    ("flags", "steps"),
+    [
+        ("-m ssdmn", 700),
+        ("-m ssdmn -vp 3", 1000),
+        ("-m ssdmn -vstep 5", 5),
+        ("-m ssdmn -tstep 5", -1),
+        ("-o ssdmn/paper/ssdmn", 1000),
+        ("-o ssdmn/paper/ssdmn -vp 0", 700),
+    ],
+)
+def test_only_the_plan_has_short_rounds(flags, steps):
+    opt = setup_args().parse_args([*flags.split(), "-t", "slot_tagging:demo"])
+    assert opt["validation_every_n_steps"] == steps
 
 
 def test_a_paper_preset_trains_with_more_corpora_for_cca(parlai, folder, tmp_path):

@@ -51,7 +51,7 @@ class TaggerConfig(TrainingConfig):
     encoder_learningrate: float = option(1e-4, "The step size for --encoder's weights.", least=0)
     encoder_bfloat16: bool = option(False, "Train --encoder in bfloat16: faster on new hardware.")
 
-    learningrate: float = option(0.006, "The optimizer's step size.", least=0)
+    learningrate: float = option(0.008, "The optimizer's step size.", least=0)
     weight_decay: float = option(0.2, "Shrinks the weights at each update.", least=0)
     averaging: float = option(
         0.995, "Decay of the running average of weights; 0 for none.", least=0, below=1

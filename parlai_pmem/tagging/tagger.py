@@ -31,7 +31,8 @@ if TYPE_CHECKING:
 # Much of an update's cost is fixed, so a corpus with turns to spare takes larger ones.
 UPDATES_PER_EPOCH = 75
 LEAST_TURNS_PER_UPDATE, MOST_TURNS_PER_UPDATE = 48, 96
-TOKENS_PER_PIECE = 512  # attention is quadratic, so a longer dialog is read a piece at a time
+# Attention is quadratic, so a longer dialog is read a piece at a time. Tagging loses nothing by it.
+TOKENS_PER_TRAINED_PIECE, TOKENS_PER_TAGGED_PIECE = 512, 128
 TOKENS_PER_BATCH = 4096  # padding included
 
 
@@ -101,7 +102,7 @@ class Tagger(Model):
     ) -> list[list[list[TaggedSpan]]]:
         """Add turns to each conversation, and return the spans of the user's among them."""
         pieces = [
-            _pieces(self._featurize(conversation.take(turns)))
+            _pieces(self._featurize(conversation.take(turns)), TOKENS_PER_TAGGED_PIECE)
             for conversation, turns in zip(conversations, new_turns, strict=True)
         ]
         spans: list[list[list[TaggedSpan]]] = [[] for _ in conversations]
@@ -123,7 +124,7 @@ class Tagger(Model):
             if self.config.augmentation:
                 turns = self._augmenter.vary(turns, self.config.augmentation)
             exchanges = self._featurize(turns)
-            pieces += _pieces(exchanges)
+            pieces += _pieces(exchanges, TOKENS_PER_TRAINED_PIECE)
             for exchange, (_, turn) in zip(exchanges, pair_turns(turns), strict=True):
                 tags += gold_tags(exchange.tokens, turn.spans, self.vocabulary)
         if not pieces:
@@ -227,13 +228,13 @@ def _transformer(config: TaggerConfig, description: Any = None) -> "Transformer 
     return Transformer.pretrained(config)
 
 
-def _pieces(exchanges: Iterable[Exchange]) -> list[list[Exchange]]:
+def _pieces(exchanges: Iterable[Exchange], tokens: int) -> list[list[Exchange]]:
     pieces: list[list[Exchange]] = []
     room = 0
     for exchange in exchanges:
         if len(exchange.ids) > room:
             pieces.append([])
-            room = TOKENS_PER_PIECE
+            room = tokens
         pieces[-1].append(exchange)
         room -= len(exchange.ids)
     return pieces
