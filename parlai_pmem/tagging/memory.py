@@ -60,7 +60,7 @@ class Memory(nn.Module):
         biases = self._biases(ages, readable).index_select(0, send(row_of_query, queries.device))
         logits = biases.view(*turns.shape, -1).baddbmm(queries * self.weight, entries.vectors.mT)
         # With nothing to read yet, all the weights are zero.
-        can_read = readable.any(1)[row_of_query].reshape(*turns.shape, 1)
+        can_read = readable.any(1).take(row_of_query).reshape(*turns.shape, 1)
         return logits.softmax(-1) * send(can_read, queries.device).to(logits.dtype)
 
     def forward(self, queries: Tensor, turns: np.ndarray, entries: Entries) -> Tensor:

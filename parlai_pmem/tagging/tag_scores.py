@@ -22,13 +22,16 @@ class TagScores(nn.Module):
 
     def forward(self, evidence: Tensor, batch: Batch) -> Tensor:
         """[tokens, width] to [tokens, tags]."""
-        heads = [self.output, self.answers and self.answers.gates, self.goes_on]
-        scores, gates, goes_on = _side_by_side(heads, evidence)
+        gates = self.answers.gates if self.answers else None
+        scores, *others = _side_by_side(
+            [self.output, *filter(None, (gates, self.goes_on))], evidence
+        )
         if self.answers is not None:
-            scores = scores + _as_tags(self.answers(gates, batch))
-        if goes_on is not None:
+            scores = scores + _as_tags(self.answers(others[0], batch))
+        if self.goes_on is not None:
             # What rolls over into a turn's first word is never used: the CRF bars an I there.
-            scores = scores + _as_tags(nn.functional.pad(goes_on.roll(1, 0)[:, :, None], (1, 0)))
+            inside = others[-1].roll(1, 0)
+            scores = scores + _as_tags(nn.functional.pad(inside[:, :, None], (1, 0)))
         return scores
 
 
@@ -56,13 +59,11 @@ class Answers(nn.Module):
         return acted_on.index_select(0, batch.turn_of_token).bmm(gates.unflatten(1, (-1, 2)))
 
 
-def _side_by_side(heads: Sequence[nn.Linear | None], inputs: Tensor) -> list[Tensor | None]:
+def _side_by_side(heads: Sequence[nn.Linear], inputs: Tensor) -> Sequence[Tensor]:
     """Each head's output, from one product: a narrow one costs as much as a wide one."""
-    present = [head for head in heads if head is not None]
-    weight, bias = torch.cat([h.weight for h in present]), torch.cat([h.bias for h in present])
-    outputs = nn.functional.linear(inputs, weight, bias)
-    parts = iter(outputs.split([head.out_features for head in present], 1))
-    return [None if head is None else next(parts) for head in heads]
+    weight = torch.cat([head.weight for head in heads])
+    outputs = nn.functional.linear(inputs, weight, torch.cat([head.bias for head in heads]))
+    return outputs.split([head.out_features for head in heads], 1)
 
 
 def _as_tags(scores: Tensor) -> Tensor:
