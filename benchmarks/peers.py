@@ -6,6 +6,7 @@ batch. In evaluation, each system ranks all 43,863 candidates.
 
 import json
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,9 @@ _STOCK = (
     "--eval-candidates fixed --fixed-candidates-path candidates.txt --dict-tokenizer split "
     "--optimizer adam --lr-scheduler none --repeat-blocking-heuristic false"
 )
+# A stock ranker spends most of its evaluation on listing all candidates in order. This spares it
+# that, but its `rank` and `mrr` are then no longer the true ones, as ours are.
+TOP = "--rank-top-k 100"
 # A command that is over within these seconds is repeated, and so is its start-up. The best counts.
 _SHORT, REPEATS = 10, 2
 
@@ -29,6 +33,7 @@ class System(NamedTuple):
     eval_batch: int
     eval_turns: int  # -1 for the whole test split
     eval_task: str = ""  # if it is another
+    top_turns: int = 0  # to evaluate with `TOP` as well
 
 
 SYSTEMS = (
@@ -39,7 +44,8 @@ SYSTEMS = (
         "--encode-candidate-vecs false",
         steps=31,
         eval_batch=64,
-        eval_turns=320,
+        eval_turns=256,
+        top_turns=1280,
     ),
     System(
         "`transformer/ranker`",  # it learns among a batch's labels, and encodes candidates once
@@ -48,7 +54,8 @@ SYSTEMS = (
         "--encode-candidate-vecs true --fixed-candidate-vecs reuse",
         steps=11,
         eval_batch=64,
-        eval_turns=1280,
+        eval_turns=256,
+        top_turns=1280,
     ),
     System("`pmem`", OUR_TASK, "-m pmem", steps=3001, eval_batch=256, eval_turns=-1),
     System(
@@ -63,7 +70,7 @@ SYSTEMS = (
         "The bare loop",
         OUR_TASK,
         "-m bare_agent:BareAgent",
-        steps=10_001,
+        steps=20_001,
         eval_batch=256,
         eval_turns=-1,
         eval_task="personalized_babi:full:5",  # the small split would be over too soon to time
@@ -79,42 +86,44 @@ class Speed(NamedTuple):
 
 def table(folder: Path) -> Iterator[Row]:
     (folder / "candidates.txt").write_text("\n".join(in_new_process(_candidates)))
-    speeds = {each.name: _measure(each, folder / f"peer{at}") for at, each in enumerate(SYSTEMS)}
-    memnn, transformer, *_, bare = speeds.values()
-    for at, command in enumerate(("train_model", "eval_model")):
-        for name, both in speeds.items():
-            rate, start_up, gigabytes = both[at]
+    training, evaluation = {}, {}
+    for number, system in enumerate(SYSTEMS):
+        model = folder / f"peer{number}"
+        training[system.name] = _speed(partial(_train, system, model), system.steps)
+        evaluate = partial(_evaluate, system, model)
+        evaluation[system.name] = _speed(evaluate, system.eval_turns)
+        if system.top_turns:
+            shortened = _speed(partial(evaluate, flags=TOP), system.top_turns)
+            evaluation[f"{system.name} `{TOP}`"] = shortened
+    for command, speeds in {"train_model": training, "eval_model": evaluation}.items():
+        ours, bare = speeds["`pmem`"].rate, speeds["The bare loop"].rate
+        for name, (rate, start_up, gigabytes) in speeds.items():
             yield {
                 "Command": f"`{command}`",
                 "System": name,
                 "Turns/s": rate,
-                "Times `memnn`": rate / memnn[at].rate,
-                "Times `transformer/ranker`": rate / transformer[at].rate,
-                "% of the bare loop": 100 * rate / bare[at].rate,
+                "`pmem` is this many times as fast": ours / rate,
+                "% of the bare loop": 100 * rate / bare,
                 "Start-up, s": start_up,
                 "Peak GB": gigabytes,
             }
 
 
-def _measure(system: System, model: Path) -> tuple[Speed, Speed]:
-    folder = model.parent
+def _train(system: System, model: Path, steps: int) -> tuple[int, Cost]:
+    for file in model.parent.glob(f"{model.name}*"):
+        file.unlink()
+    command = (
+        f"parlai train_model -t {system.task} {system.flags} -mf {model} -tstep {steps} "
+        f"-bs {TRAINING_BATCH} --eval-batchsize 1 -vme 1 --short-final-eval true"
+    )
+    return steps * TRAINING_BATCH, run(command, model.parent)
 
-    def train(steps: int) -> tuple[int, Cost]:
-        for file in folder.glob(f"{model.name}*"):
-            file.unlink()
-        command = (
-            f"parlai train_model -t {system.task} {system.flags} -mf {model} -tstep {steps} "
-            f"-bs {TRAINING_BATCH} --eval-batchsize 1 -vme 1 --short-final-eval true"
-        )
-        return steps * TRAINING_BATCH, run(command, folder)
 
-    def evaluate(turns: int) -> tuple[int, Cost]:
-        agent = f"-mf {model}" if model.exists() else system.flags
-        command = f"parlai eval_model {agent} -t {system.eval_task or system.task} -dt test"
-        cost = run(f"{command} -bs {system.eval_batch} -ne {turns} -rf report.json", folder)
-        return json.loads((folder / "report.json").read_text())["report"]["exs"], cost
-
-    return _speed(train, system.steps), _speed(evaluate, system.eval_turns)
+def _evaluate(system: System, model: Path, turns: int, flags: str = "") -> tuple[int, Cost]:
+    agent = f"-mf {model}" if model.exists() else system.flags
+    command = f"parlai eval_model {agent} {flags} -t {system.eval_task or system.task} -dt test"
+    cost = run(f"{command} -bs {system.eval_batch} -ne {turns} -rf report.json", model.parent)
+    return json.loads((model.parent / "report.json").read_text())["report"]["exs"], cost
 
 
 def _speed(command: Callable[[int], tuple[int, Cost]], amount: int) -> Speed:

@@ -22,6 +22,7 @@ TABLES: dict[str, Callable[[Path], Iterable[Row]]] = {
     "growth": scale.growth,
     "catalogs": scale.catalogs,
     "tagger": lambda _: in_new_process(_table_of, "tagger_speed"),
+    "tagger_growth": lambda _: in_new_process(_table_of, "tagger_growth"),
     "operators": lambda _: in_new_process(_table_of, "operators"),
 }
 

@@ -1,18 +1,20 @@
-"""How the tagger's time grows with its data: `python benchmarks/tagger_growth.py`."""
+"""How the tagger's time grows with its data."""
 
 import json
 import random
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from string import ascii_lowercase
 from typing import Any
 
 import torch
+from measuring import Row
 from parlai.scripts.train_model import TrainLoop, setup_args
-from parlai.utils import logging
-from tagger_runs import print_table, timed
+from tagger_runs import timed
 
 SIZES = ((128, 8), (1280, 8), (128, 80))  # dialogs, and user turns in each
+HEADINGS = ("Dialogs", "User turns in each", "An epoch, s", "Tagging, s")
 SLOTS = ("name", "place", "item", "day", "code")
 REPEATS = 3  # the least time counts
 
@@ -59,19 +61,9 @@ def seconds(dialogs: int, turns: int) -> tuple[float, float]:
     return training, tagging
 
 
-def main() -> None:
+def table() -> Iterator[Row]:
     torch.set_num_threads(1)
-    logging.set_log_level("ERROR")
     times = [seconds(*size) for size in SIZES]
-    rows = (
-        [
-            *size,
-            *(f"{now:.2f} ({now / base:.1f}x)" for now, base in zip(row, times[0], strict=True)),
-        ]
-        for size, row in zip(SIZES, times, strict=True)
-    )
-    print_table(["Dialogs", "User turns in each", "An epoch, s", "Tagging, s"], *rows)
-
-
-if __name__ == "__main__":
-    main()
+    for size, row in zip(SIZES, times, strict=True):
+        costs = (f"{now:.2f} ({now / base:.1f})" for now, base in zip(row, times[0], strict=True))
+        yield dict(zip(HEADINGS, (*size, *costs), strict=True))

@@ -7,13 +7,16 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
+import torch
+from measuring import in_new_process
 from parlai.core.loader import load_teacher_module
 from parlai.core.params import ParlaiParser
-from parlai.scripts.train_model import TrainLoop, setup_args
+from parlai.scripts.train_model import TrainModel, setup_args
 
 from parlai_pmem import Tagger
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.dialog import Dialog
+from parlai_pmem.dialogs.jsonl import parse_dialogs, to_record
 from parlai_pmem.tagging.features import pair_turns
 
 SERVICES = ("Flights_1", "Buses_1", "Hotels_3", "RentalCars_1", "Restaurants_1")
@@ -21,7 +24,7 @@ SGD = tuple(f"sgd:{service}" for service in SERVICES)
 CORPORA = (*SGD, "sim_m", "restaurants8k")
 
 T = TypeVar("T")
-LIVE_DIALOGS = 50
+WARM_UP, LIVE_DIALOGS = 20, 50  # dialogs
 
 
 def run_ours(task: str, flags: Sequence[str], seed: int) -> dict[str, Any]:
@@ -30,18 +33,18 @@ def run_ours(task: str, flags: Sequence[str], seed: int) -> dict[str, Any]:
         path = Path(folder, "model")
         arguments = [*flags, "-t", task, "-mf", str(path), "--seed", str(seed)]
         opt = setup_args().parse_args(arguments)
-        loop, set_up_seconds = timed(lambda: TrainLoop(opt))
-        (valid, test), train_seconds = timed(loop.train)
-        tagger = Tagger.load(path, device="cpu")
-    dialogs = corpus_of(task).dialogs("test")
+        script = TrainModel(opt)
+        (valid, test), train_seconds = timed(script.run)
+        splits = (corpus_of(task).dialogs(split) for split in ("train", "test"))
+        training, dialogs = ([to_record(dialog) for dialog in split] for split in splits)
+        tagging = in_new_process(_tagging, path, training[:WARM_UP], dialogs)
     return {
         "valid_f1": float(valid["slot_f1"]),
         "f1": float(test["slot_f1"]),
         "macro_f1": float(test["slot_macro_f1"]),
-        "train_seconds": set_up_seconds + train_seconds,
-        "train_turns": loop.parleys * opt["batchsize"],
-        "tag_seconds": timed(lambda: tagger.predict(dialogs))[1],
-        "live_ms": _live_ms(tagger, dialogs[:LIVE_DIALOGS]),
+        "train_seconds": train_seconds,
+        "train_turns": script.train_loop.parleys * opt["batchsize"],
+        **tagging,
     }
 
 
@@ -67,10 +70,16 @@ def corpus_of(task: str) -> Corpus:
     return load_teacher_module(task).corpus(opt)
 
 
-def print_table(header: Sequence[str], *rows: Sequence[object]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(map(str, row)), "|")
-    print()
+def _tagging(path: Path, warm_up: list[Any], dialogs: list[Any]) -> dict[str, float]:
+    """In a process that has cached none of these turns."""
+    torch.set_num_threads(1)
+    tagger = Tagger.load(path, device="cpu")
+    tagger.predict(warm_up)
+    seconds = timed(lambda: tagger.predict(dialogs))[1]
+    return {
+        "tag_seconds": seconds,
+        "live_ms": _live_ms(tagger, parse_dialogs(dialogs[:LIVE_DIALOGS])),
+    }
 
 
 def _live_ms(tagger: Tagger, dialogs: Sequence[Dialog]) -> float:

@@ -1,44 +1,37 @@
-"""The tagger's speed beside fine-tuned MiniLM's: `python benchmarks/tagger_speed.py [CORPUS...]`.
+"""The tagger's speed beside fine-tuned MiniLM's, in CPU seconds on one thread.
 
 The tagger trains in full. The peer's schedule is fixed, so a sample of it is timed and scaled.
 """
 
-import argparse
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import tagger_peer
 import torch
-from parlai.utils import logging
-from tagger_runs import CORPORA, corpus_of, print_table, run_ours, timed
+from measuring import Row
+from tagger_runs import CORPORA, corpus_of, run_ours, timed
 
-TASKS = tuple(f"slot_tagging:{corpus}" for corpus in CORPORA)
 SAMPLED_POOLS = 4  # of 8 updates each
 
 
-def table(tasks: Sequence[str], flags: Sequence[str] = ()) -> Iterator[dict[str, object]]:
-    """A row for each task, in CPU seconds on one thread. `flags` go to `parlai train_model`."""
-    threads = torch.get_num_threads()
+def table() -> Iterator[Row]:
     torch.set_num_threads(1)
-    try:
-        yield from (_row(task, flags) for task in tasks)
-    finally:
-        torch.set_num_threads(threads)
+    return (_row(f"slot_tagging:{corpus}") for corpus in CORPORA)
 
 
-def _row(task: str, flags: Sequence[str]) -> dict[str, object]:
-    ours = run_ours(task, ["-m", "ssdmn", *flags], seed=0)
+def _row(task: str) -> Row:
+    ours = run_ours(task, ["-m", "ssdmn"], seed=0)
     training, tagging = _peer_seconds(task)
     return {
         "Corpus": task.removeprefix("slot_tagging:"),
-        "Training, s": round(ours["train_seconds"], 1),
-        "MiniLM's training, s": round(training),
-        "Training ratio": round(training / ours["train_seconds"], 1),
-        "Tagging, s": round(ours["tag_seconds"], 3),
-        "MiniLM's tagging, s": round(tagging, 2),
-        "Tagging ratio": round(tagging / ours["tag_seconds"], 1),
-        "Test F1": round(100 * ours["f1"], 1),
-        "Live turn, ms": round(ours["live_ms"], 1),
+        "Training, s": ours["train_seconds"],
+        "MiniLM's training, s": training,
+        "Training ratio": training / ours["train_seconds"],
+        "Tagging, ms": 1000 * ours["tag_seconds"],
+        "MiniLM's tagging, ms": 1000 * tagging,
+        "Tagging ratio": tagging / ours["tag_seconds"],
+        "Test F1": 100 * ours["f1"],
+        "Live turn, ms": ours["live_ms"],
     }
 
 
@@ -57,16 +50,3 @@ def _peer_seconds(task: str) -> tuple[float, float]:
     _, tagging = timed(lambda: peer.score(corpus.dialogs("test")))
     valid, test = (len(peer.examples(corpus.dialogs(split))) for split in ("valid", "test"))
     return reading + updating + tagger_peer.VALIDATIONS * tagging * valid / test, tagging
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", nargs="*", default=CORPORA, help="Such as sgd:Buses_1.")
-    corpora = parser.parse_args().corpora
-    logging.set_log_level("ERROR")
-    rows = list(table([f"slot_tagging:{corpus}" for corpus in corpora]))
-    print_table(list(rows[0]), *(list(row.values()) for row in rows))
-
-
-if __name__ == "__main__":
-    main()

@@ -12,8 +12,9 @@ from statistics import mean, stdev
 from typing import Any
 
 import torch
+from measuring import print_table
 from parlai.utils import logging
-from tagger_runs import CORPORA, SGD, print_table, run_ours, run_peer
+from tagger_runs import CORPORA, SGD, run_ours, run_peer
 
 DEFAULT = "-m ssdmn"
 PEER = "peer 1e-4"
@@ -105,7 +106,8 @@ def main() -> None:
     logging.set_log_level("ERROR")
     results = Results(arguments.results, arguments.seeds)
     for name in arguments.tables:
-        print_table(*tables[name](results, arguments))
+        header, *rows = tables[name](results, arguments)
+        print_table(dict(zip(header, row, strict=True)) for row in rows)
 
 
 if __name__ == "__main__":

@@ -81,7 +81,8 @@ def test_training_follows_a_plan_unless_told_when_to_stop(
 ):
     """An epoch has 240 turns and a round 160, so two epochs take three rounds."""
     monkeypatch.setattr(ssdmn, "SCHEDULE", ssdmn.SCHEDULE._replace(batchsize=16))
-    monkeypatch.setattr(ssdmn, "PLANNED_ROUND", 10)
+    short = ssdmn.SCHEDULE._replace(planned_steps=10)
+    monkeypatch.setattr(ssdmn.SsdmnAgent, "schedule", short)
     monkeypatch.setattr(ssdmn, "PLANNED_EPOCHS", 2)
     shares = []
     monkeypatch.setattr(Trainer, "scale_step_size", lambda _, share: shares.append(share))

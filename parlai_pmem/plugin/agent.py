@@ -4,6 +4,7 @@
 our models do. So this class keeps its interface, and replaces its machinery.
 """
 
+import gc
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import fields
@@ -112,8 +113,10 @@ class DialogAgent(TorchAgent):
         self.is_worse = self.is_solved = False
         self.core = self.build_model()
         self.core.to(f"cuda:{max(opt.get('gpu', 0), 0)}" if self.use_cuda else "cpu")
-        if self.core.is_small and is_parlai_command():
-            use_one_thread()
+        if is_parlai_command():
+            gc.freeze()  # or each full collection would walk all of torch and of the corpus
+            if self.core.is_small:
+                use_one_thread()
 
     def _check_tasks(self) -> None:
         tasks = ",".join(filter(None, map(self.opt.get, ("task", "evaltask"))))

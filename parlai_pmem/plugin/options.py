@@ -28,6 +28,7 @@ class Schedule(NamedTuple):
     metric: str
     steps: int = 500  # between validations
     patience: int = 5
+    planned_steps: int = 0  # in place of `steps`, with neither a patience nor a limit
     batchsize: int = 64  # turns in a step
     eval_batchsize: int = 256
     validation_turns: int = 20_000
@@ -117,7 +118,9 @@ def set_loop_defaults(parser: ParlaiParser, partial: Mapping[str, Any], plan: Sc
         parser.set_defaults(validation_metric_mode="min", validation_cutoff=0.0)
     # A limit without a schedule trains for exactly that long, and keeps the last model.
     if not any(given.get(name, 0) > 0 for name in (*_LIMITS, *_SCHEDULES)):
-        parser.set_defaults(validation_every_n_steps=plan.steps)
+        is_planned = plan.planned_steps and not given.get("validation_patience")
+        steps = plan.planned_steps if is_planned else plan.steps
+        parser.set_defaults(validation_every_n_steps=steps, log_every_n_steps=steps)
         if not given.get("short_final_eval"):
             parser.set_defaults(validation_max_exs=plan.validation_turns)
     elif not any(given.get(name, 0) > 0 for name in _SCHEDULES):

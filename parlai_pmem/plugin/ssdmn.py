@@ -1,8 +1,7 @@
 """`-m ssdmn`: the slot tagger as a ParlAI agent."""
 
 import math
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,17 +27,17 @@ from parlai_pmem.tagging.vocabulary import signal
 
 # Few validations, far apart: a small validation set would often favour an early, weaker model.
 # Nor can it tell when to stop, so without a patience or a limit, training follows a plan.
-SCHEDULE = options.Schedule(metric="slot_f1", steps=1000, patience=0)
+# Its rounds are shorter, as its step size falls.
+SCHEDULE = options.Schedule(metric="slot_f1", steps=1000, patience=0, planned_steps=700)
 PLANNED_EPOCHS = 16
-PLANNED_ROUND = 700  # steps; fewer than a patience needs, as the step size falls
 LEAST_STEP_SIZE = 0.02  # as a share of --learningrate
 
 
 class Plan:
     """A length of training in whole rounds, over whose second half the step size falls."""
 
-    def __init__(self, corpus: Corpus) -> None:
-        one_round = PLANNED_ROUND * SCHEDULE.batchsize
+    def __init__(self, corpus: Corpus, schedule: options.Schedule) -> None:
+        one_round = schedule.planned_steps * schedule.batchsize
         self.turns = one_round * math.ceil(PLANNED_EPOCHS * user_turns(corpus) / one_round)
         self.turns_done = 0
         self.is_over = False  # only once its last weights have been validated
@@ -51,6 +50,7 @@ class Plan:
 class SsdmnAgent(DialogAgent):
     model_type = Tagger
     schedule = SCHEDULE
+    training_flags = ("min_dialogs", "encoder", "word_vectors", "learningrate", "hidden_size")
     core: Tagger
     conversation: Conversation
     turns_taken: int
@@ -58,12 +58,7 @@ class SsdmnAgent(DialogAgent):
 
     @classmethod
     def add_cmdline_args(cls, parser: ParlaiParser, partial_opt: Opt | None = None) -> ParlaiParser:
-        has_patience = _has_patience(parser, partial_opt or {})
         super().add_cmdline_args(parser, partial_opt)
-        if parser.get_default("validation_every_n_steps") == SCHEDULE.steps and not has_patience:
-            parser.set_defaults(
-                validation_every_n_steps=PLANNED_ROUND, log_every_n_steps=PLANNED_ROUND
-            )
         group = parser.add_argument_group("Pre-training -m ssdmn")
         description = "More corpora for CCA: tasks or folders of dialogs, separated by commas."
         options.add_flag(parser, group, "--cca-corpora", help=description)
@@ -88,7 +83,7 @@ class SsdmnAgent(DialogAgent):
             if self.loaded_from:
                 tagger.prepare_to_learn(self.corpus)
             if not opt["validation_patience"] and not options.is_limited(opt):
-                self.plan = Plan(self.corpus)
+                self.plan = Plan(self.corpus, self.schedule)
         if opt.get("cca_corpora") and not self.loaded_from:
             if not tagger.uses_cca:
                 raise InputError("--cca-corpora: needs --cca true and a system memory of slots")
@@ -159,16 +154,6 @@ class SsdmnAgent(DialogAgent):
         if not name.startswith("slot_tagging:"):
             raise InputError(f"--cca-corpora {name}: is neither a folder nor a slot_tagging task")
         return self.corpus_of(Opt({**self.opt, "task": name}))
-
-
-def _has_patience(parser: ParlaiParser, partial: Mapping[str, Any]) -> bool:
-    """From the command line, or else from a preset."""
-    name = "validation_patience"
-    if partial.get(name) != parser.get_default(name):
-        return bool(partial.get(name))
-    with suppress(FileNotFoundError):  # ParlAI reports that itself
-        return bool(partial.get("init_opt") and Opt.load_init(partial["init_opt"]).get(name))
-    return False
 
 
 def _reply(text: str, spans: Sequence[TaggedSpan]) -> dict[str, Any]:

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from parlai_pmem.tagging.rows import Rows, send
+from parlai_pmem.devices import send
+from parlai_pmem.tagging.rows import Rows
 
 LANES = 8
 WIDTH_STEP = 4  # few shapes, as torch builds a kernel for each

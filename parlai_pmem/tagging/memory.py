@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from parlai_pmem.tagging.rows import Rows, send
+from parlai_pmem.devices import send
+from parlai_pmem.tagging.rows import Rows
 
 NEVER = 1 << 30
 UNREADABLE = -1e9

@@ -5,13 +5,9 @@ from functools import cached_property
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 from torch import Tensor
 
-
-def send(values: ArrayLike, device: torch.device) -> Tensor:
-    """To the device, without waiting for the work that it has queued."""
-    return torch.from_numpy(np.asarray(values)).to(device, non_blocking=True)
+from parlai_pmem.devices import send
 
 
 class Rows:

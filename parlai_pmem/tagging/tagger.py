@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from parlai_pmem.bulk import without_collections
+from parlai_pmem.devices import send
 from parlai_pmem.dialogs import bio
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog, Span, Turn
@@ -21,7 +22,6 @@ from parlai_pmem.tagging.config import TaggerConfig
 from parlai_pmem.tagging.decoder import Decoded
 from parlai_pmem.tagging.features import Exchange, featurize, gold_tags, pair_turns
 from parlai_pmem.tagging.network import SSDMN, Past
-from parlai_pmem.tagging.rows import send
 from parlai_pmem.tagging.vocabulary import Vocabulary, signal
 from parlai_pmem.tagging.word_vectors import read_word_vectors
 

@@ -13,10 +13,12 @@ from parlai_pmem.caching import cached_by_word
 
 SPELLING_BUCKETS, SPELLING_FEATURES = 4096, 9
 
+_LONGEST_TOKEN = 1000  # normalizing takes quadratic time in a run of accents
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Tibetan}\p{Line_Break=Complex_Context}"
 SPACED_LETTER = rf"[\p{{L}}--[{_UNSPACED}]]\p{{M}}*"
 # Letters and digits part ("7pm"). All else stands alone, one visible character at a time.
-_TOKEN = regex.compile(rf"(?V1)(?:{SPACED_LETTER})+|\d+|(?![\s\p{{Cf}}])\X")
+# Flags come first, as `\X` looks back over all those before one.
+_TOKEN = regex.compile(rf"(?V1)(?:{SPACED_LETTER})+|\d+|\p{{RI}}{{2}}\p{{M}}*|(?![\s\p{{Cf}}])\X")
 
 
 class Tokens(NamedTuple):
@@ -44,7 +46,7 @@ def tokenize(text: str) -> Tokens:
 @cached_by_word
 def word_of(token: str) -> str:
     """What a token's spellings in any letter case or Unicode form have in common."""
-    return unicodedata.normalize("NFKC", token).casefold()
+    return unicodedata.normalize("NFKC", token[:_LONGEST_TOKEN]).casefold()
 
 
 @lru_cache(maxsize=1 << 11)
@@ -56,7 +58,7 @@ def words_of(text: str) -> tuple[str, ...]:
 def read_token(token: str) -> tuple[str, tuple[int, ...]]:
     """Its word, and buckets of its shape and affixes: hashed, so no model stores a rare word."""
     word = word_of(token)
-    shape = "".join(map(_character_class, unicodedata.normalize("NFC", token)[:12]))
+    shape = "".join(map(_character_class, unicodedata.normalize("NFC", token[:_LONGEST_TOKEN])[:12]))
     affixes = word[:1], word[:2], word[:3], word[:4], word[-1:], word[-2:], word[-3:]
     features = _outline(shape), shape.lower(), *affixes
     return word, tuple(map(_bucket, range(SPELLING_FEATURES), features))

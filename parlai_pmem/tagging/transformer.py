@@ -8,10 +8,11 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
+from parlai_pmem.devices import send
 from parlai_pmem.errors import InputError
 from parlai_pmem.tagging.batch import Batch
 from parlai_pmem.tagging.config import TaggerConfig
-from parlai_pmem.tagging.rows import Rows, map_by_length, send
+from parlai_pmem.tagging.rows import Rows, map_by_length
 
 try:
     import tokenizers

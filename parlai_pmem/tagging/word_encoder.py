@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor, nn
 
+from parlai_pmem.devices import send
 from parlai_pmem.tagging import features
 from parlai_pmem.tagging.batch import Batch
 from parlai_pmem.tagging.config import TaggerConfig
 from parlai_pmem.tagging.lstm import read_rows
-from parlai_pmem.tagging.rows import Rows, send
+from parlai_pmem.tagging.rows import Rows
 from parlai_pmem.tagging.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
