@@ -80,8 +80,7 @@ def test_training_follows_a_plan_unless_told_when_to_stop(
     parlai, folder, tmp_path, monkeypatch, flags, validations
 ):
     """An epoch has 240 turns and a round 160, so two epochs take three rounds."""
-    monkeypatch.setattr(ssdmn, "SCHEDULE", ssdmn.SCHEDULE._replace(batchsize=16))
-    short = ssdmn.SCHEDULE._replace(planned_steps=10)
+    short = ssdmn.SCHEDULE._replace(batchsize=16, planned_steps=10)
     monkeypatch.setattr(ssdmn.SsdmnAgent, "schedule", short)
     monkeypatch.setattr(ssdmn, "PLANNED_EPOCHS", 2)
     shares = []

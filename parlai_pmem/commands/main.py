@@ -1,6 +1,7 @@
 """Parses `pmem`'s arguments. Each subcommand is imported only when it runs."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -143,6 +144,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     judge.set_defaults(module="parlai_pmem.commands.judge")
 
     options = vars(parser.parse_args(arguments))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # users' text may not fit its encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return int(import_module(options.pop("module")).run(**options))
     except InputError as error:

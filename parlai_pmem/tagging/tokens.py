@@ -58,7 +58,9 @@ def words_of(text: str) -> tuple[str, ...]:
 def read_token(token: str) -> tuple[str, tuple[int, ...]]:
     """Its word, and buckets of its shape and affixes: hashed, so no model stores a rare word."""
     word = word_of(token)
-    shape = "".join(map(_character_class, unicodedata.normalize("NFC", token[:_LONGEST_TOKEN])[:12]))
+    shape = "".join(
+        map(_character_class, unicodedata.normalize("NFC", token[:_LONGEST_TOKEN])[:12])
+    )
     affixes = word[:1], word[:2], word[:3], word[:4], word[-1:], word[-2:], word[-3:]
     features = _outline(shape), shape.lower(), *affixes
     return word, tuple(map(_bucket, range(SPELLING_FEATURES), features))
