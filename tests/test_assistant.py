@@ -15,7 +15,7 @@ from rankers import PLANTS, corpus_of, plant_dialogs, system, trained, user
 from parlai_pmem import Assistant, InputError, Ranker
 from parlai_pmem.commands.main import main
 from parlai_pmem.dialogs.corpus import Corpus
-from parlai_pmem.dialogs.demo import demo_corpus
+from parlai_pmem.dialogs.demo import appeal, demo_corpus
 from parlai_pmem.dialogs.dialog import Span
 from parlai_pmem.dialogs.jsonl import parse_dialog, to_record
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
@@ -130,6 +130,24 @@ def test_two_values_for_one_column_get_no_guess_unless_training_had_such_turns(r
     chat.send("Hello")
     replies = chat.send("A plant for full sun, by Friday, not half shade")
     assert replies[0].text == "api_call full sun Friday"
+
+
+@pytest.mark.parametrize("budget", ["tight", "generous"])
+def test_a_look_up_with_thousands_of_results_still_gets_good_offers(ranker, budget):
+    kb, rng = ranker.domain.kb, random.Random(0)
+    tours = [dict(zip(kb.columns, kb.rows[0], strict=True)) for _ in range(3000)]
+    for number, tour in enumerate(tours):
+        tour.update(name=f"Walk {number}", city="Oslo", theme="history", website=f"w{number}.org")
+        tour.update(price=str(rng.randint(12, 89)), rating=f"{rng.randint(30, 49) / 10}")
+        tour.update(stairs=rng.choice(["none", "many"]))
+    large = KnowledgeBase(kb.columns, [list(tour.values()) for tour in tours])
+    profile = YOUNG | {"budget": budget, "mobility": "wheelchair"}
+    chat = ranker.over(ranker.domain.with_kb(large)).start(profile)
+    offers = [chat.send(text)[-1].text for text in (REQUEST, "Anything else?", "No, thanks.")]
+    assert all(text.startswith("How about Walk ") for text in offers) and len(set(offers)) == 3
+    offered = [tours[int(text.split()[3].strip("?"))] for text in offers]
+    appeals = sorted(filter(None, (appeal(tour, profile) for tour in tours)), reverse=True)
+    assert all(appeal(tour, profile) >= appeals[len(appeals) // 10] for tour in offered)
 
 
 def test_an_unsure_model_falls_back(ranker):

@@ -99,3 +99,12 @@ def test_other_programs_import_nothing_for_the_hook(shell):
 def test_a_mistyped_model_path_gets_one_line(shell):
     done = shell.parlai("interactive", "-mf", "nope", "--user-profile", "a=b", check=False)
     assert (done.returncode, done.stderr.splitlines()[-1]) == (1, "error: nope: no such model file")
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [("-t slot_tagging:demo", "add -m ssdmn"), ("-m pmem -t response_rank", "no such task")],
+)
+def test_a_missing_agent_or_an_unknown_task_gets_one_line(shell, flags, message):
+    done = shell.parlai("train_model", "-mf", "unmade", *flags.split(), check=False)
+    assert done.returncode == 1 and message in done.stderr and done.stderr.count("\n") == 1

@@ -234,3 +234,11 @@ def test_a_data_path_that_cant_be_written_gets_one_line(tmp_path):
     (tmp_path / "data").write_text("")
     with pytest.raises(InputError, match=r"can't be written: .* set PARLAI_DATAPATH"):
         Ranker.load(RECIPE)
+
+
+@pytest.mark.parametrize("text", ["Do not book it.", "That doesn't sound good", "is it good?"])
+def test_the_shipped_ranker_books_on_no_refusal_or_question(text):
+    chat = Ranker.load("zoo:pmem/demo/model").start({"age": "young", "budget": "tight"})
+    chat.send("A tour in Oslo about history, for two on Friday")
+    assert not chat.send(text)[0].text.startswith("Done!")
+    assert chat.send("Yes, please book it.")[0].text.startswith("Done!")

@@ -53,11 +53,33 @@ USER_PHRASES = {
     "people": ("{people}", "There are {people} of us.", "Just {people}."),
     "change city": ("Actually, make it {city}.", "Sorry, I meant {city}."),
     "change theme": ("On second thought, I'd prefer {theme}.", "Could we do {theme} instead?"),
-    "refuse": ("No, thanks.", "Anything else?", "Not that one.", "No, show me another."),
-    "accept": ("Yes, please!", "Sounds good, book it.", "Perfect.", "We'll take that one."),
+    "refuse": (
+        "No, thanks.",
+        "Anything else?",
+        "Not that one.",
+        "No, show me another.",
+        "Don't book it.",
+        "Do not book that.",
+        "That does not sound good.",
+        "I do not want it.",
+        "Not good.",
+        "It's too much.",
+    ),
+    "accept": (
+        "Yes, please!",
+        "Sounds good, book it.",
+        "Perfect.",
+        "We'll take that one.",
+        "Yes, do book that.",
+        "That does sound good.",
+        "I want it.",
+        "OK.",
+    ),
     "ask contact": ("How can I contact them?", "Do you have their contact details?"),
     "ask meeting": ("Where do we meet?", "Where does it start?"),
     "ask hours": ("How long does it take?", "How long is it?"),
+    "ask price": ("How much is it?", "What does it cost?"),
+    "ask rating": ("Is it good?", "How is it rated?"),
     "bye": ("Thanks, bye!", "That's all, thank you.", "Thanks a lot."),
 }
 
@@ -85,6 +107,8 @@ SYSTEM_PHRASES = {
     "phone": ("Ring them on {phone}.", "You may telephone them on {phone}."),
     "meeting": ("Meet up at the {meeting_point}.", "The guide will wait at the {meeting_point}."),
     "hours": ("{name} takes {hours} hours.", "{name} lasts about {hours} hours."),
+    "price": ("{name} is ${price} each.", "{name} costs ${price} per person."),
+    "rating": ("{name} gets {rating} stars.", "Visitors give {name} {rating} stars."),
     "bye": ("Have fun!", "It was my pleasure. Enjoy your tour."),
 }
 
@@ -199,6 +223,10 @@ class _Visit:
         found = [tour for tour in found if appeal(tour, self.profile) is not None]
         for tour in sorted(found, key=lambda tour: -(appeal(tour, self.profile) or 0)):
             self._system("offer", tour, offer=("name", "price"))
+            if self.rng.random() < 0.25:
+                question = self.rng.choice(("price", "rating", "hours"))
+                self._user(self._phrase(f"ask {question}"))
+                self._system(question, tour, inform=(question,))
             reaction = self.rng.choices(("accept", "refuse", "change"), (4, 5, 1))[0]
             if reaction == "change":
                 self._change(self.rng.choice(("city", "theme")))

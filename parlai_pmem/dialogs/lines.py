@@ -21,6 +21,8 @@ def read_lines(path: Path) -> Iterator[tuple[int, str]]:
                     )
                 yield number, line
     except UnicodeDecodeError:
-        raise InputError(f"{path}: isn't UTF-8 text; save it as UTF-8") from None
+        raise InputError(
+            f"{path}: isn't UTF-8 text; save it as UTF-8 (in Excel, CSV UTF-8)"
+        ) from None
     except OSError as error:
         raise InputError(f"{path}: can't be read: {error.strerror}") from None

@@ -39,6 +39,8 @@ def learn_habits(domain: Domain, dialogs: Sequence[Dialog]) -> None:
     domain.goes_on_after_none = _share(with_none) > 0.5
     if domain.grounded:
         domain.offering = sorted(seen.offering)
+        results = (turn.results for dialog in dialogs for turn in dialog.turns)
+        domain.most_results = max(map(len, chain(results, (each.known for each in dialogs))))
     domain.answers = [
         (
             number,

@@ -4,6 +4,7 @@
 our models do. So this class keeps its interface, and replaces its machinery.
 """
 
+import atexit
 import gc
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -115,6 +116,7 @@ class DialogAgent(TorchAgent):
         self.core.to(f"cuda:{max(opt.get('gpu', 0), 0)}" if self.use_cuda else "cpu")
         if is_parlai_command():
             gc.freeze()  # or each full collection would walk all of torch and of the corpus
+            atexit.register(gc.unfreeze)  # or extension modules report leaks
             if self.core.is_small:
                 use_one_thread()
 
@@ -200,6 +202,8 @@ class DialogAgent(TorchAgent):
             raise StopTrainException("a validation accuracy of 99.9% or more")
         if not self.trainer:
             self.trainer = Trainer(self.core)
+            if not self.opt.get("model_file"):
+                logging.warning("Without -mf FILE, the trained model isn't kept")
             if self.loaded_from:
                 logging.warning(f"Resuming from {self.loaded_from}; it isn't trained afresh")
         self.score = None

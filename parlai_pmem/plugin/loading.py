@@ -18,6 +18,8 @@ from parlai_pmem.model_header import read_header, resembles_ours
 from parlai_pmem.plugin.exits import exit_on_bad_input
 from parlai_pmem.plugin.process import is_parlai_command
 
+_TASKS = "personalized_babi, response_ranking and slot_tagging"
+
 
 class _JsonOpt(Opt):
     @classmethod
@@ -31,6 +33,7 @@ class _JsonOpt(Opt):
 def extend(params: ModuleType) -> None:
     """`params` is `parlai.core.params`, which has just been loaded."""
     get_model_name, load_known_opts = params.get_model_name, params.ParlaiParser._load_known_opts
+    add_task_args = params.ParlaiParser.add_task_args
     from_opt_file, compare = agents.create_agent_from_opt_file, agents.compare_init_model_opts
 
     @exit_on_bad_input()
@@ -61,6 +64,16 @@ def extend(params: ModuleType) -> None:
         if not _our_agent(current):
             compare(opt, current)
 
+    @exit_on_bad_input()
+    def add_task_flags(parser: Any, task: str, partial: Opt) -> None:
+        try:
+            add_task_args(parser, task, partial)
+        except ModuleNotFoundError as error:
+            if (error.name or "").startswith("parlai.tasks.") and _our_agent(partial):
+                raise InputError(f"-t {task}: no such task; ours are {_TASKS}") from None
+            raise
+
+    params.ParlaiParser.add_task_args = add_task_flags
     params.get_model_name = name_model  # type: ignore[attr-defined]
     params.ParlaiParser._load_known_opts = load_preset
     agents.create_agent_from_opt_file = create_agent

@@ -12,6 +12,7 @@ from parlai.core.opt import Opt
 from parlai.core.params import ParlaiParser
 
 from parlai_pmem.config import TrainingConfig, flag
+from parlai_pmem.plugin.process import is_parlai_command
 
 _SHORT_FLAGS = {"learningrate": "-lr", "optimizer": "-opt", "gradient_clip": "-clip"}
 _SHORT_FLAGS |= {"momentum": "-mom", "weight_decay": "-wdecay"}
@@ -140,3 +141,12 @@ def require_model_file(partial: Mapping[str, Any]) -> None:
     path = partial.get("model_file")
     if path and not is_training(partial) and ":" not in path and not Path(path).exists():
         raise SystemExit(f"error: {path}: no such model file")
+
+
+def require_agent(partial: Mapping[str, Any], suited: str) -> None:
+    """Likewise."""
+    path = partial.get("model_file")
+    is_stored = path and (":" in path or Path(path).exists() or Path(f"{path}.checkpoint").exists())
+    is_named = is_stored or any(map(partial.get, ("model", "init_model", "init_opt")))
+    if is_training(partial) and not is_named and is_parlai_command():
+        raise SystemExit(f"error: -t {partial['task']}: needs an agent to train; add -m {suited}")

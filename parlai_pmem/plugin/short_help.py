@@ -8,8 +8,9 @@ from parlai.core.params import ParlaiParser
 
 # ParlAI's flags that matter here, in our words.
 _PARLAIS = {
-    "task": "The data, as response_ranking:demo or personalized_babi:small:5.",
-    "model_file": "The model's file. Training resumes one that exists.",
+    "task": "A corpus, as personalized_babi:small:5 or slot_tagging:sim_m. For your own dialogs: "
+    "response_ranking or slot_tagging, with --dialogs DIR.",
+    "model_file": "The model's file. A trained one may be named, as zoo:pmem/demo/model.",
     "init_opt": "A preset, as pmem/paper/memn2n or ssdmn/paper/ssdmn.",
     "datatype": "The split to read: train, valid or test.",
     "datapath": "Where downloaded corpora are kept.",

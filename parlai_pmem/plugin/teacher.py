@@ -26,7 +26,7 @@ from parlai_pmem.dialogs.folder import read_folder
 from parlai_pmem.errors import InputError
 from parlai_pmem.plugin import stock_agents
 from parlai_pmem.plugin.exits import exit_on_bad_input
-from parlai_pmem.plugin.options import add_flag, require_model_file
+from parlai_pmem.plugin.options import add_flag, require_agent, require_model_file
 
 
 class Tally(Protocol):
@@ -44,6 +44,7 @@ class CorpusTeacher(Teacher, ABC):
     @classmethod
     def add_cmdline_args(cls, parser: ParlaiParser, partial_opt: Opt | None = None) -> ParlaiParser:
         require_model_file(partial_opt or {})
+        require_agent(partial_opt or {}, cls.suited_agent())
         stock_agents.accommodate(parser)
         return parser
 

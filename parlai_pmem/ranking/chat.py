@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from parlai_pmem.dialogs.dialog import SYSTEM, USER, Profile, Span, Turn
 from parlai_pmem.dialogs.jsonl import parse_text
 from parlai_pmem.grounding.edits import meet, shifted
-from parlai_pmem.grounding.state import NAMED_BY_USER
+from parlai_pmem.grounding.state import NAMED_BY_USER, RETURNED
 from parlai_pmem.ranking.choices import Steps, run_alone
 from parlai_pmem.ranking.live_transcript import LiveTranscript
 from parlai_pmem.ranking.look_ups import LookUp
@@ -83,7 +83,7 @@ class Chat:
             if self._has_nothing_to_offer(reply, sayable):
                 found_nothing = True
                 break
-            confidence = familiarity * sayable * reply.probability
+            confidence = familiarity * sayable * self._support(reply)
             if not replies and not (reply.text and confidence >= self._least_confidence()):
                 return []
             if replies and (sayable < _MOSTLY or reply.text in (each.text for each in replies)):
@@ -98,6 +98,20 @@ class Chat:
             self.turns.append(Turn(SYSTEM, replies[-1].text))
             self._live.add(None)
         return replies
+
+    def _support(self, reply: Reply) -> float:
+        """Doubt about which new item to offer is no doubt about what the user meant."""
+        state = self._live.transcript.state
+        chosen = state.parse(reply.text)
+
+        def is_like_offer(other: Reply) -> bool:
+            template, item, keys = state.parse(other.text)
+            is_new = state.items.get(item) == RETURNED
+            return is_new and (template, keys) == (chosen.template, chosen.keys)
+
+        if not (state.domain.may_offer(chosen.template) and is_like_offer(reply)):
+            return reply.probability
+        return sum(each.probability for each in (reply, *reply.alternatives) if is_like_offer(each))
 
     def _least_confidence(self) -> float:
         thresholds, is_whole = self.ranker.thresholds, all(self._live.transcript.profile)

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 from weakref import WeakKeyDictionary
@@ -38,6 +38,7 @@ from parlai_pmem.ranking.network import Knowledge, PersonalizedMemN2N
 from parlai_pmem.ranking.preparation import build_featurizer, gather_similar_users
 from parlai_pmem.ranking.replies import Ranking, Reply
 from parlai_pmem.ranking.scores import Scores
+from parlai_pmem.ranking.shortlist import shortlisted
 from parlai_pmem.ranking.similar_users import SimilarUsers
 from parlai_pmem.ranking.thresholds import Thresholds, calibrate
 from parlai_pmem.ranking.transcript import Transcript
@@ -175,6 +176,9 @@ class Ranker(Model):
             for each in transcripts
         ]
         candidates = self._union(own) if own else self.candidates
+        if live:
+            score = partial(self._score, self.network, candidates=candidates)
+            batch = [shortlisted(window, candidates, score) for window in batch]
         scores = self._score(self.network, batch, candidates, own)
         states = [transcript.state for transcript in transcripts]
         return Ranking(scores, candidates, states, only_known=live)
