@@ -10,7 +10,7 @@ import tagging_helpers
 from domains import write_jsonl, write_kb
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from rankers import PLANTS, corpus_of, plant_dialogs, system, trained, user
+from rankers import PLANTS, corpus_of, plant_dialogs, system, trained, transcript_before, user
 
 from parlai_pmem import Assistant, InputError, Ranker
 from parlai_pmem.commands.main import main
@@ -148,6 +148,18 @@ def test_a_look_up_with_thousands_of_results_still_gets_good_offers(ranker, budg
     offered = [tours[int(text.split()[3].strip("?"))] for text in offers]
     appeals = sorted(filter(None, (appeal(tour, profile) for tour in tours)), reverse=True)
     assert all(appeal(tour, profile) >= appeals[len(appeals) // 10] for tour in offered)
+
+
+def test_items_that_a_conversation_never_meets_make_it_no_less_sure(ranker):
+    kb = ranker.domain.kb
+    rows = [*kb.rows, *([f"Walk {number}", *kb.rows[0][1:]] for number in range(20_000))]
+    larger = ranker.over(ranker.domain.with_kb(KnowledgeBase(kb.columns, rows)))
+    dialog = parse_dialog({"turns": [user("Where do we meet? How long is it?")]}, "a test")
+    shares = [
+        each.rank([transcript_before(each, dialog, 1)], live=True).share
+        for each in (ranker, larger)
+    ]
+    assert shares[0] < 0.999 and shares[1] == pytest.approx(shares[0], abs=1e-3)
 
 
 def test_an_unsure_model_falls_back(ranker):

@@ -44,6 +44,7 @@ class Domain:
     goes_on_after_results: bool = False  # the system keeps the floor after such a look-up
     goes_on_after_none: bool = False
     most_results: int = 0  # of a look-up in training; 0 if unknown
+    slot_sizes: Sequence[int] = ()  # how many values each had in training; empty if unknown
     takes_new_values: bool = False  # no list of candidates limits what a hole may hold
     offering: Sequence[int] | None = None  # templates that bring up an item; None if unknown
     # The slots that users answer each template with; None if unknown.

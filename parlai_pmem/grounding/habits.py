@@ -40,6 +40,7 @@ def learn_habits(domain: Domain, dialogs: Sequence[Dialog]) -> None:
     if domain.grounded:
         domain.offering = sorted(seen.offering)
         results = (turn.results for dialog in dialogs for turn in dialog.turns)
+        domain.slot_sizes = list(map(len, domain.values.keys_in))
         domain.most_results = max(map(len, chain(results, (each.known for each in dialogs))))
     domain.answers = [
         (

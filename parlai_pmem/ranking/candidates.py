@@ -16,6 +16,7 @@ from torch import Tensor
 
 from parlai_pmem.caching import CACHED_TEXTS
 from parlai_pmem.grounding.templates import Response, Template
+from parlai_pmem.grounding.values import NAME
 from parlai_pmem.ranking.features import Featurizer
 from parlai_pmem.ranking.vocabulary import Bags, pack, padded
 from parlai_pmem.ranking.wordings import Wordings, tabulate
@@ -29,6 +30,7 @@ class Tables(NamedTuple):
     wordings: Wordings | None  # without grounding
     factors: Tensor  # [T, K]
     sizes: Tensor  # [factors] how many choices each has
+    trained_sizes: Tensor  # [factors] the same, but no more than in training
     takes_mentions: Tensor  # [factors] 1 for a hole, else 0
     item_templates: Tensor  # [item factors]
     hole_words: Tensor  # [holes, features]
@@ -148,6 +150,9 @@ class Candidates:
         self.width = factor_table.shape[1]
         sizes = [1, *(len(self._having(*templates[n].item_columns)) for n in item_templates)]
         sizes += (len(self.values.keys_in[slot]) for slot, _ in holes)
+        slots = [NAME] * (1 + len(item_templates)) + [slot for slot, _ in holes]
+        trained = featurizer.domain.slot_sizes
+        limits = [trained[slot] for slot in slots] if trained else sizes
 
         listed = _long([self.numbers[response.template] for response in self.listed.values()])
         row_keys = _long(list(map(self._keys, self.listed.values()))).view(-1, self.width)
@@ -164,6 +169,7 @@ class Candidates:
             wordings=wordings,
             factors=factor_table,
             sizes=_long(sizes),
+            trained_sizes=_long(list(map(min, sizes, limits))),
             takes_mentions=(torch.arange(len(sizes)) > len(item_templates)).long(),
             item_templates=_long(item_templates),
             hole_words=_long([list(map(ids, features)) for _, features in holes]).view(-1, 3),

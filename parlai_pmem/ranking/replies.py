@@ -1,6 +1,7 @@
 """Reads a batch's scores out as replies, and as the ranks of its labels."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
@@ -34,8 +35,12 @@ class Ranking:
 
     @property
     def share(self) -> torch.Tensor:
-        """[N]: how much of the probability `only_known` has left."""
-        return (self.log_total - self._all.log_total()).exp()
+        """[N]: how much of the probability `only_known` has left.
+
+        A larger knowledge base than training's is no reason to doubt: its surplus isn't counted.
+        """
+        others = self._all.others.minimum(self._all.tables.trained_sizes)
+        return (self.log_total - replace(self._all, others=others).log_total()).exp()
 
     def replies(self, alternatives: int = 0) -> list[Reply]:
         best = self.scores.best(1 + alternatives)
