@@ -24,6 +24,8 @@ def rebuild(card: Card) -> None:
     with TemporaryDirectory() as scratch:
         model = Path(scratch, "new", "model")
         report, seconds = recipes.train(card, model, data_path())
+        if "exact_accuracy" in report:  # a stock teacher's own ignores case and punctuation
+            report["accuracy"] = report["exact_accuracy"]
         test = {name: round(100 * report[name], 2) for name in METRICS if name in report}
         measured = Measured(test, round(seconds), model.stat().st_size)
         for file in model.parent.iterdir() if card.shipped else ():
