@@ -21,8 +21,9 @@ _STOCK = (
 # A stock ranker spends most of its evaluation on listing all candidates in order. This spares it
 # that, but its `rank` and `mrr` are then no longer the true ones, as ours are.
 TOP = "--rank-top-k 100"
-# A command that is over within these seconds is repeated, and so is its start-up. The best counts.
-_SHORT, REPEATS = 10, 2
+# The machine drifts. So a command that is over within these seconds runs twice more, in turn with
+# its start-up, and the best of each counts.
+_SHORT, REPEATS = 30, 2
 
 
 class System(NamedTuple):
@@ -42,7 +43,7 @@ SYSTEMS = (
         STOCK_TASK,
         f"-m memnn {_STOCK} -lr 0.001 --memsize 250 --candidates fixed "
         "--encode-candidate-vecs false",
-        steps=31,
+        steps=26,
         eval_batch=64,
         eval_turns=256,
         top_turns=1280,
@@ -57,12 +58,12 @@ SYSTEMS = (
         eval_turns=256,
         top_turns=1280,
     ),
-    System("`pmem`", OUR_TASK, "-m pmem", steps=3001, eval_batch=256, eval_turns=-1),
+    System("`pmem`", OUR_TASK, "-m pmem", steps=2001, eval_batch=256, eval_turns=-1),
     System(
         "`personalized_memn2n`",  # the slowest of the paper's presets
         OUR_TASK,
         "-o pmem/paper/personalized_memn2n -veps -1",
-        steps=601,
+        steps=401,
         eval_batch=256,
         eval_turns=-1,
     ),
@@ -70,7 +71,7 @@ SYSTEMS = (
         "The bare loop",
         OUR_TASK,
         "-m bare_agent:BareAgent",
-        steps=20_001,
+        steps=10_001,
         eval_batch=256,
         eval_turns=-1,
         eval_task="personalized_babi:full:5",  # the small split would be over too soon to time

@@ -11,11 +11,11 @@ from measuring import Row, in_new_process, peak_gigabytes, run, stopwatch
 from nursery import Size
 
 USUAL = Size()
-LONG = Size(dialogs=32, questions=150)  # past the memory's 250 utterances
+LONG = Size(dialogs=8, questions=490)  # about four times the memory's 250 utterances
 GROWTHS = {
     "Dialogs": (USUAL, USUAL._replace(dialogs=10_000)),
     "Turns per dialog": (USUAL, USUAL._replace(questions=85)),
-    "Turns, past the memory": (LONG, LONG._replace(questions=1545)),
+    "Turns, past the memory": (LONG, LONG._replace(questions=4950)),
     "Templates": (USUAL, USUAL._replace(templates=500)),
     "Profile values": (USUAL, USUAL._replace(profile_values=100)),
     "Items": (USUAL, USUAL._replace(items=10_000)),

@@ -53,12 +53,10 @@ class ResponseTeacher(CorpusTeacher):
             lines[:0] = map(self.parent.facts.__getitem__, results)
         if not start and dialog.profile:
             lines.insert(0, " ".join(dialog.profile.values()))
-        message = Message(
-            text="\n".join(lines),
-            profile=dialog.profile,
-            dialog=dialog.prefix(position),
-            label_candidates=self.parent.candidates,
-        )
+        text, candidates = "\n".join(lines), self.parent.candidates
+        message = Message(text=text, profile=dialog.profile, label_candidates=candidates)
+        if not self.training:  # in training, `act` adds the dialog with its answer
+            message.update(dialog=dialog.prefix(position))
         return message, turns[position].text
 
     @cached_property

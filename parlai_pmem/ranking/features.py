@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
-from parlai_pmem.caching import CACHED_TEXTS
+from parlai_pmem.caching import CACHED_LIVE_TEXTS, CACHED_TEXTS
 from parlai_pmem.dialogs.dialog import Profile
 from parlai_pmem.dialogs.knowledge_base import name_key
 from parlai_pmem.grounding.domain import Domain
@@ -15,7 +15,7 @@ from parlai_pmem.grounding.templates import Template
 from parlai_pmem.grounding.values import Mention
 from parlai_pmem.grounding.words import phrase, split
 from parlai_pmem.ranking.config import RankerConfig
-from parlai_pmem.ranking.vocabulary import Vocabulary
+from parlai_pmem.ranking.vocabulary import Vocabulary, pack
 
 # A feature's first character tells its kind.
 WORD, STEM, PAIR, VALUE_WORD, SYSTEM_WORD, MARK, HISTORY = "wtpvsmh"
@@ -37,6 +37,15 @@ class Utterance(NamedTuple):
     surroundings: tuple[tuple[int, int, int], ...] = ()  # the ids around each value
 
 
+class Person(NamedTuple):
+    """A profile, for each attribute that we know."""
+
+    values: list[str]
+    ids: tuple[int, ...]
+    keys: list[int]  # of the values that a response may speak
+    keys_by_column: bytes  # [attributes, columns]: the key that each value is there
+
+
 class Featurizer:
     def __init__(
         self,
@@ -53,6 +62,7 @@ class Featurizer:
         self.user = lru_cache(CACHED_TEXTS)(self._user)
         self.system = lru_cache(CACHED_TEXTS)(self._system)
         self.marks = lru_cache(CACHED_TEXTS)(self._marks)
+        self.person = lru_cache(CACHED_LIVE_TEXTS)(self._person)
         self.history = lru_cache(CACHED_TEXTS)(self._history)
 
     def cache_texts(self, size: int) -> None:
@@ -135,6 +145,13 @@ class Featurizer:
     def categories_seen(self, column: int) -> list[int]:
         ids = self.vocabularies.grounding.ids
         return [id for feature, id in ids.items() if feature.startswith(f"{self.slots[column]}=")]
+
+    def _person(self, *profile: tuple[str, str]) -> Person:
+        values, columns = self.domain.values, range(len(self.domain.kb.columns))
+        given = self.profile(dict(profile))
+        keys = list(map(values.keys, given))
+        by_column = pack(values.key_among(own, column) for own in keys for column in columns)
+        return Person(given, tuple(self.profile_ids(given)), list(chain(*keys)), by_column)
 
     def _user(self, text: str, values: Sequence[tuple[Mention, tuple[int, ...]]]) -> Utterance:
         """`values` has each mention in the text, with its slots."""

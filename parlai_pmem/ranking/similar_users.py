@@ -17,6 +17,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from parlai_pmem.caching import cached_on_argument
 from parlai_pmem.dialogs.dialog import USER, Dialog
 from parlai_pmem.ranking.scores import IMPOSSIBLE
 from parlai_pmem.ranking.vocabulary import Bags, pack, unpack
@@ -98,6 +99,7 @@ class SimilarUsers:
         return {tuple(key): number for number, key in enumerate(self.groups)}
 
 
+@cached_on_argument
 def _opening(dialog: Dialog) -> int:
     """A hash of what the user says before any results, which copies under other profiles share."""
     turns = takewhile(lambda turn: not turn.results, dialog.turns)

@@ -49,15 +49,8 @@ class Transcript:
         self._said: dict[int, bytes] = {}  # a mark for each of the system's latest templates
         self._wanted: tuple[bytes, bytes] | None = None
 
-        values = featurizer.profile(profile)
-        self.profile = tuple(featurizer.profile_ids(values))
-        keys = [domain.values.keys(value) for value in values]
-        self.profile_keys = pack(  # [attributes, columns]: the key that each value is there
-            domain.values.key_among(own, column)
-            for own in keys
-            for column in range(len(domain.kb.columns))
-        )
-        for key in chain(*keys, self.state.copied):
+        values, self.profile, keys, self.profile_keys = featurizer.person(*profile.items())
+        for key in chain(keys, self.state.copied):
             self._mention(key, IN_PROFILE)
         if featurizer.config.profile_words == "utterance":
             self.memory.append(featurizer.user(" ".join(filter(None, values)), ()).words)
