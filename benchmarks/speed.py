@@ -1,6 +1,6 @@
 """Times every interface, beside its peers, and prints the tables of docs/performance.md.
 
-It needs Linux, an idle machine, the `encoder` extra for the tagger's peer, and about half an hour.
+It needs Linux, an idle machine, the `encoder` extra for the tagger's peer, and about 40 minutes.
 Commands run on a GPU if there is one.
 """
 

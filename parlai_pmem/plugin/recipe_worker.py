@@ -21,13 +21,14 @@ def main(model: Path, flags: list[str]) -> None:
 def _train(flags: list[str]) -> dict[str, Any]:
     # Only now, as ParlAI looks at stdout when it is imported.
     from parlai.core.metrics import dict_report
-    from parlai.scripts.train_model import TrainModel
+    from parlai.core.script import superscript_main
 
     from parlai_pmem.devices import use_one_thread
 
     use_one_thread()
     try:
-        _, report = TrainModel.main(*flags)
+        # As the card's command does: an import that came later would draw on the seeded numbers.
+        _, report = superscript_main(["train_model", *flags])
     except SystemExit as stop:
         return {"failure": str(stop).removeprefix("error: ")}
     return {"report": dict_report(report), "cpu_seconds": time.process_time()}

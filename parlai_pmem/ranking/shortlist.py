@@ -26,7 +26,7 @@ def shortlisted(
 ) -> Window:
     """Items that the dialog has named all stay."""
     (query,), domain = window.queries, window.transcript.domain
-    size = max(domain.most_results or 0, LEAST_GROUP)
+    size = max(domain.most_results, LEAST_GROUP)
     is_ordinary = not domain.most_results or len(window.transcript.state.items) <= size
     if is_ordinary or not len(candidates.tables.item_templates):
         return window
