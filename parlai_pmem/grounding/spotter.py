@@ -18,9 +18,8 @@ from parlai_pmem.grounding.values import Mention, Values
 from parlai_pmem.grounding.words import split, split_with_places
 
 OUTSIDE = -1
-_EVIDENCE = (
-    10  # a case's weight against the penalty, which scikit-learn's releases name differently
-)
+# A case's weight against the penalty, whose own option scikit-learn's releases name differently.
+_EVIDENCE = 10
 _STEPS = range(-3, 3)  # from a word, to those that are its features
 
 

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
@@ -45,7 +45,7 @@ class Card:
         """Of `parlai train_model`."""
         return ["-m", self.kind, "-t", self.task]
 
-    @property
+    @cached_property
     def measured(self) -> Measured:
         return Measured(**json.loads(MEASURED.read_bytes())[self.name])
 

@@ -42,11 +42,11 @@ def is_training(opt: Mapping[str, Any]) -> bool:
 
 
 def is_limited(opt: Mapping[str, Any]) -> bool:
-    return any(opt[name] > 0 for name in _LIMITS)
+    return any(opt.get(name, 0) > 0 for name in _LIMITS)
 
 
 def validates(opt: Mapping[str, Any]) -> bool:
-    return any(opt[name] > 0 for name in _SCHEDULES)
+    return any(opt.get(name, 0) > 0 for name in _SCHEDULES)
 
 
 def wants_checkpoints(opt: Mapping[str, Any]) -> bool:
@@ -118,13 +118,13 @@ def set_loop_defaults(parser: ParlaiParser, partial: Mapping[str, Any], plan: Sc
     if metric in _LOWER_IS_BETTER:  # ParlAI would stop at once at a rank of 1, or a loss below 1
         parser.set_defaults(validation_metric_mode="min", validation_cutoff=0.0)
     # A limit without a schedule trains for exactly that long, and keeps the last model.
-    if not any(given.get(name, 0) > 0 for name in (*_LIMITS, *_SCHEDULES)):
+    if not is_limited(given) and not validates(given):
         is_planned = plan.planned_steps and not given.get("validation_patience")
         steps = plan.planned_steps if is_planned else plan.steps
         parser.set_defaults(validation_every_n_steps=steps, log_every_n_steps=steps)
         if not given.get("short_final_eval"):
             parser.set_defaults(validation_max_exs=plan.validation_turns)
-    elif not any(given.get(name, 0) > 0 for name in _SCHEDULES):
+    elif not validates(given):
         parser.set_defaults(save_every_n_secs=CHECKPOINT_SECONDS)  # or a kill would lose it all
 
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import torch
 
+from parlai_pmem.devices import send
 from parlai_pmem.ranking.live_transcript import LiveTranscript
 from parlai_pmem.ranking.replies import Reply
 
@@ -66,7 +67,7 @@ def _choose(lives: Sequence[LiveTranscript]) -> list[Choice]:
         for reply, state in zip(replies, ranking.states, strict=True)
     ]
     templates = [each[0] if each else 0 for each in located]
-    floor = ranking.scores.keeps_floor(torch.tensor(templates, device=ranking.log_total.device))
+    floor = ranking.scores.keeps_floor(send(templates, ranking.log_total.device))
     return [
         Choice(reply, bool(place) and logit > 0, share)
         for reply, place, logit, share in zip(

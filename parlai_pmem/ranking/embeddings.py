@@ -1,4 +1,4 @@
-"""Sums of embeddings, in a third of the time that `nn.EmbeddingBag` takes to train.
+"""Sums of embeddings, which train faster than `nn.EmbeddingBag` does.
 
 That one leaves its vectorized kernel when it has a padding id, and sorts the ids for a gradient.
 """

@@ -160,11 +160,7 @@ class PersonalizedMemN2N(nn.Module):
         scores = query @ responses.T
         if profile is not None:
             scores = scores * (profile @ responses.T).sigmoid().index_select(0, batch.window)
-        bias = None
-        if self.config.preference:
-            columns = tables.columns[tables.item_templates]
-            bias = (self.preference(batch.profile)[:, 0] @ columns.T).index_select(0, batch.window)
-        choices, keys = self._score_fillers(query, responses, bias, batch, tables, knowledge)
+        choices, keys = self._score_fillers(query, responses, batch, tables, knowledge)
         is_listed = (keys < knowledge.listed_keys)[:, tables.takes_mentions]
         named = ((choices > IMPOSSIBLE / 2) & is_listed)[..., 1:].sum(2)
         keeps_floor = self.floor(query.detach()), responses.detach()
@@ -225,7 +221,6 @@ class PersonalizedMemN2N(nn.Module):
         self,
         query: Tensor,
         responses: Tensor,
-        bias: Tensor | None,
         batch: Batch,
         tables: Tables,
         knowledge: Knowledge,
@@ -234,7 +229,8 @@ class PersonalizedMemN2N(nn.Module):
         about = tables.item_templates
         templates, needs = responses.index_select(0, about), tables.columns[about]
         items = self.items(query, templates, needs, batch, knowledge.catalog, self.G)
-        if bias is not None:  # equation 9: only an item that the dialog knows gets the bias
+        if self.config.preference:  # equation 9: only an item that the dialog knows gets the bias
+            bias = (self.preference(batch.profile)[:, 0] @ needs.T).index_select(0, batch.window)
             is_known = torch.arange(items.shape[2], device=items.device) > 0
             items = items.addcmul(bias[..., None], is_known)
         values, value_keys = self.values(query, batch, tables, self.G)
