@@ -14,11 +14,11 @@ if TYPE_CHECKING:
 
 # The modules that ParlAI imports for `-m NAME` and `-t NAME`, and ours that stand in for them.
 ALIASES = {
-    "parlai.agents.pmem.pmem": "parlai_pmem.plugin.pmem",
-    "parlai.agents.ssdmn.ssdmn": "parlai_pmem.plugin.ssdmn",
-    "parlai.tasks.personalized_babi.agents": "parlai_pmem.plugin.personalized_babi",
-    "parlai.tasks.response_ranking.agents": "parlai_pmem.plugin.response_ranking",
-    "parlai.tasks.slot_tagging.agents": "parlai_pmem.plugin.slot_tagging",
+    "parlai.agents.pmem.pmem": "parlai_pmem.plugin.agents.pmem",
+    "parlai.agents.ssdmn.ssdmn": "parlai_pmem.plugin.agents.ssdmn",
+    "parlai.tasks.personalized_babi.agents": "parlai_pmem.plugin.teachers.personalized_babi",
+    "parlai.tasks.response_ranking.agents": "parlai_pmem.plugin.teachers.response_ranking",
+    "parlai.tasks.slot_tagging.agents": "parlai_pmem.plugin.teachers.slot_tagging",
 }
 PACKAGES = {name.rpartition(".")[0] for name in ALIASES}
 PARSER = "parlai.core.params"  # extended once it has loaded
@@ -33,7 +33,7 @@ class Finder:
         if name == "parlai":
             import warnings
 
-            from parlai_pmem.plugin import interrupts
+            from parlai_pmem.plugin.patches import interrupts
 
             interrupts.cover_start_up()
             warnings.filterwarnings("ignore", OLD_CALLS, module=r"parlai\.")
@@ -48,7 +48,7 @@ class Finder:
 
             def execute_and_extend(module: "ModuleType") -> None:
                 execute(module)
-                from parlai_pmem.plugin.registration import extend
+                from parlai_pmem.plugin.patches.registration import extend
 
                 extend(module)
 

@@ -12,7 +12,7 @@ import nursery
 import server_load
 from measuring import Row, in_new_process, run, stopwatch
 
-from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog
+from parlai_pmem.dialogs.events import SYSTEM, USER, Dialog
 
 CORPORA = {
     "Small task 5": ("pmem", "personalized_babi:small:5"),
@@ -56,7 +56,7 @@ def _measure(agent: str, task: str, model: Path) -> dict[str, object]:
 
 
 def _test_dialogs(task: str) -> list[Dialog]:
-    from parlai_pmem.plugin.task_corpus import task_corpus
+    from parlai_pmem.plugin.teachers.task_corpus import task_corpus
 
     return [  # without the read-only mappings, which can't be sent to another process
         Dialog(tuple(turn._replace(acts=dict(turn.acts)) for turn in each.turns), {**each.profile})

@@ -140,6 +140,6 @@ def _speed(command: Callable[[int], tuple[int, Cost]], amount: int) -> Speed:
 def _candidates() -> tuple[str, ...]:
     from parlai.core.params import ParlaiParser
 
-    from parlai_pmem.plugin.personalized_babi import kb_and_candidates
+    from parlai_pmem.plugin.teachers.personalized_babi import kb_and_candidates
 
     return kb_and_candidates(ParlaiParser().parse_args([])["datapath"])[1]

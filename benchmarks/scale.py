@@ -61,7 +61,7 @@ def _one_epoch(dialogs: Path) -> dict[str, float]:
     from parlai.scripts.train_model import TrainLoop, setup_args
 
     from parlai_pmem.commands import check
-    from parlai_pmem.plugin.teacher import folder_corpus
+    from parlai_pmem.plugin.teachers.teacher import folder_corpus
 
     flags = f"-t response_ranking --dialogs {dialogs} -mf {dialogs}/model"
     opt = setup_args().parse_args(f"-m pmem {flags} -eps 1 -vme 1 --short-final-eval true".split())

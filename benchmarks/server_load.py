@@ -23,8 +23,8 @@ from typing import Any, NamedTuple
 
 from measuring import PROGRAMS, peak_gigabytes
 
-from parlai_pmem.dialogs.dialog import USER, Dialog
-from parlai_pmem.dialogs.folder import read_folder
+from parlai_pmem.dialogs.events import USER, Dialog
+from parlai_pmem.dialogs.readers.folder import read_folder
 from parlai_pmem.serving.limits import Limits
 
 
@@ -121,7 +121,7 @@ def serving(arguments: Sequence[str]) -> Iterator[tuple[int, int]]:
 
 
 def main() -> int:
-    from parlai_pmem.plugin.task_corpus import task_corpus  # ParlAI is slow to import
+    from parlai_pmem.plugin.teachers.task_corpus import task_corpus  # ParlAI is slow to import
 
     parser = argparse.ArgumentParser(description=__doc__, epilog="The rest goes to pmem serve.")
     parser.add_argument("model")

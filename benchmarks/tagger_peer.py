@@ -11,7 +11,7 @@ import transformers
 
 from parlai_pmem.dialogs import bio
 from parlai_pmem.dialogs.corpus import Corpus
-from parlai_pmem.dialogs.dialog import SYSTEM, Dialog, Span, Turn
+from parlai_pmem.dialogs.events import SYSTEM, Dialog, Span, Turn
 from parlai_pmem.model import seed_everything
 from parlai_pmem.tagging.scoring import SpanCounts
 

@@ -15,8 +15,8 @@ from parlai.scripts.train_model import TrainModel, setup_args
 
 from parlai_pmem import Tagger
 from parlai_pmem.dialogs.corpus import Corpus
-from parlai_pmem.dialogs.dialog import Dialog
-from parlai_pmem.dialogs.jsonl import parse_dialogs, to_record
+from parlai_pmem.dialogs.events import Dialog
+from parlai_pmem.dialogs.readers.jsonl import parse_dialogs, to_record
 from parlai_pmem.tagging.features import pair_turns
 
 SERVICES = ("Flights_1", "Buses_1", "Hotels_3", "RentalCars_1", "Restaurants_1")

@@ -13,7 +13,7 @@ from torch import nn
 from parlai_pmem import model_file
 from parlai_pmem.config import TrainingConfig
 from parlai_pmem.dialogs.corpus import Corpus
-from parlai_pmem.dialogs.dialog import Dialog
+from parlai_pmem.dialogs.events import Dialog
 from parlai_pmem.model_zoo import store
 
 Device = torch.device | str | None  # None: a GPU if there is one

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from parlai_pmem import parallel
-from parlai_pmem.dialogs.dialog import Dialog
+from parlai_pmem.dialogs.events import Dialog
 from parlai_pmem.model import Model
 
 

@@ -13,7 +13,13 @@ from parlai.scripts.train_model import TrainModel
 # Forked from one process that has done the slow imports.
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
-    ["parlai.scripts.train_model", "parlai_pmem.plugin.pmem", "torch._dynamo", "pandas", "pytest"]
+    [
+        "parlai.scripts.train_model",
+        "parlai_pmem.plugin.agents.pmem",
+        "torch._dynamo",
+        "pandas",
+        "pytest",
+    ]
 )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from parlai_pmem import Tagger
 from parlai_pmem.dialogs.corpus import Corpus
-from parlai_pmem.dialogs.jsonl import parse_dialogs
+from parlai_pmem.dialogs.readers.jsonl import parse_dialogs
 from parlai_pmem.model import seed_everything
 from parlai_pmem.tagging.config import TaggerConfig
 from parlai_pmem.trainer import Trainer

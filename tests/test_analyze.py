@@ -23,9 +23,9 @@ from parlai_pmem.analysis.ranker_report import explain
 from parlai_pmem.analysis.selection import Selection
 from parlai_pmem.analysis.tendency import tendency_matrix
 from parlai_pmem.commands.main import main
-from parlai_pmem.dialogs.dialog import Dialog, Span, Turn
-from parlai_pmem.dialogs.folder import read_folder
-from parlai_pmem.dialogs.jsonl import parse_dialogs
+from parlai_pmem.dialogs.events import Dialog, Span, Turn
+from parlai_pmem.dialogs.readers.folder import read_folder
+from parlai_pmem.dialogs.readers.jsonl import parse_dialogs
 from parlai_pmem.ranking.vocabulary import unpack
 
 UNGROUNDED = {"grounding": False, "time_features": "index"}

@@ -21,7 +21,7 @@ from parlai_pmem import Ranker
 from parlai_pmem.commands.main import main as pmem
 from parlai_pmem.config import flag
 from parlai_pmem.dialogs.demo import demo_corpus
-from parlai_pmem.dialogs.jsonl import to_record
+from parlai_pmem.dialogs.readers.jsonl import to_record
 from parlai_pmem.leaderboard.spec import read_spec
 from parlai_pmem.model_zoo.store import locate
 from parlai_pmem.ranking.config import RankerConfig

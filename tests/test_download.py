@@ -10,9 +10,9 @@ import threading
 import pytest
 
 from parlai_pmem import InputError
-from parlai_pmem.plugin import download, stock_teachers
-from parlai_pmem.plugin.download import Pinned, ensure
-from parlai_pmem.plugin.task_corpus import task_corpus
+from parlai_pmem.plugin.teachers import download, stock_teachers
+from parlai_pmem.plugin.teachers.download import Pinned, ensure
+from parlai_pmem.plugin.teachers.task_corpus import task_corpus
 
 CONTENT = random.Random(0).randbytes(300_000)
 PIECE = 1 << 17

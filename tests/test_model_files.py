@@ -35,7 +35,7 @@ def _place(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr("sys.argv", ["parlai"])
-    monkeypatch.setattr("parlai_pmem.plugin.interrupts.end_at_once", lambda: None)
+    monkeypatch.setattr("parlai_pmem.plugin.patches.interrupts.end_at_once", lambda: None)
     Path("trap.py").write_text("import os; os.mkdir('sprung')")
     Path("shop").mkdir()
     for split in ("train", "valid", "test"):

@@ -19,9 +19,9 @@ from releases import write_babi_release
 from test_readers import PLANTS_CSV
 
 from parlai_pmem import Ranker
-from parlai_pmem.plugin import personalized_babi
-from parlai_pmem.plugin.download import Pinned
-from parlai_pmem.plugin.pmem import PmemAgent
+from parlai_pmem.plugin.agents.pmem import PmemAgent
+from parlai_pmem.plugin.teachers import personalized_babi
+from parlai_pmem.plugin.teachers.download import Pinned
 
 SHOP = "-t response_ranking --dialogs shop"
 

@@ -12,17 +12,18 @@ from rankers import system, user
 from test_slot_readers import sgd_dialog
 
 from parlai_pmem import InputError
-from parlai_pmem.dialogs import babi, bio, jsonl
-from parlai_pmem.dialogs.conll import read_conll
+from parlai_pmem.dialogs import bio
 from parlai_pmem.dialogs.corpus import SPLITS
-from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog, Span, Turn
-from parlai_pmem.dialogs.folder import read_candidates, read_folder
-from parlai_pmem.dialogs.kb_csv import read_kb
+from parlai_pmem.dialogs.events import SYSTEM, USER, Dialog, Span, Turn
 from parlai_pmem.dialogs.knowledge_base import name_key
-from parlai_pmem.dialogs.restaurants8k import read_restaurants8k
-from parlai_pmem.dialogs.sgd import read_sgd
-from parlai_pmem.dialogs.sim_m import read_sim_m
-from parlai_pmem.dialogs.slot_data import turn_from_tokens
+from parlai_pmem.dialogs.readers import babi, jsonl
+from parlai_pmem.dialogs.readers.conll import read_conll
+from parlai_pmem.dialogs.readers.folder import read_candidates, read_folder
+from parlai_pmem.dialogs.readers.kb_csv import read_kb
+from parlai_pmem.dialogs.readers.restaurants8k import read_restaurants8k
+from parlai_pmem.dialogs.readers.sgd import read_sgd
+from parlai_pmem.dialogs.readers.sim_m import read_sim_m
+from parlai_pmem.dialogs.readers.slot_data import turn_from_tokens
 from parlai_pmem.leaderboard.spec import read_spec
 from parlai_pmem.tagging.markup import mark_up, read_spans, read_system_turn, write_system_turn
 from parlai_pmem.tagging.tokens import tokenize

@@ -14,10 +14,10 @@ from rankers import plant_dialogs, system, user
 
 from parlai_pmem import InputError
 from parlai_pmem.commands.main import main
-from parlai_pmem.dialogs import babi, jsonl, lines
 from parlai_pmem.dialogs.demo import demo_corpus
-from parlai_pmem.dialogs.folder import read_folder
-from parlai_pmem.dialogs.kb_csv import read_kb
+from parlai_pmem.dialogs.readers import babi, jsonl, lines
+from parlai_pmem.dialogs.readers.folder import read_folder
+from parlai_pmem.dialogs.readers.kb_csv import read_kb
 
 CLEAN = [["Tea, green", "007", "+44 20 7946", "4,5"], ["Oolong\nLeaf", "", 'say "hi"; wait', "12"]]
 HEADER = ["name", "code", "phone", "price"]

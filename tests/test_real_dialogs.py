@@ -19,8 +19,8 @@ from rankers import (
 )
 
 from parlai_pmem import InputError, Ranker, model_file
-from parlai_pmem.dialogs.folder import read_folder
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
+from parlai_pmem.dialogs.readers.folder import read_folder
 from parlai_pmem.grounding.learning import learn_domain
 from parlai_pmem.grounding.numbers import numeric_columns, read_numbers
 from parlai_pmem.grounding.state import DialogState

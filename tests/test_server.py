@@ -16,7 +16,7 @@ from servers import STORED, Client, find, pmem, refusal, running, texts, wait_fo
 
 from parlai_pmem import Assistant
 from parlai_pmem.commands.main import main
-from parlai_pmem.dialogs.jsonl import to_record
+from parlai_pmem.dialogs.readers.jsonl import to_record
 from parlai_pmem.serving.api import create_app
 from parlai_pmem.serving.journal import Journal
 from parlai_pmem.serving.limits import Limits

@@ -7,13 +7,13 @@ import pytest
 from releases import sgd_dialog
 
 from parlai_pmem import InputError
-from parlai_pmem.dialogs.conll import read_conll
 from parlai_pmem.dialogs.corpus import SPLITS
-from parlai_pmem.dialogs.dialog import SYSTEM, USER, Span, Turn
-from parlai_pmem.dialogs.folder import read_folder
-from parlai_pmem.dialogs.restaurants8k import read_restaurants8k
-from parlai_pmem.dialogs.sgd import read_sgd
-from parlai_pmem.dialogs.sim_m import read_sim_m
+from parlai_pmem.dialogs.events import SYSTEM, USER, Span, Turn
+from parlai_pmem.dialogs.readers.conll import read_conll
+from parlai_pmem.dialogs.readers.folder import read_folder
+from parlai_pmem.dialogs.readers.restaurants8k import read_restaurants8k
+from parlai_pmem.dialogs.readers.sgd import read_sgd
+from parlai_pmem.dialogs.readers.sim_m import read_sim_m
 from parlai_pmem.tagging.markup import mark_up
 
 

@@ -20,8 +20,8 @@ from tagging_helpers import (
 )
 
 from parlai_pmem import InputError, Tagger, model_file
-from parlai_pmem.dialogs.jsonl import parse_dialogs
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
+from parlai_pmem.dialogs.readers.jsonl import parse_dialogs
 from parlai_pmem.tagging import tagger as tagger_module
 from parlai_pmem.tagging.batch import WORDS_REMEMBERED, Batch
 from parlai_pmem.tagging.config import TaggerConfig

@@ -14,8 +14,8 @@ from parlai.scripts.train_model import setup_args
 from tagging_helpers import user, write_folder
 
 from parlai_pmem import Tagger
-from parlai_pmem.plugin import slot_downloads, ssdmn
-from parlai_pmem.plugin.download import Pinned
+from parlai_pmem.plugin.agents import ssdmn
+from parlai_pmem.plugin.teachers.download import Pinned
 from parlai_pmem.trainer import Trainer
 
 
@@ -153,7 +153,7 @@ def test_a_missing_corpus_is_downloaded(tmp_path, monkeypatch):
     with HTTPServer(("127.0.0.1", 0), handler) as server:
         url = f"http://127.0.0.1:{server.server_port}/train_2.json"
         pinned = Pinned(url, "train_2.json", hashlib.sha256(content).hexdigest())
-        monkeypatch.setattr(slot_downloads, "RESTAURANTS_8K", [pinned])
+        monkeypatch.setattr(sources, "RESTAURANTS_8K", [pinned])
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         threading.Thread(target=server.handle_request, daemon=True).start()
         teacher = teacher_for("slot_tagging:restaurants8k:4", tmp_path / "data")

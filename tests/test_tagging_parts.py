@@ -15,14 +15,14 @@ from tagging_helpers import asks, bookings, corpus_of, preset, train, user
 
 from parlai_pmem import InputError, Tagger
 from parlai_pmem.dialogs import bio
-from parlai_pmem.dialogs.dialog import SYSTEM, Span, Turn
+from parlai_pmem.dialogs.events import SYSTEM, Span, Turn
 from parlai_pmem.tagging import augmentation, cca, markup
 from parlai_pmem.tagging.augmentation import Augmenter
 from parlai_pmem.tagging.config import TaggerConfig
-from parlai_pmem.tagging.decoder import Decoder
-from parlai_pmem.tagging.lstm import read_rows
-from parlai_pmem.tagging.memory import Entries, Memory
-from parlai_pmem.tagging.rows import Rows
+from parlai_pmem.tagging.layers.decoder import Decoder
+from parlai_pmem.tagging.layers.lstm import read_rows
+from parlai_pmem.tagging.layers.memory import Entries, Memory
+from parlai_pmem.tagging.layers.rows import Rows
 from parlai_pmem.tagging.scoring import SpanCounts
 from parlai_pmem.tagging.tokens import tokenize
 from parlai_pmem.tagging.vocabulary import signal

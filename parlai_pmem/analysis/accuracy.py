@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from parlai_pmem.analysis.mistakes import Mistake
 from parlai_pmem.analysis.questions import ask, in_batches
-from parlai_pmem.dialogs.dialog import Dialog
+from parlai_pmem.dialogs.events import Dialog
 from parlai_pmem.grounding.state import DialogState
 from parlai_pmem.ranking.ranker import Ranker
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from parlai_pmem.dialogs.dialog import Speaker
+from parlai_pmem.dialogs.events import Speaker
 
 SHOWN_ENTRIES = 6
 LEAST_WEIGHT = 0.01  # in some reading, for an entry to be shown

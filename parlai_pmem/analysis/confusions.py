@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 
 from parlai_pmem.analysis.groups import MAX_GROUPS
 from parlai_pmem.analysis.matrix import Matrix
-from parlai_pmem.dialogs.dialog import Span
+from parlai_pmem.dialogs.events import Span
 
 NO_SPAN, OTHER_BOUNDS, OTHER_SLOTS = "(no span)", "(other bounds)", "(other slots)"
 

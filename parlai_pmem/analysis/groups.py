@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from math import log
 
 from parlai_pmem.analysis.accuracy import Outcome
-from parlai_pmem.dialogs.dialog import Dialog
+from parlai_pmem.dialogs.events import Dialog
 from parlai_pmem.ranking.features import Featurizer
 
 Group = tuple[str, ...]  # a value of each attribute, or "" where a profile lacks it

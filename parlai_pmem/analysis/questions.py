@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from parlai_pmem.dialogs.dialog import SYSTEM, Dialog, Turn
+from parlai_pmem.dialogs.events import SYSTEM, Dialog, Turn
 from parlai_pmem.ranking.ranker import TURNS_PER_BATCH, Ranker
 from parlai_pmem.ranking.replies import Ranking
 from parlai_pmem.ranking.transcript import Transcript

@@ -11,7 +11,7 @@ from parlai_pmem.analysis.accuracy import template_of
 from parlai_pmem.analysis.attention import Entry, Label, heaviest, turn_name
 from parlai_pmem.analysis.probes import Call
 from parlai_pmem.analysis.questions import Question
-from parlai_pmem.dialogs.dialog import SYSTEM, Dialog
+from parlai_pmem.dialogs.events import SYSTEM, Dialog
 from parlai_pmem.ranking.features import MARK
 from parlai_pmem.ranking.memories import Memory
 from parlai_pmem.ranking.ranker import Ranker

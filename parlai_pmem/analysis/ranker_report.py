@@ -16,7 +16,7 @@ from parlai_pmem.analysis.ranker_attention import MemoryReader
 from parlai_pmem.analysis.score_parts import Contender, contenders
 from parlai_pmem.analysis.selection import Selection
 from parlai_pmem.analysis.tendency import tendency_matrix
-from parlai_pmem.dialogs.dialog import Dialog
+from parlai_pmem.dialogs.events import Dialog
 from parlai_pmem.ranking.ranker import Ranker
 
 _SPELLING_DIALOGS = 300  # that are searched for the texts of the global memory's entries

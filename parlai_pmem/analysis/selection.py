@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 
-from parlai_pmem.dialogs.dialog import Dialog
+from parlai_pmem.dialogs.events import Dialog
 from parlai_pmem.errors import InputError
 
 SHOWN_DIALOGS = 12

@@ -8,12 +8,12 @@ import torch
 
 from parlai_pmem.analysis.attention import Entry, Label, heaviest, turn_name
 from parlai_pmem.analysis.probes import watching
-from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog, Turn
+from parlai_pmem.dialogs.events import SYSTEM, USER, Dialog, Turn
 from parlai_pmem.tagging.batch import WORDS_REMEMBERED
 from parlai_pmem.tagging.config import TaggerConfig
 from parlai_pmem.tagging.features import pair_turns
+from parlai_pmem.tagging.layers.memory import Memory
 from parlai_pmem.tagging.markup import SYSTEM_PREFIX, write_system_turn
-from parlai_pmem.tagging.memory import Memory
 from parlai_pmem.tagging.tagger import TaggedSpan, Tagger
 from parlai_pmem.tagging.tokens import tokenize
 

@@ -10,7 +10,7 @@ from parlai_pmem.analysis.accuracy import Outcome
 from parlai_pmem.analysis.groups import Group, Groups, name_of
 from parlai_pmem.analysis.matrix import Matrix
 from parlai_pmem.analysis.probes import switched
-from parlai_pmem.dialogs.dialog import USER, Profile, Turn
+from parlai_pmem.dialogs.events import USER, Profile, Turn
 from parlai_pmem.ranking.ranker import TURNS_PER_BATCH, Ranker
 from parlai_pmem.ranking.transcript import Transcript
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from parlai_pmem.dialogs.dialog import USER, Dialog, Span, Turn
-from parlai_pmem.dialogs.jsonl import parse_text
+from parlai_pmem.dialogs.events import USER, Dialog, Span, Turn
+from parlai_pmem.dialogs.readers.jsonl import parse_text
 from parlai_pmem.model import Device
 from parlai_pmem.ranking.chat import Chat
 from parlai_pmem.ranking.choices import Steps, run_alone

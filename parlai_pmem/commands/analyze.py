@@ -15,9 +15,9 @@ from parlai_pmem.analysis.ranker_report import report_on_ranker
 from parlai_pmem.analysis.selection import Selection
 from parlai_pmem.analysis.tagger_report import report_on_tagger
 from parlai_pmem.dialogs.corpus import Corpus, Split
-from parlai_pmem.dialogs.dialog import SYSTEM, USER
-from parlai_pmem.dialogs.folder import read_folder
+from parlai_pmem.dialogs.events import SYSTEM, USER
 from parlai_pmem.dialogs.knowledge_base import name_key
+from parlai_pmem.dialogs.readers.folder import read_folder
 from parlai_pmem.errors import InputError, did_you_mean
 from parlai_pmem.model_zoo.store import card_of, locate
 from parlai_pmem.ranking.ranker import Ranker
@@ -98,7 +98,7 @@ def _find_corpus(model: Path, task: str, folder: Path | None) -> tuple[Corpus | 
         return None, "a model doesn't record its folder of dialogs; give --dialogs DIR"
     if not task:
         return None, f"no {model.name}.opt names a task; give -t TASK or --dialogs DIR"
-    from parlai_pmem.plugin.task_corpus import task_corpus  # ParlAI is slow to import
+    from parlai_pmem.plugin.teachers.task_corpus import task_corpus  # ParlAI is slow to import
 
     return task_corpus(task), task
 

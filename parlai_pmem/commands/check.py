@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from parlai_pmem.dialogs.corpus import SPLITS, Corpus
-from parlai_pmem.dialogs.dialog import USER, Dialog
-from parlai_pmem.dialogs.folder import read_folder
+from parlai_pmem.dialogs.events import USER, Dialog
 from parlai_pmem.dialogs.knowledge_base import name_key
+from parlai_pmem.dialogs.readers.folder import read_folder
 from parlai_pmem.errors import InputError
 from parlai_pmem.grounding.domain import Domain
 from parlai_pmem.grounding.learning import learn_domain

@@ -10,8 +10,8 @@ import torch
 from tqdm import tqdm
 
 from parlai_pmem.assistant.assistant import Assistant
-from parlai_pmem.dialogs.dialog import Dialog
-from parlai_pmem.dialogs.folder import read_folder
+from parlai_pmem.dialogs.events import Dialog
+from parlai_pmem.dialogs.readers.folder import read_folder
 from parlai_pmem.errors import InputError
 from parlai_pmem.simulation.babi_world import BabiWorld
 from parlai_pmem.simulation.demo_world import DemoWorld
@@ -64,7 +64,7 @@ def _world(task: str) -> World:
             f"-t {task}: has no simulated user; use personalized_babi:small:5 or "
             "response_ranking:demo, or replay your own test split with --dialogs DIR"
         )
-    from parlai_pmem.plugin.task_corpus import task_corpus  # only this needs ParlAI
+    from parlai_pmem.plugin.teachers.task_corpus import task_corpus  # only this needs ParlAI
 
     return BabiWorld(task_corpus(task))
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Literal
 
-from parlai_pmem.dialogs.dialog import SYSTEM, Dialog
+from parlai_pmem.dialogs.events import SYSTEM, Dialog
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 from parlai_pmem.errors import InputError
 

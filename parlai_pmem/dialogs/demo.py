@@ -11,7 +11,7 @@ from functools import cache
 from string import Formatter
 
 from parlai_pmem.dialogs.corpus import Corpus, Split
-from parlai_pmem.dialogs.dialog import LOOK_UP, SYSTEM, USER, Dialog, Profile, Span, Turn
+from parlai_pmem.dialogs.events import LOOK_UP, SYSTEM, USER, Dialog, Profile, Span, Turn
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 
 Tour = dict[str, str]

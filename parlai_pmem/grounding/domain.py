@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from parlai_pmem.caching import CACHED_TEXTS
-from parlai_pmem.dialogs.dialog import Acts
+from parlai_pmem.dialogs.events import Acts
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase, name_key
 from parlai_pmem.grounding.induction import guess
 from parlai_pmem.grounding.spotter import Spotter

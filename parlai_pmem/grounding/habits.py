@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import chain, zip_longest
 
-from parlai_pmem.dialogs.dialog import SYSTEM, USER, Acts, Dialog, Turn
+from parlai_pmem.dialogs.events import SYSTEM, USER, Acts, Dialog, Turn
 from parlai_pmem.grounding.domain import Domain
 from parlai_pmem.grounding.state import NAMED_BY_SYSTEM, DialogState
 from parlai_pmem.grounding.values import NAME

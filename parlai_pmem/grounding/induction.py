@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
-from parlai_pmem.dialogs.dialog import SYSTEM, Dialog, is_look_up
+from parlai_pmem.dialogs.events import SYSTEM, Dialog, is_look_up
 from parlai_pmem.grounding.templates import STYLES, Hole, Response, Template
 from parlai_pmem.grounding.values import NAME, Mention, Values
 

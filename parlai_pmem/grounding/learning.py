@@ -6,7 +6,7 @@ from math import prod
 
 from parlai_pmem.config import MIN_DIALOGS
 from parlai_pmem.dialogs.corpus import Corpus
-from parlai_pmem.dialogs.dialog import Dialog
+from parlai_pmem.dialogs.events import Dialog
 from parlai_pmem.grounding import privacy, unlisted
 from parlai_pmem.grounding.domain import Domain
 from parlai_pmem.grounding.habits import learn_habits

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from parlai_pmem.dialogs.dialog import Span
+from parlai_pmem.dialogs.events import Span
 from parlai_pmem.grounding.domain import Domain
 from parlai_pmem.grounding.edits import Edit, edited, inverse, meet, shifted
 from parlai_pmem.grounding.lexicon import Lexicon, is_word

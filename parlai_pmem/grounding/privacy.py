@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import pairwise
 
-from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog
+from parlai_pmem.dialogs.events import SYSTEM, USER, Dialog
 from parlai_pmem.grounding.templates import Response, Template
 from parlai_pmem.grounding.values import Values
 from parlai_pmem.grounding.words import split

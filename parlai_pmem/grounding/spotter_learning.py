@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from parlai_pmem.dialogs.dialog import SYSTEM, Dialog
+from parlai_pmem.dialogs.events import SYSTEM, Dialog
 from parlai_pmem.grounding import privacy
 from parlai_pmem.grounding.domain import Domain
 from parlai_pmem.grounding.induction import Induced, next_items

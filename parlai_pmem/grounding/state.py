@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Self
 
-from parlai_pmem.dialogs.dialog import NO_PROFILE, Profile, is_look_up
+from parlai_pmem.dialogs.events import NO_PROFILE, Profile, is_look_up
 from parlai_pmem.grounding.domain import Domain
 from parlai_pmem.grounding.edits import meet
 from parlai_pmem.grounding.spotter import Spot

@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 from functools import cache
 from itertools import groupby, product
 
-from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog
+from parlai_pmem.dialogs.events import SYSTEM, USER, Dialog
 from parlai_pmem.dialogs.knowledge_base import name_key
 from parlai_pmem.grounding.templates import Response, Template
 from parlai_pmem.grounding.values import NAME, Mention, Values, profile_slot

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import mean
 from typing import Any, NamedTuple
 
-from parlai_pmem.dialogs.lines import read_lines
+from parlai_pmem.dialogs.readers.lines import read_lines
 from parlai_pmem.errors import InputError, did_you_mean
 from parlai_pmem.leaderboard.cells import Cell
 from parlai_pmem.leaderboard.spec import MEAN, Spec

@@ -11,7 +11,7 @@ from pathlib import Path
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from parlai_pmem.dialogs.lines import read_lines
+from parlai_pmem.dialogs.readers.lines import read_lines
 from parlai_pmem.errors import InputError, did_you_mean
 
 MEAN = "Mean"  # the column of `mean: true`

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from parlai_pmem.dialogs.dialog import SYSTEM, USER, Profile, Span, Turn
-from parlai_pmem.dialogs.jsonl import parse_text
+from parlai_pmem.dialogs.events import SYSTEM, USER, Profile, Span, Turn
+from parlai_pmem.dialogs.readers.jsonl import parse_text
 from parlai_pmem.grounding.edits import meet, shifted
 from parlai_pmem.grounding.state import NAMED_BY_USER, RETURNED
 from parlai_pmem.ranking.choices import Steps, run_alone

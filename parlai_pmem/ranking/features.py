@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from parlai_pmem.caching import CACHED_LIVE_TEXTS, CACHED_TEXTS
-from parlai_pmem.dialogs.dialog import Profile
+from parlai_pmem.dialogs.events import Profile
 from parlai_pmem.dialogs.knowledge_base import name_key
 from parlai_pmem.grounding.domain import Domain
 from parlai_pmem.grounding.lexicon import Lexicon

@@ -4,7 +4,7 @@ from collections.abc import Container
 from itertools import zip_longest
 from typing import NamedTuple
 
-from parlai_pmem.dialogs.dialog import SYSTEM, Dialog, Turn
+from parlai_pmem.dialogs.events import SYSTEM, Dialog, Turn
 from parlai_pmem.grounding.templates import Response
 from parlai_pmem.ranking.features import Featurizer
 from parlai_pmem.ranking.transcript import Query, Transcript

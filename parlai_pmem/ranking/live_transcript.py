@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from parlai_pmem.caching import CACHED_LIVE_TEXTS
-from parlai_pmem.dialogs.dialog import SYSTEM, Profile, Turn
+from parlai_pmem.dialogs.events import SYSTEM, Profile, Turn
 from parlai_pmem.grounding.spotter import Spot
 from parlai_pmem.ranking import look_ups
 from parlai_pmem.ranking.look_ups import LookUp, Row

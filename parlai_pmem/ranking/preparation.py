@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
 
-from parlai_pmem.dialogs.dialog import SYSTEM, Dialog
+from parlai_pmem.dialogs.events import SYSTEM, Dialog
 from parlai_pmem.dialogs.knowledge_base import name_key
 from parlai_pmem.errors import InputError, did_you_mean
 from parlai_pmem.grounding.domain import Domain

@@ -14,10 +14,10 @@ from parlai_pmem.bulk import without_collections
 from parlai_pmem.caching import CACHED_TEXTS
 from parlai_pmem.devices import moved
 from parlai_pmem.dialogs.corpus import Corpus
-from parlai_pmem.dialogs.dialog import Dialog
-from parlai_pmem.dialogs.jsonl import parse_dialogs, parse_profile, parse_text
-from parlai_pmem.dialogs.kb_csv import read_kb
+from parlai_pmem.dialogs.events import Dialog
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase, name_key
+from parlai_pmem.dialogs.readers.jsonl import parse_dialogs, parse_profile, parse_text
+from parlai_pmem.dialogs.readers.kb_csv import read_kb
 from parlai_pmem.errors import InputError, did_you_mean
 from parlai_pmem.grounding.domain import Domain
 from parlai_pmem.grounding.learning import learn_domain

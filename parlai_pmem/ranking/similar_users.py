@@ -18,7 +18,7 @@ import torch
 from torch import Tensor
 
 from parlai_pmem.caching import cached_on_argument
-from parlai_pmem.dialogs.dialog import USER, Dialog
+from parlai_pmem.dialogs.events import USER, Dialog
 from parlai_pmem.ranking.scores import IMPOSSIBLE
 from parlai_pmem.ranking.vocabulary import Bags, pack, unpack
 

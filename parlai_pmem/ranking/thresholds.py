@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog
+from parlai_pmem.dialogs.events import SYSTEM, USER, Dialog
 from parlai_pmem.grounding.state import DialogState
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import chain, islice
 from typing import Any, NamedTuple, Self
 
-from parlai_pmem.dialogs.dialog import USER, Profile, Turn
+from parlai_pmem.dialogs.events import USER, Profile, Turn
 from parlai_pmem.grounding.spotter import Spot
 from parlai_pmem.grounding.state import OFFERED, RETURNED, DialogState
 from parlai_pmem.grounding.values import Mention

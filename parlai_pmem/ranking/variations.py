@@ -5,7 +5,7 @@ from collections.abc import Container, Sequence
 from dataclasses import replace
 from itertools import cycle, pairwise
 
-from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog, Turn
+from parlai_pmem.dialogs.events import SYSTEM, USER, Dialog, Turn
 from parlai_pmem.grounding.domain import Domain
 from parlai_pmem.grounding.state import DialogState
 

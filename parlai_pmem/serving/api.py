@@ -6,7 +6,7 @@ from fastapi import APIRouter, Depends, FastAPI, HTTPException
 from fastapi.security import HTTPBearer
 
 from parlai_pmem.assistant.assistant import Assistant
-from parlai_pmem.dialogs.jsonl import parse_profile
+from parlai_pmem.dialogs.readers.jsonl import parse_profile
 from parlai_pmem.errors import InputError
 from parlai_pmem.serving import schemas
 from parlai_pmem.serving.conversations import Conversations

@@ -15,8 +15,8 @@ from fastapi import HTTPException
 from fastapi.concurrency import run_in_threadpool
 
 from parlai_pmem.assistant.assistant import Answer, Assistant, Conversation
-from parlai_pmem.dialogs.dialog import Profile
-from parlai_pmem.dialogs.jsonl import to_record
+from parlai_pmem.dialogs.events import Profile
+from parlai_pmem.dialogs.readers.jsonl import to_record
 from parlai_pmem.serving import footprint
 from parlai_pmem.serving.batches import Batches
 from parlai_pmem.serving.journal import Journal

@@ -7,7 +7,7 @@ Every limit at once would allow gigabytes, so the server keeps the sum of these 
 from collections.abc import Iterable
 
 from parlai_pmem.assistant.assistant import Assistant
-from parlai_pmem.dialogs.dialog import USER, Profile, Turn
+from parlai_pmem.dialogs.events import USER, Profile, Turn
 from parlai_pmem.grounding.state import MAX_UNASKED_RESULTS
 from parlai_pmem.tagging.tokens import tokenize
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from fastapi import HTTPException
 
 from parlai_pmem.assistant.assistant import Assistant, Conversation
-from parlai_pmem.dialogs.dialog import SYSTEM, USER
+from parlai_pmem.dialogs.events import SYSTEM, USER
 from parlai_pmem.dialogs.knowledge_base import name_key
 from parlai_pmem.errors import InputError
 from parlai_pmem.serving.conversations import check_turn, new_id

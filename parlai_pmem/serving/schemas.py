@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from parlai_pmem.dialogs.dialog import Speaker
+from parlai_pmem.dialogs.events import Speaker
 from parlai_pmem.serving.limits import Limits
 from parlai_pmem.serving.web import Body
 

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 from scipy.stats import permutation_test
 
-from parlai_pmem.dialogs.lines import read_lines
+from parlai_pmem.dialogs.readers.lines import read_lines
 from parlai_pmem.errors import InputError
 
 Side = Literal["A", "B"]

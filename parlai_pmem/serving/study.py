@@ -6,7 +6,7 @@ from math import prod
 from pathlib import Path
 from typing import NamedTuple
 
-from parlai_pmem.dialogs.lines import read_lines
+from parlai_pmem.dialogs.readers.lines import read_lines
 from parlai_pmem.errors import InputError
 from parlai_pmem.ranking.ranker import Ranker
 

@@ -8,7 +8,7 @@ from collections import defaultdict
 from itertools import pairwise
 
 from parlai_pmem.dialogs.corpus import Corpus
-from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog, Profile, is_look_up
+from parlai_pmem.dialogs.events import SYSTEM, USER, Dialog, Profile, is_look_up
 from parlai_pmem.simulation.world import (
     BOOKED,
     CONTACT,

@@ -4,7 +4,7 @@ import random
 import re
 
 from parlai_pmem.dialogs import demo
-from parlai_pmem.dialogs.dialog import Profile
+from parlai_pmem.dialogs.events import Profile
 from parlai_pmem.simulation.world import CONTACT, Item, Meaning, World
 
 _CONTACTS = ("phone", "website")

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from parlai_pmem.assistant.assistant import Assistant
-from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog, Turn
+from parlai_pmem.dialogs.events import SYSTEM, USER, Dialog, Turn
 from parlai_pmem.grounding.domain import Domain
 from parlai_pmem.simulation.typos import with_typos
 

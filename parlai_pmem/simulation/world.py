@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from parlai_pmem.dialogs.dialog import Profile
+from parlai_pmem.dialogs.events import Profile
 
 Goal = dict[str, str]
 Item = Mapping[str, str]

@@ -4,9 +4,9 @@ import random
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 
-from parlai_pmem.dialogs.dialog import USER, Dialog, Span, Turn
+from parlai_pmem.dialogs.events import USER, Dialog, Span, Turn
 from parlai_pmem.tagging.features import pair_turns
-from parlai_pmem.tagging.lexicon import Lexicon, Slot
+from parlai_pmem.tagging.made_up_values import Lexicon, Slot
 
 # Chances, chosen on validation dialogs with names that training never shows.
 NEW_NAME, RESPELL_VALUE = 0.25, 0.15

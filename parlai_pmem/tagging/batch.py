@@ -9,7 +9,7 @@ from torch import Tensor
 
 from parlai_pmem.devices import send
 from parlai_pmem.tagging.features import Exchange
-from parlai_pmem.tagging.rows import Rows
+from parlai_pmem.tagging.layers.rows import Rows
 from parlai_pmem.tagging.vocabulary import Vocabulary
 
 WORDS_REMEMBERED = 128  # of one turn, so that no turn makes the memory large

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
-from parlai_pmem.dialogs.dialog import Dialog
+from parlai_pmem.dialogs.events import Dialog
 from parlai_pmem.tagging.tokens import words_of
 
 

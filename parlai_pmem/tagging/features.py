@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parlai_pmem.dialogs import bio
-from parlai_pmem.dialogs.dialog import SYSTEM, Span, Turn
+from parlai_pmem.dialogs.events import SYSTEM, Span, Turn
 from parlai_pmem.tagging.tokens import (
     SPELLING_BUCKETS,
     SPELLING_FEATURES,

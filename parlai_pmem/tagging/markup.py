@@ -7,8 +7,8 @@ for [two](people) at [7 pm](time)
 import re
 from collections.abc import Iterable
 
-from parlai_pmem.dialogs.dialog import SYSTEM, Span, Turn
-from parlai_pmem.dialogs.slot_data import group_acts
+from parlai_pmem.dialogs.events import SYSTEM, Span, Turn
+from parlai_pmem.dialogs.readers.slot_data import group_acts
 
 SYSTEM_PREFIX = "system:"
 

@@ -11,16 +11,16 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from parlai_pmem.devices import send
 from parlai_pmem.tagging.batch import Batch
 from parlai_pmem.tagging.config import TaggerConfig
-from parlai_pmem.tagging.decoder import Decoder
 from parlai_pmem.tagging.features import SYSTEM_WORD_BUCKETS
-from parlai_pmem.tagging.lstm import read_rows
-from parlai_pmem.tagging.memory import Entries, Memory
-from parlai_pmem.tagging.tag_scores import TagScores
+from parlai_pmem.tagging.layers.decoder import Decoder
+from parlai_pmem.tagging.layers.lstm import read_rows
+from parlai_pmem.tagging.layers.memory import Entries, Memory
+from parlai_pmem.tagging.layers.tag_scores import TagScores
+from parlai_pmem.tagging.layers.word_encoder import Dropout, WordEncoder
 from parlai_pmem.tagging.vocabulary import Vocabulary
-from parlai_pmem.tagging.word_encoder import Dropout, WordEncoder
 
 if TYPE_CHECKING:
-    from parlai_pmem.tagging.transformer import Transformer
+    from parlai_pmem.tagging.layers.transformer import Transformer
 
 
 class Past(NamedTuple):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from parlai_pmem.dialogs.dialog import Span
+from parlai_pmem.dialogs.events import Span
 
 
 @dataclass

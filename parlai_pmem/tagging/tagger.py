@@ -12,21 +12,21 @@ from parlai_pmem.bulk import without_collections
 from parlai_pmem.devices import send
 from parlai_pmem.dialogs import bio
 from parlai_pmem.dialogs.corpus import Corpus
-from parlai_pmem.dialogs.dialog import SYSTEM, USER, Dialog, Span, Turn
-from parlai_pmem.dialogs.jsonl import parse_acts, parse_dialogs, parse_text
+from parlai_pmem.dialogs.events import SYSTEM, USER, Dialog, Span, Turn
+from parlai_pmem.dialogs.readers.jsonl import parse_acts, parse_dialogs, parse_text
 from parlai_pmem.model import SMALL_WIDTH, Model
 from parlai_pmem.tagging import cca
 from parlai_pmem.tagging.augmentation import Augmenter
 from parlai_pmem.tagging.batch import Batch
 from parlai_pmem.tagging.config import TaggerConfig
-from parlai_pmem.tagging.decoder import Decoded
 from parlai_pmem.tagging.features import Exchange, featurize, gold_tags, pair_turns
+from parlai_pmem.tagging.layers.decoder import Decoded
 from parlai_pmem.tagging.network import SSDMN, Past
 from parlai_pmem.tagging.vocabulary import Vocabulary, signal
 from parlai_pmem.tagging.word_vectors import read_word_vectors
 
 if TYPE_CHECKING:
-    from parlai_pmem.tagging.transformer import Transformer
+    from parlai_pmem.tagging.layers.transformer import Transformer
 
 # Much of an update's cost is fixed, so a corpus with turns to spare takes larger ones.
 UPDATES_PER_EPOCH = 75
@@ -225,7 +225,9 @@ def user_turns(corpus: Corpus) -> int:
 def _transformer(config: TaggerConfig, description: Any = None) -> "Transformer | None":
     if not config.encoder:
         return None
-    from parlai_pmem.tagging.transformer import Transformer  # an optional extra, slow to import
+    from parlai_pmem.tagging.layers.transformer import (
+        Transformer,  # an optional extra, slow to import
+    )
 
     if description:
         return Transformer.from_description(description, config)

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Self
 
 from parlai_pmem.dialogs.corpus import Corpus
-from parlai_pmem.dialogs.dialog import SYSTEM, USER, Acts, Span
+from parlai_pmem.dialogs.events import SYSTEM, USER, Acts, Span
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 from parlai_pmem.errors import InputError
 from parlai_pmem.grounding.privacy import without_copies

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from parlai_pmem.dialogs.lines import read_lines
+from parlai_pmem.dialogs.readers.lines import read_lines
 from parlai_pmem.errors import InputError
 from parlai_pmem.tagging.tokens import words_of
 

@@ -1,0 +1,1 @@
+"""`-m pmem` and `-m ssdmn`: options, messages and metrics around the two models."""

@@ -1,0 +1,295 @@
+"""What our agents share: options, loading and saving, and learning from whole dialogs.
+
+`TorchAgent`'s own way of working re-vectorizes the history at each turn, which costs more than
+our models do. So this class keeps its interface, and replaces its machinery.
+"""
+
+import atexit
+import gc
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any, ClassVar
+
+import torch
+from parlai.core import build_data
+from parlai.core.exceptions import StopTrainException
+from parlai.core.loader import load_teacher_module
+from parlai.core.message import Message
+from parlai.core.metrics import GlobalAverageMetric, GlobalFixedMetric, Metric
+from parlai.core.opt import Opt
+from parlai.core.params import ParlaiParser
+from parlai.core.torch_agent import TorchAgent
+from parlai.tasks.tasks import ids_to_tasks
+from parlai.utils import logging
+from tqdm import tqdm
+
+from parlai_pmem import parallel
+from parlai_pmem.config import flag
+from parlai_pmem.devices import use_one_thread
+from parlai_pmem.dialogs.corpus import Corpus
+from parlai_pmem.dialogs.events import Dialog
+from parlai_pmem.errors import InputError
+from parlai_pmem.model import Model, seed_everything
+from parlai_pmem.plugin import options
+from parlai_pmem.plugin.agents import resuming
+from parlai_pmem.plugin.exits import exit_on_bad_input
+from parlai_pmem.plugin.patches import interrupts, short_help
+from parlai_pmem.plugin.process import is_parlai_command
+from parlai_pmem.plugin.teachers.teacher import CorpusTeacher
+from parlai_pmem.trainer import Trainer
+
+
+class _QuietOpt(Opt):
+    def log(self, header: str = "Opt") -> None:
+        """Most of the 150 lines are options that don't apply."""
+        if self.get("verbose"):
+            super().log(header)
+
+
+class DialogAgent(TorchAgent):
+    """In a batch, clones observe and the parent acts. An observation's `agent` is its clone."""
+
+    opt: Opt
+    model_type: ClassVar[type[Model]]
+    schedule: ClassVar[options.Schedule]
+    # Those of the inherited flags that apply, beside the ones that the config has too.
+    inherited_flags: ClassVar[set[str]] = {"gpu", "no_cuda", "interactive_mode", "init_model"}
+    # Those of ours that --help shows: for a new model, and for a trained one.
+    training_flags: ClassVar[Sequence[str]] = ()
+    live_flags: ClassVar[Sequence[str]] = ()
+
+    @classmethod
+    def add_cmdline_args(cls, parser: ParlaiParser, partial_opt: Opt | None = None) -> ParlaiParser:
+        options.require_model_file(partial_opt or {})
+        super().add_cmdline_args(parser, partial_opt)
+        options.hide_flags(parser, cls._unused_flags())
+        group = parser.add_argument_group(f"-m {cls.model_type.kind}")
+        options.add_config_flags(parser, group, cls.model_type.config_type)
+        options.set_loop_defaults(parser, partial_opt or {}, cls.schedule)
+        is_training = options.is_training(partial_opt or {})
+        short_help.shorten(parser, cls.training_flags if is_training else cls.live_flags)
+        parser.set_defaults(model=cls.model_type.kind)
+        return parser
+
+    @classmethod
+    def _unused_flags(cls) -> set[str]:
+        inherited = ParlaiParser(False, False)
+        super().add_cmdline_args(inherited, None)
+        ours = {field.name for field in fields(cls.model_type.config_type)} | cls.inherited_flags
+        return {action.dest for action in inherited._actions} - ours - {"help"}
+
+    def __init__(self, opt: Opt, shared: dict[str, Any] | None = None) -> None:
+        self.parent: Any = shared["parent"] if shared else self
+        self.opt = self.parent.opt if shared else _QuietOpt(opt)
+        self.id = self.model_type.kind
+        self.observation: Message | None = None
+        if not shared:
+            self._set_up()
+        self.core: Any = self.parent.core  # the Ranker or the Tagger
+        self.model = self.core.network
+        self.reset()
+
+    def share(self) -> dict[str, Any]:
+        return {"class": type(self), "opt": {}, "parent": self.parent}
+
+    @exit_on_bad_input()
+    def _set_up(self) -> None:
+        opt = self.opt
+        interrupts.end_at_once()  # the training loop has just reset Ctrl-C
+        self._check_tasks()
+        for name in sorted(self._unused_flags().intersection(opt.get("override", ()))):
+            logging.warning(f"{flag(name)} doesn't apply to -m {self.id}, and is ignored")
+        if opt.get("dynamic_batching") or opt.get("num_workers"):
+            raise InputError(f"-m {self.id} batches for itself: leave out -dynb and --num-workers")
+        self.use_cuda = torch.cuda.is_available() and not opt.get("no_cuda")
+        torch.set_flush_denormal(True)  # attention makes many, and CPUs are slow on them
+        self.trainer: Trainer | None = None
+        self.unfinished: list[Dialog] = []
+        self.losses: list[torch.Tensor] = []
+        self.progress: tqdm[Any] | None = None
+        self.corpus: Corpus | None = None  # when training
+        self.fingerprint: int | None = None
+        self.best_score: float | None = None
+        self.score: float | None = None  # of the present weights, if they have been validated
+        self.best_loss = 0.0
+        self.is_worse = self.is_solved = False
+        self.core = self.build_model()
+        self.core.to(f"cuda:{max(opt.get('gpu', 0), 0)}" if self.use_cuda else "cpu")
+        if is_parlai_command():
+            gc.freeze()  # or each full collection would walk all of torch and of the corpus
+            atexit.register(gc.unfreeze)  # or extension modules report leaks
+            if self.core.is_small:
+                use_one_thread()
+
+    def _check_tasks(self) -> None:
+        tasks = ",".join(filter(None, map(self.opt.get, ("task", "evaltask"))))
+        for task in ids_to_tasks(tasks).split(",") if tasks else ():
+            teacher = load_teacher_module(task)
+            if issubclass(teacher, CorpusTeacher) and teacher.suited_agent() != self.id:
+                raise InputError(
+                    f"-t {task}: is a task for -m {teacher.suited_agent()}, not for -m {self.id}"
+                )
+
+    def build_model(self) -> Model:
+        opt = self.opt
+        opt["init_model"] = build_data.modelzoo_path(opt.get("datapath"), opt.get("init_model"))
+        self.loaded_from = path = resuming.stored_model(opt)
+        if options.is_training(opt) or not path:
+            seed_everything(opt.get("seed") or 0)  # ParlAI seeds only after the model is built
+            self.corpus = corpus = self.training_corpus()
+            self.fingerprint = corpus.fingerprint()
+        model = self.model_type.load(path, device="cpu") if path else None
+        if model and path:
+            resuming.apply_overrides(model, opt.get("override", {}), path)
+        if options.is_training(opt) and (target := opt.get("model_file")):
+            resuming.prepare_to_write(target, self.id, path)
+            self.best_score = resuming.resume(target, path, self._training())
+            # A run that validates replaces a validated model only by a better one.
+            self.is_worse = self.best_score is not None and options.validates(opt)
+        if model:
+            return model
+        config_type = self.model_type.config_type
+        given = {f.name: opt[f.name] for f in fields(config_type) if f.name in opt}
+        return self.model_type.untrained(corpus, config_type(**given))
+
+    def _training(self) -> resuming.Training:
+        return resuming.Training(self.fingerprint, self.opt.get("validation_metric"), self.score)
+
+    def training_corpus(self) -> Corpus:
+        """The agent is built before the teacher, so it reads the data itself."""
+        if self.opt.get("task") in (None, "interactive"):
+            raise InputError(f"-m {self.id}: needs a trained model (-mf), or a task to learn (-t)")
+        tasks = ids_to_tasks(self.opt["task"]).split(",")
+        return Corpus.joined([self.corpus_of(Opt({**self.opt, "task": task})) for task in tasks])
+
+    def corpus_of(self, opt: Opt) -> Corpus:
+        teacher = load_teacher_module(opt["task"])
+        if not issubclass(teacher, CorpusTeacher):
+            raise InputError(f"-t {opt['task']}: has nothing that -m {self.id} can learn from")
+        corpus: Corpus = teacher.corpus(opt)
+        return corpus
+
+    def observe(self, observation: Message) -> Message:
+        self.observation = Message(observation, agent=self)
+        return self.observation
+
+    def self_observe(self, reply: Message) -> None:
+        """Our teachers' next message has the whole dialog so far."""
+
+    def act(self) -> Message:
+        reply: Message = self.batch_act([self.observation])[0]
+        self.self_observe(reply)
+        return reply
+
+    def batch_act(self, observations: Sequence[Message]) -> list[Message]:
+        replies = [Message(id=self.id, episode_done=False) for _ in observations]
+        if lessons := [each for each in observations if "labels" in each]:
+            self.parent.train_step(lessons)
+        elif asked := [at for at, each in enumerate(observations) if "batch_padding" not in each]:
+            self.parent.catch_up()
+            with torch.inference_mode():
+                answers = self.parent.eval_step([observations[at] for at in asked])
+            for at, answer in zip(asked, answers, strict=True):
+                replies[at].update(answer)
+        return replies
+
+    @abstractmethod
+    def eval_step(self, observations: Sequence[Message]) -> Sequence[dict[str, Any]]:
+        """The fields of the reply to each observation."""
+
+    def train_step(self, observations: Sequence[Message]) -> None:
+        """A dialog is learnt when it ends: one pass over it serves all of its turns."""
+        if self.is_solved:
+            raise StopTrainException("a validation accuracy of 99.9% or more")
+        if not self.trainer:
+            self.trainer = Trainer(self.core)
+            if not self.opt.get("model_file"):
+                logging.warning("Without -mf FILE, the trained model isn't kept")
+            if self.loaded_from:
+                logging.warning(f"Resuming from {self.loaded_from}; it isn't trained afresh")
+        self.score = None
+        self.unfinished = [each["dialog"] for each in observations if not each["episode_done"]]
+        self.losses += self.trainer.learn(o["dialog"] for o in observations if o["episode_done"])
+        if self.progress is None:
+            self.progress = self._progress_bar(len(observations))
+        self.progress.update(len(observations))
+
+    def catch_up(self, *, finishing: bool = False) -> None:
+        """Learn from unfinished dialogs too, at the end, or if none has been learnt at all."""
+        is_alone = parallel.processes() == 1  # the others would have to be here too
+        if self.trainer and (finishing or (is_alone and not self.trainer.updates)):
+            self.trainer.learn(self.unfinished, flush=True)
+            self.unfinished = []
+
+    def shutdown(self) -> None:
+        if self.parent is self:
+            self._close_progress_bar()
+            self.catch_up(finishing=True)
+
+    @exit_on_bad_input()
+    def receive_metrics(self, report: dict[str, Any]) -> None:
+        if (metric := self.opt["validation_metric"]) not in report:
+            raise InputError(f"--validation-metric {metric}: must be one of {', '.join(report)}")
+        self.score = score = float(report[metric])
+        sign = -1 if metric == "loss" or self.opt.get("validation_metric_mode") == "min" else 1
+        loss = float(report.get("loss", 0)) if self.schedule.loss_breaks_ties else 0
+        wins_tie = score == self.best_score and loss < self.best_loss
+        self.is_worse = (
+            self.best_score is not None and sign * score <= sign * self.best_score and not wins_tie
+        )
+        if not self.is_worse:
+            self.best_score, self.best_loss = score, loss
+        self.is_solved = options.is_solved(self.opt, report)
+        if wins_tie:  # ParlAI saves only a higher score
+            self.save()
+
+    @exit_on_bad_input()
+    def save(self, path: str | None = None) -> None:
+        path = path or self.opt.get("model_file")
+        # If a resumed run never beats the stored model, ParlAI still saves its last weights.
+        if (
+            path
+            and not parallel.rank()
+            and not (self.is_worse and path == self.opt.get("model_file"))
+        ):
+            self.catch_up()
+            if self.corpus:
+                self.core.calibrate(self.corpus)
+            module, name = type(self).__module__, type(self).__qualname__
+            subclass = None if module.startswith(f"{__package__}.") else f"{module}:{name}"
+            resuming.save(self.core, path, self.opt, self._training(), subclass)
+
+    def report(self) -> dict[str, Metric]:
+        parent = self.parent
+        parent._close_progress_bar()
+        if not parent.losses:
+            return {}
+        return {
+            "loss": GlobalAverageMetric(float(torch.stack(parent.losses).mean())),
+            "total_train_updates": GlobalFixedMetric(parent.trainer.updates),
+        }
+
+    def reset(self) -> None:
+        self.observation = None
+        self.reset_metrics()
+
+    def reset_metrics(self) -> None:
+        self.parent.losses = []
+
+    def _progress_bar(self, batchsize: int) -> "tqdm[Any]":
+        """It runs up to the next report, and shows only on a terminal."""
+        steps = [self.opt.get(name, -1) for name in ("log_every_n_steps", "max_train_steps")]
+        total = batchsize * min((each for each in steps if each > 0), default=0)
+        return tqdm(
+            desc="To the next report",
+            total=total or None,
+            unit=" turns",
+            leave=False,
+            disable=True if parallel.rank() else None,
+        )
+
+    def _close_progress_bar(self) -> None:
+        if self.progress is not None:
+            self.progress.close()
+            self.progress = None

@@ -1,0 +1,147 @@
+"""Saves a training under `-mf`, and resumes it: the model, and the files that ParlAI keeps there.
+
+A kill can come between any two writes, and a model can be moved alone. So what resuming depends on
+is in the model's own header, and the files beside it are brought into line with that.
+"""
+
+import json
+import tempfile
+from collections.abc import Mapping
+from dataclasses import asdict, fields, replace
+from numbers import Real
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from parlai.core.opt import Opt
+from parlai.utils import logging
+
+from parlai_pmem import files, model_file
+from parlai_pmem.config import TrainingConfig, flag
+from parlai_pmem.errors import InputError
+from parlai_pmem.model import Model
+from parlai_pmem.model_zoo.store import refuse_to_write
+from parlai_pmem.plugin.options import is_training, wants_checkpoints
+from parlai_pmem.plugin.patches import whole_writes
+
+_LOOPS_FILES = (".trainstats", ".checkpoint.trainstats", ".valid", ".test")
+_COUNTS = ("parleys", "train_steps", "total_epochs", "train_time", "impatience")
+_REPORTS = ("train_reports", "valid_reports")
+
+
+class Training(NamedTuple):
+    """How a stored model came about."""
+
+    data: int | None = None  # the corpus's fingerprint
+    metric: str | None = None
+    score: float | None = None  # of these very weights, on the validation split
+
+
+def own_models(target: str) -> tuple[Path, Path]:
+    """The models that training under this `-mf` writes, and resumes from."""
+    return Path(target), Path(f"{target}.checkpoint")
+
+
+def stored_model(opt: Opt) -> Path | None:
+    """The file to load, as ParlAI chooses it: a checkpoint, the model, or a model to start from."""
+    path, start = opt.get("model_file"), opt.get("init_model")
+    if path and Path(path).is_dir():
+        raise InputError(f"{path}: is a folder; -mf names the model's file")
+    if path and not is_training(opt):
+        return Path(path)
+    if path and start != f"{path}.checkpoint" and Path(path).exists():
+        return Path(path)
+    return Path(start) if start else None
+
+
+def prepare_to_write(target: str, kind: str, loaded: Path | None) -> None:
+    """Find out now, not after training, if the place is unfit or has a file that isn't ours."""
+    refuse_to_write(target)
+    for path in own_models(target):
+        if path != loaded and path.exists():
+            model_file.read(path, kind)
+        for suffix in ("", ".opt", ".trainstats"):
+            files.remove_leftovers(Path(f"{path}{suffix}"))
+    with files.writing(Path(target)), tempfile.TemporaryFile(dir=Path(target).parent):
+        pass
+    whole_writes.guard(target + suffix for suffix in _LOOPS_FILES)
+
+
+def resume(target: str, loaded: Path | None, now: Training) -> float | None:
+    """Readies the .trainstats that ParlAI is about to read. Returns the score to beat."""
+    if loaded not in own_models(target):
+        Path(f"{target}.trainstats").unlink(missing_ok=True)  # of a model that has been deleted
+        return None
+    assert loaded
+    if _training_of(loaded, now).data not in (None, now.data):
+        raise InputError(
+            f"{loaded}: was trained on other data, which fixed its words and responses; "
+            "delete it, or train under another -mf"
+        )
+    best = _training_of(Path(target), now) if Path(target).exists() else Training()
+    score = best.score if best.metric == now.metric else None
+    _mend_stats(Path(f"{loaded}.trainstats"), score)
+    return score
+
+
+def apply_overrides(model: Model, given: Mapping[str, Any], path: Path) -> None:
+    """Training options and fixed replies may change. The others are part of the stored model."""
+    stored = asdict(model.config)
+    changes = {
+        name: given[name] for name in stored if given.get(name, stored[name]) != stored[name]
+    }
+    changeable = {field.name for field in fields(model.config) if field.metadata.get("changeable")}
+    for name in changes.keys() - changeable - {field.name for field in fields(TrainingConfig)}:
+        raise InputError(
+            f"{path}: was trained with {flag(name)} {stored[name]}, not {changes[name]}; "
+            "leave the option out, or train a new model under another -mf"
+        )
+    model.config = replace(model.config, **changes)
+
+
+def save(model: Model, path: str, opt: Opt, training: Training, subclass: str | None) -> None:
+    """The .opt is for people and tools to read. No agent does."""
+    model.save(path, training=training._asdict(), agent=subclass)
+    options = {"model": opt.get("model") or model.kind, "task": opt.get("task")}
+    options |= asdict(model.config)
+    files.replace(Path(f"{path}.opt"), json.dumps(options, indent=4).encode())
+    # ParlAI prefers a checkpoint to the model, so ours mustn't outlive what it stood in for.
+    if is_training(opt) and path == opt["model_file"] and not wants_checkpoints(opt):
+        for suffix in ("", ".opt", ".trainstats"):
+            Path(f"{path}.checkpoint{suffix}").unlink(missing_ok=True)
+
+
+def _training_of(path: Path, now: Training) -> Training:
+    header = model_file.read_header(path)
+    if "sha256" in header:
+        return Training(*map(header.get("training", {}).get, Training._fields))
+    # Older models have it beside them.
+    score = _read_json(Path(f"{path}.trainstats")).get("best_valid")
+    data = _read_json(Path(f"{path}.opt")).get("trained_on")
+    return Training(data, now.metric, score if isinstance(score, int | float) else None)
+
+
+def _mend_stats(path: Path, best: float | None) -> None:
+    stats = _read_json(path)
+    if path.exists() and not _can_resume_from(stats):
+        logging.warning(f"{path} is damaged, so steps and epochs are counted from 0 again")
+        stats = {}
+    if (mended := {**stats, "best_valid": best}) != stats:
+        files.replace(path, json.dumps(mended, indent=4).encode())
+
+
+def _can_resume_from(stats: dict[str, Any]) -> bool:
+    reports = [stats.get(name, []) for name in _REPORTS]
+    return (
+        bool(stats)
+        and all(isinstance(stats.get(name, 0), Real) for name in _COUNTS)
+        and all(isinstance(each, list) for each in reports)
+        and all(isinstance(report, dict) for each in reports for report in each)
+    )
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    """Empty for a file that is missing or broken."""
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, TypeError, ValueError):
+        return {}

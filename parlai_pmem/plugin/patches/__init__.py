@@ -1,0 +1,1 @@
+"""The few functions of ParlAI that we stand in for, without changing its files."""

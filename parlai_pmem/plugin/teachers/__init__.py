@@ -1,0 +1,1 @@
+"""Our tasks, their metrics and their downloads."""

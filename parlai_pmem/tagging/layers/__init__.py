@@ -1,0 +1,1 @@
+"""The parts that the network of SSDMN is made of."""
