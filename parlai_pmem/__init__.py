@@ -7,7 +7,7 @@ from parlai_pmem.errors import InputError
 
 if TYPE_CHECKING:
     from parlai_pmem.assistant.assistant import Assistant
-    from parlai_pmem.ranking.ranker import Ranker
+    from parlai_pmem.assistant.ranker import Ranker
     from parlai_pmem.tagging.tagger import Tagger
 
 __all__ = ["Assistant", "InputError", "Ranker", "Tagger"]
@@ -15,7 +15,7 @@ __all__ = ["Assistant", "InputError", "Ranker", "Tagger"]
 # Imported on first use, so that the readers can be used without waiting for torch.
 _HOMES = {
     "Assistant": "parlai_pmem.assistant.assistant",
-    "Ranker": "parlai_pmem.ranking.ranker",
+    "Ranker": "parlai_pmem.assistant.ranker",
     "Tagger": "parlai_pmem.tagging.tagger",
 }
 

@@ -1,7 +1,7 @@
 """The options that both models share. Each field of a config is also a command-line flag."""
 
 from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from parlai_pmem.errors import InputError
 
@@ -17,6 +17,24 @@ def option(default: T, description: str, **limits: Any) -> T:
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+class Schedule(NamedTuple):
+    """How an agent trains when the user says nothing."""
+
+    metric: str
+    steps: int = 500  # between validations
+    patience: int = 5
+    planned_steps: int = 0  # in place of `steps`, with neither a patience nor a limit
+    batchsize: int = 64  # turns in a step
+    eval_batchsize: int = 256
+    validation_turns: int = 20_000
+    # A small validation set is soon all right. With this, its loss then decides which model stays.
+    loss_breaks_ties: bool = False
+
+    def is_solved(self, accuracy: float, turns: float) -> bool:
+        """Nearly all right, on enough turns to trust it."""
+        return accuracy >= 0.999 and turns >= 5000
 
 
 @dataclass(frozen=True)

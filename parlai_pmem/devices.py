@@ -1,6 +1,8 @@
 """Where tensors are worked on: moving them without waiting for a GPU, and the CPU's threads."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -35,3 +37,14 @@ def use_one_thread() -> None:
     """More gain a small model little, and beside one busy process cost it most of its speed."""
     if "OMP_NUM_THREADS" not in os.environ:
         torch.set_num_threads(1)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """`use_one_thread`, inside someone else's program."""
+    threads = torch.get_num_threads()
+    use_one_thread()
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

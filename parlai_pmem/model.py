@@ -14,6 +14,7 @@ from parlai_pmem import model_file
 from parlai_pmem.config import TrainingConfig
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.events import Dialog
+from parlai_pmem.migrations import upgrades
 from parlai_pmem.model_zoo import store
 
 Device = torch.device | str | None  # None: a GPU if there is one
@@ -30,7 +31,7 @@ class Model(ABC):
 
     @classmethod
     @abstractmethod
-    def untrained(cls, corpus: Corpus, config: Any) -> Self:
+    def untrained(cls, corpus: Corpus, config: Any, device: Device = "cpu") -> Self:
         """A new model whose vocabulary and the like come from the corpus's training split."""
 
     @abstractmethod
@@ -45,6 +46,14 @@ class Model(ABC):
     @abstractmethod
     def loss(self, network: Any, dialogs: Sequence[Dialog]) -> torch.Tensor | None:
         """The loss of `network`, a trainer's copy of ours, or None with nothing to learn."""
+
+    @abstractmethod
+    def prepare_to_learn(self, corpus: Corpus) -> None:
+        """Gathers what training needs of its corpus, which a loaded model lacks."""
+
+    def networks(self) -> dict[str, nn.Module]:
+        """All that it stores, by the prefix of their weights' names."""
+        return {"": self.network}
 
     def calibrate(self, corpus: Corpus) -> None:  # noqa: B027
         """Fits to the validation split whatever depends on the weights, before they are saved."""
@@ -63,14 +72,20 @@ class Model(ABC):
         return next(self.network.parameters()).device
 
     def to(self, device: Device) -> Self:
-        self.network.to(device or ("cuda" if torch.cuda.is_available() else "cpu")).eval()
+        for network in self.networks().values():
+            network.to(device or ("cuda" if torch.cuda.is_available() else "cpu")).eval()
         return self
 
     def save(self, path: str | Path, **notes: Any) -> None:
         """`notes` go into the file's header."""
         store.refuse_to_write(path)
         description = {"config": asdict(self.config), **self.describe()}
-        model_file.write(Path(path), self.kind, description, self.network.state_dict(), **notes)
+        weights = {
+            prefix + name: weight
+            for prefix, network in self.networks().items()
+            for name, weight in network.state_dict().items()
+        }
+        model_file.write(Path(path), self.kind, description, weights, **notes)
 
     @classmethod
     def load(cls, path: str | Path, *, device: Device = None) -> Self:
@@ -79,8 +94,9 @@ class Model(ABC):
         description, weights = model_file.read(file, cls.kind)
         # Making the fresh weights mustn't disturb the caller's random numbers.
         with model_file.interpreting(file), torch.random.fork_rng(devices=[]):
+            description = upgrades.upgraded(description, model_file.read_header(file))
             model = cls.from_description(description, cls.config_type(**description["config"]))
-            model_file.restore(model.network, weights)
+            model_file.restore(model.networks(), weights)
         return model.to(device)
 
 

@@ -17,6 +17,7 @@ import torch
 
 from parlai_pmem.errors import InputError
 from parlai_pmem.files import replace
+from parlai_pmem.migrations import headers
 from parlai_pmem.model_header import FORMAT_VERSION, KEY, read_header
 
 _DESCRIPTION = "__description__"
@@ -30,7 +31,7 @@ def write(
     packed = bytearray(zlib.compress(json.dumps(description).encode(), level=1))
     tensors = {name: weight.cpu().contiguous() for name, weight in weights.items()}
     tensors[_DESCRIPTION] = torch.frombuffer(packed, dtype=torch.uint8)
-    header = {"format": FORMAT_VERSION, "kind": kind, "crc32": _crc32(tensors), "sha256": _BLANK}
+    header = {"format": FORMAT_VERSION, "kind": kind, "sha256": _BLANK}
     content = safetensors.torch.save(tensors, {KEY: json.dumps(header | notes)})
     replace(path, content.replace(_BLANK.encode(), _sha256(content).encode(), 1))
 
@@ -61,28 +62,25 @@ def interpreting(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: is damaged, or needs a newer parlai_pmem ({cause})") from error
 
 
-def restore(network: torch.nn.Module, weights: Mapping[str, torch.Tensor]) -> None:
-    """torch checks names and shapes, but would convert any type."""
-    for name, fresh in network.state_dict().items():
-        if weights[name].is_floating_point() != fresh.is_floating_point():
-            raise TypeError(f"{name} holds {weights[name].dtype}")
-    network.load_state_dict(weights)
+def restore(networks: Mapping[str, torch.nn.Module], weights: Mapping[str, torch.Tensor]) -> None:
+    """torch checks shapes, but would convert any type."""
+    left = dict(weights)
+    for prefix, network in networks.items():
+        own = {name: left.pop(prefix + name) for name in network.state_dict()}
+        for name, fresh in network.state_dict().items():
+            if own[name].is_floating_point() != fresh.is_floating_point():
+                raise TypeError(f"{prefix}{name} holds {own[name].dtype}")
+        network.load_state_dict(own)
+    if left:
+        raise KeyError(", ".join(left))
 
 
 def _is_intact(header: dict[str, Any], content: bytes, tensors: dict[str, torch.Tensor]) -> bool:
-    """The SHA-256 covers every byte. Older files have only the CRC, of the tensors' values."""
-    if "sha256" not in header:
-        return bool(_crc32(tensors) == header["crc32"])
+    if headers.is_unsigned(header):
+        return headers.has_its_crc(header, tensors)
     stated = str(header["sha256"])
     return _sha256(content.replace(stated.encode(), _BLANK.encode(), 1)) == stated
 
 
 def _sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
-
-
-def _crc32(tensors: Mapping[str, torch.Tensor]) -> int:
-    checksum = 0
-    for name in sorted(tensors):
-        checksum = zlib.crc32(tensors[name].flatten().view(torch.uint8).numpy().data, checksum)
-    return checksum

@@ -7,11 +7,12 @@ from typing import Any
 import safetensors
 
 from parlai_pmem.errors import InputError
+from parlai_pmem.migrations import headers
 
-FORMAT_VERSION = 3  # earlier ones lack some options and fields, whose defaults say what they meant
+FORMAT_VERSION = 4
 KEY = "parlai_pmem"  # in safetensors' metadata
 KINDS = ("pmem", "ssdmn")
-_REQUIRED = {"format", "kind", "crc32"}
+_REQUIRED = {"format", "kind", "sha256"}
 _MARKS = (f'"{KEY}"'.encode(), rb"\"kind\"")  # two, as damage may have hit one
 
 
@@ -43,11 +44,7 @@ def read_header(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: can't be read; check its permissions") from None
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
         raise InputError(f"{path}: isn't a parlai_pmem model, or is cut short") from None
-    # Only a header that its own checksum covers may have more fields.
-    has_its_fields = (
-        header.keys() >= _REQUIRED if "sha256" in header else header.keys() == _REQUIRED
-    )
-    if not has_its_fields:
+    if not (header.keys() >= _REQUIRED or headers.is_unsigned(header)):
         raise InputError(f"{path}: is damaged: its header has the wrong fields")
     if header["kind"] not in KINDS:
         raise InputError(f"{path}: is damaged, or has a new kind of model: {header['kind']!r}")

@@ -7,14 +7,14 @@ from importlib.resources import files
 
 import torch
 
+from parlai_pmem.assistant.ranker import Ranker
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.events import SYSTEM
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 from parlai_pmem.dialogs.readers.jsonl import parse_dialogs
 from parlai_pmem.model import seed_everything
 from parlai_pmem.ranking.config import RankerConfig
-from parlai_pmem.ranking.ranker import Ranker
-from parlai_pmem.ranking.transcript import Transcript
+from parlai_pmem.ranking.inputs.transcript import Transcript
 from parlai_pmem.trainer import Trainer
 
 PLANTS = KnowledgeBase(

@@ -26,7 +26,7 @@ from parlai_pmem.commands.main import main
 from parlai_pmem.dialogs.events import Dialog, Span, Turn
 from parlai_pmem.dialogs.readers.folder import read_folder
 from parlai_pmem.dialogs.readers.jsonl import parse_dialogs
-from parlai_pmem.ranking.vocabulary import unpack
+from parlai_pmem.ranking.inputs.vocabulary import unpack
 
 UNGROUNDED = {"grounding": False, "time_features": "index"}
 NO_PROFILE = {"profile_embedding": False, "tendency_weights": False}

@@ -10,16 +10,16 @@ import tagging_helpers
 from domains import write_jsonl, write_kb
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from parlai_pmem.grounding.edits import Edit, edited, inverse, shifted
 from rankers import PLANTS, corpus_of, plant_dialogs, system, trained, transcript_before, user
 
 from parlai_pmem import Assistant, InputError, Ranker
 from parlai_pmem.commands.main import main
+from parlai_pmem.demo.dialogs import appeal, demo_corpus
 from parlai_pmem.dialogs.corpus import Corpus
-from parlai_pmem.dialogs.demo import appeal, demo_corpus
 from parlai_pmem.dialogs.events import Span
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 from parlai_pmem.dialogs.readers.jsonl import parse_dialog, to_record
-from parlai_pmem.grounding.edits import Edit, edited, inverse, shifted
 from parlai_pmem.simulation.demo_world import DemoWorld
 from parlai_pmem.simulation.user import User
 

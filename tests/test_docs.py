@@ -20,7 +20,7 @@ from releases import write_data_path
 from parlai_pmem import Ranker
 from parlai_pmem.commands.main import main as pmem
 from parlai_pmem.config import flag
-from parlai_pmem.dialogs.demo import demo_corpus
+from parlai_pmem.demo.dialogs import demo_corpus
 from parlai_pmem.dialogs.readers.jsonl import to_record
 from parlai_pmem.leaderboard.spec import read_spec
 from parlai_pmem.model_zoo.store import locate

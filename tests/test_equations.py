@@ -7,8 +7,8 @@ import pytest
 import torch
 from rankers import PLANTS, corpus_of, plant_dialogs, randomized, system_turns, transcript_before
 
-from parlai_pmem.ranking.memories import MAX_AGE
-from parlai_pmem.ranking.vocabulary import unpack
+from parlai_pmem.ranking.inputs.vocabulary import unpack
+from parlai_pmem.ranking.layers.memories import MAX_AGE
 
 DAYS = ["Monday", "Friday", "Sunday"]
 LIGHTS = ["shade", "full sun", "half shade"]

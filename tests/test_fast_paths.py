@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from rapidfuzz.distance import OSA
 
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
-from parlai_pmem.grounding.near_words import NearWords
-from parlai_pmem.grounding.values import Values
-from parlai_pmem.grounding.words import split, split_with_places
-from parlai_pmem.ranking.embeddings import Embeddings
+from parlai_pmem.migrations.words import split, split_with_places
+from parlai_pmem.ranking.layers.embeddings import Embeddings
+from parlai_pmem.text.near_words import NearWords
+from parlai_pmem.values.gazetteer import Values
 
 quick = settings(max_examples=200, derandomize=True, deadline=None, database=None)
 words = st.text("ab", min_size=1, max_size=9)

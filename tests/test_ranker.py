@@ -20,10 +20,10 @@ from rankers import (
 )
 
 from parlai_pmem import InputError, Ranker, model_file
-from parlai_pmem.dialogs.demo import demo_corpus
+from parlai_pmem.assistant.choices import run_together
+from parlai_pmem.demo.dialogs import demo_corpus
 from parlai_pmem.dialogs.events import Dialog
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
-from parlai_pmem.ranking.choices import run_together
 from parlai_pmem.trainer import Trainer
 
 SWITCHES = ["grounding", "context_memory", "profile_embedding", "global_memory", "preference"]

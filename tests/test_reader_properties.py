@@ -26,7 +26,7 @@ from parlai_pmem.dialogs.readers.sim_m import read_sim_m
 from parlai_pmem.dialogs.readers.slot_data import turn_from_tokens
 from parlai_pmem.leaderboard.spec import read_spec
 from parlai_pmem.tagging.markup import mark_up, read_spans, read_system_turn, write_system_turn
-from parlai_pmem.tagging.tokens import tokenize
+from parlai_pmem.text.tokens import tokenize
 
 quickly = settings(max_examples=40, derandomize=True, deadline=None, database=None)
 

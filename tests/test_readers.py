@@ -14,7 +14,7 @@ from rankers import plant_dialogs, system, user
 
 from parlai_pmem import InputError
 from parlai_pmem.commands.main import main
-from parlai_pmem.dialogs.demo import demo_corpus
+from parlai_pmem.demo.dialogs import demo_corpus
 from parlai_pmem.dialogs.readers import babi, jsonl, lines
 from parlai_pmem.dialogs.readers.folder import read_folder
 from parlai_pmem.dialogs.readers.kb_csv import read_kb

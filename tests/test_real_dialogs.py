@@ -21,10 +21,10 @@ from rankers import (
 from parlai_pmem import InputError, Ranker, model_file
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 from parlai_pmem.dialogs.readers.folder import read_folder
-from parlai_pmem.grounding.learning import learn_domain
-from parlai_pmem.grounding.numbers import numeric_columns, read_numbers
-from parlai_pmem.grounding.state import DialogState
-from parlai_pmem.grounding.values import Values
+from parlai_pmem.learning.domain import learn_domain
+from parlai_pmem.tracking.state import DialogState
+from parlai_pmem.values.columns import numeric_columns, read_numbers
+from parlai_pmem.values.gazetteer import Values
 
 
 @pytest.fixture(scope="module")

@@ -24,9 +24,9 @@ from parlai_pmem.tagging.layers.lstm import read_rows
 from parlai_pmem.tagging.layers.memory import Entries, Memory
 from parlai_pmem.tagging.layers.rows import Rows
 from parlai_pmem.tagging.scoring import SpanCounts
-from parlai_pmem.tagging.tokens import tokenize
 from parlai_pmem.tagging.vocabulary import signal
 from parlai_pmem.tagging.word_vectors import read_word_vectors
+from parlai_pmem.text.tokens import tokenize
 
 
 @pytest.mark.parametrize(

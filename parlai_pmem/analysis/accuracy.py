@@ -6,9 +6,10 @@ from typing import NamedTuple, TypeVar
 
 from parlai_pmem.analysis.mistakes import Mistake
 from parlai_pmem.analysis.questions import ask, in_batches
+from parlai_pmem.assistant.ranker import Ranker
 from parlai_pmem.dialogs.events import Dialog
-from parlai_pmem.grounding.state import DialogState
-from parlai_pmem.ranking.ranker import Ranker
+from parlai_pmem.ranking.ranking import reply_from
+from parlai_pmem.replies.templates import WITHHELD, Action
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -31,20 +32,23 @@ class Tally(NamedTuple):
 
 def outcomes_of(ranker: Ranker, dialogs: Sequence[Dialog]) -> Iterator[Outcome]:
     for batch in in_batches(ranker, dialogs):
-        for question, reply in zip(batch, ask(ranker, batch).replies(), strict=True):
+        ranking = ask(ranker, batch)
+        for question, choices in zip(batch, ranking.choices(), strict=True):
             state, expected = question.transcript.state, question.answer.text
-            template, mistake = template_of(expected, state), None
-            if reply.text != expected:
-                kind = template, template_of(reply.text, state)
-                mistake = Mistake(kind, question.dialog, question.position, expected, reply.text)
-            number = ranker.candidates.numbers.get(state.parse(expected).template)
+            template, mistake = template_of(question.action, ranker), None
+            if not ranking.is_right((expected, question.action), choices, state):
+                kind = template, template_of(choices[0].action, ranker) if choices else ""
+                given = reply_from(choices, state).label
+                mistake = Mistake(kind, question.dialog, question.position, expected, given)
+            number = ranker.policy.candidates.numbers.get(question.action.template)
             yield Outcome(question.dialog, template, number, mistake)
 
 
-def template_of(text: str, state: DialogState) -> str:
+def template_of(action: Action, ranker: Ranker) -> str:
     """A model without grounding has no templates, but its responses still fall into them."""
-    response = state.parse(text) if state.domain.grounded else state.domain.guess(text)
-    return response.template.show(state.values.slots)
+    if not ranker.domain.grounded:
+        action = ranker.policy.featurizer.reader.guess(action.template.parts[0])
+    return "(a reply that may not be said)" if action.template == WITHHELD else str(action.template)
 
 
 def tally_by(key: Callable[[Outcome], Key], outcomes: Iterable[Outcome]) -> dict[Key, Tally]:

@@ -6,7 +6,7 @@ from math import log
 
 from parlai_pmem.analysis.accuracy import Outcome
 from parlai_pmem.dialogs.events import Dialog
-from parlai_pmem.ranking.features import Featurizer
+from parlai_pmem.ranking.inputs.featurizer import Featurizer
 
 Group = tuple[str, ...]  # a value of each attribute, or "" where a profile lacks it
 

@@ -10,7 +10,7 @@ from torch.nn.functional import normalize
 
 from parlai_pmem.analysis.groups import FEW_GROUPS, MAX_GROUPS
 from parlai_pmem.analysis.matrix import Matrix
-from parlai_pmem.ranking.ranker import Ranker
+from parlai_pmem.assistant.ranker import Ranker
 
 MAX_ATTRIBUTES = 6  # of those that the user didn't choose
 MAX_PROFILES = 1000  # for one value
@@ -34,7 +34,7 @@ def preference_matrices(
 
 def spoken_columns(ranker: Ranker) -> list[str]:
     """Those that some response speaks of. No other column's preference is ever used, or trained."""
-    return list(compress(ranker.domain.kb.columns, ranker.candidates.tables.columns.any(0)))
+    return list(compress(ranker.domain.kb.columns, ranker.policy.candidates.tables.columns.any(0)))
 
 
 def _coarsest(ranker: Ranker) -> list[str]:
@@ -51,5 +51,5 @@ def _mean_preference(ranker: Ranker, attribute: str, value: str) -> torch.Tensor
     else:
         rng = random.Random(0)
         profiles = [tuple(map(rng.choice, choices)) for _ in range(MAX_PROFILES)]
-    ids = torch.tensor(list(map(ranker.featurizer.profile_ids, profiles)))
+    ids = torch.tensor(list(map(ranker.policy.featurizer.profile_ids, profiles)))
     return ranker.network.preference(ids)[:, -1].mean(0)  # of several grades, "named last"

@@ -3,10 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from parlai_pmem.dialogs.events import SYSTEM, Dialog, Turn
-from parlai_pmem.ranking.ranker import TURNS_PER_BATCH, Ranker
-from parlai_pmem.ranking.replies import Ranking
-from parlai_pmem.ranking.transcript import Transcript
+from parlai_pmem.assistant.ranker import Ranker
+from parlai_pmem.assistant.reading import tagged
+from parlai_pmem.dialogs.events import Dialog, SystemTurn, UserTurn, candidates_of
+from parlai_pmem.ranking.inputs.transcript import Transcript
+from parlai_pmem.ranking.policy import TURNS_PER_BATCH
+from parlai_pmem.ranking.ranking import Ranking
+from parlai_pmem.replies.templates import Action
+from parlai_pmem.tracking.replay import tags_of
 
 
 class Question(NamedTuple):
@@ -16,32 +20,33 @@ class Question(NamedTuple):
     position: int
     transcript: Transcript
     remembered: dict[int, int]  # the position of each turn so far, by its place in the memory
-
-    @property
-    def answer(self) -> Turn:
-        return self.dialog.turns[self.position]
+    answer: SystemTurn
+    action: Action  # that the answer is read as
 
 
 def in_batches(ranker: Ranker, dialogs: Sequence[Dialog]) -> Iterator[list[Question]]:
     """Many dialogs advance together. Turns that have candidates of their own are kept apart."""
     for start in range(0, len(dialogs), TURNS_PER_BATCH):
-        walks = [_walk(ranker, dialog) for dialog in dialogs[start : start + TURNS_PER_BATCH]]
+        some = dialogs[start : start + TURNS_PER_BATCH]
+        read = tagged(some, ranker.policy.featurizer, ranker.tagger)
+        walks = [_walk(ranker, *pair) for pair in zip(some, read, strict=True)]
         while step := [question for walk in walks if (question := next(walk, None))]:
             for has_own in (False, True):
-                if batch := [each for each in step if bool(each.answer.candidates) == has_own]:
+                if batch := [each for each in step if bool(candidates_of(each.answer)) == has_own]:
                     yield batch
 
 
 def ask(ranker: Ranker, batch: Sequence[Question]) -> Ranking:
-    own = [question.answer.candidates for question in batch if question.answer.candidates]
-    return ranker.rank([question.transcript for question in batch], own)
+    own = [candidates for question in batch if (candidates := candidates_of(question.answer))]
+    return ranker.policy.rank([question.transcript for question in batch], own)
 
 
-def _walk(ranker: Ranker, dialog: Dialog) -> Iterator[Question]:
-    transcript = Transcript(ranker.featurizer, dialog.profile, dialog.known)
+def _walk(ranker: Ranker, dialog: Dialog, with_tags: Dialog) -> Iterator[Question]:
+    transcript = ranker.reading(dialog).transcript
     remembered: dict[int, int] = {}
-    for position, turn in enumerate(dialog.turns):
-        if turn.speaker == SYSTEM:
-            yield Question(dialog, position, transcript, remembered)
+    for position, turn in enumerate(with_tags.turns):
+        if not isinstance(turn, UserTurn):
+            action = transcript.featurizer.reader.system_turn(turn, transcript.state)
+            yield Question(dialog, position, transcript, remembered, turn, action)
         remembered[len(transcript.memory)] = position
-        transcript.add(turn)
+        transcript.add(turn, tags_of(turn) if isinstance(turn, UserTurn) else ())

@@ -11,12 +11,13 @@ from parlai_pmem.analysis.accuracy import template_of
 from parlai_pmem.analysis.attention import Entry, Label, heaviest, turn_name
 from parlai_pmem.analysis.probes import Call
 from parlai_pmem.analysis.questions import Question
-from parlai_pmem.dialogs.events import SYSTEM, Dialog
-from parlai_pmem.ranking.features import MARK
-from parlai_pmem.ranking.memories import Memory
-from parlai_pmem.ranking.ranker import Ranker
-from parlai_pmem.ranking.transcript import Transcript
-from parlai_pmem.ranking.vocabulary import unpack
+from parlai_pmem.assistant.ranker import Ranker
+from parlai_pmem.assistant.reading import tagged
+from parlai_pmem.dialogs.events import Dialog, UserTurn
+from parlai_pmem.ranking.inputs.featurizer import MARK
+from parlai_pmem.ranking.inputs.vocabulary import unpack
+from parlai_pmem.ranking.layers.memories import Memory
+from parlai_pmem.tracking.replay import tags_of
 
 
 class MemoryReader:
@@ -28,15 +29,19 @@ class MemoryReader:
             for name, each in ranker.network.named_children()
             if isinstance(each, Memory)
         }
-        self._features = ["", *ranker.featurizer.vocabularies.utterance.ids]
+        self._features = ["", *ranker.policy.featurizer.vocabularies.utterance.ids]
         self._spellings: dict[tuple[int, ...], Counter[Label]] = defaultdict(Counter)
-        for dialog in dialogs if ranker.config.global_memory else ():
-            transcript = Transcript(ranker.featurizer, dialog.profile, dialog.known)
+        dialogs = list(dialogs) if ranker.config.global_memory else []
+        for dialog in tagged(dialogs, ranker.policy.featurizer, ranker.tagger):
+            transcript = ranker.reading(dialog).transcript
             for turn in dialog.turns:
-                is_template = turn.speaker == SYSTEM and ranker.config.grounding
-                text = template_of(turn.text, transcript.state) if is_template else turn.text
-                bag = tuple(sorted(unpack(transcript.add(turn).gist)))
-                self._spellings[bag][turn.speaker, text] += 1
+                if isinstance(turn, UserTurn):
+                    text, utterance = turn.text, transcript.add(turn, tags_of(turn))
+                else:
+                    action = transcript.featurizer.reader.system_turn(turn, transcript.state)
+                    text = template_of(action, ranker) if ranker.config.grounding else turn.text
+                    utterance = transcript.add(turn, action=action)
+                self._spellings[tuple(sorted(unpack(utterance.gist)))][turn.speaker, text] += 1
 
     def read(
         self, calls: dict[str, list[Call]], row: int, question: Question
@@ -69,11 +74,11 @@ class MemoryReader:
         return "profile" if is_profile else "fact", self._words(unpack(transcript.memory[at]))
 
     def _profile_entry(self, question: Question, at: int) -> Label:
-        featurizer = self.ranker.featurizer
+        featurizer = self.ranker.policy.featurizer
         return featurizer.attributes[at], featurizer.profile(question.dialog.profile)[at]
 
     def _global_entry(self, question: Question, at: int) -> Label:
-        bag = tuple(self.ranker.similar_users.utterances[at])
+        bag = tuple(self.ranker.policy.similar_users.utterances[at])
         if spellings := self._spellings.get(bag):
             return spellings.most_common(1)[0][0]
         return "words" if bag else "empty", self._words(bag)

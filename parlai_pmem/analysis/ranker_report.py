@@ -16,8 +16,8 @@ from parlai_pmem.analysis.ranker_attention import MemoryReader
 from parlai_pmem.analysis.score_parts import Contender, contenders
 from parlai_pmem.analysis.selection import Selection
 from parlai_pmem.analysis.tendency import tendency_matrix
-from parlai_pmem.dialogs.events import Dialog
-from parlai_pmem.ranking.ranker import Ranker
+from parlai_pmem.assistant.ranker import Ranker
+from parlai_pmem.dialogs.events import Dialog, candidates_of
 
 _SPELLING_DIALOGS = 300  # that are searched for the texts of the global memory's entries
 
@@ -42,7 +42,7 @@ def report_on_ranker(
     if selection:
         outcomes = list(outcomes_of(ranker, selection.measured))
         outcomes.sort(key=lambda outcome: selection.numbers[outcome.dialog])
-        groups = Groups(ranker.featurizer, outcomes, by)
+        groups = Groups(ranker.policy.featurizer, outcomes, by)
         report.numbers |= _accuracies(outcomes, groups)
         if ranker.config.tendency_weights and groups.attributes:
             _add_tendency(report, ranker, groups, outcomes)
@@ -62,10 +62,10 @@ def explain(
         with watching(reader.softmaxes) as calls:
             ranking = ask(ranker, batch)
         best = contenders(ranker, batch, ranking)
-        replies = [each[0].text if each else "" for each in best]
-        ranks, _ = ranking.judge([question.answer.text for question in batch], replies)
+        labels = [(question.answer.text, question.action) for question in batch]
+        ranks = ranking.judge(labels, ranking.choices()).ranks
         for row, (question, rank) in enumerate(zip(batch, ranks, strict=True)):
-            is_candidate = rank <= (len(question.answer.candidates) or ranking.candidates.count)
+            is_candidate = rank <= (len(candidates_of(question.answer)) or ranking.candidates.count)
             explained[question.dialog][question.position] = Explanation(
                 best[row], rank if is_candidate else None, reader.read(calls, row, question)
             )

@@ -12,9 +12,8 @@ from torch import Tensor
 
 from parlai_pmem.analysis.probes import switched
 from parlai_pmem.analysis.questions import Question, ask
-from parlai_pmem.ranking.ranker import Ranker
-from parlai_pmem.ranking.replies import Ranking
-from parlai_pmem.ranking.scores import IMPOSSIBLE
+from parlai_pmem.assistant.ranker import Ranker
+from parlai_pmem.ranking.ranking import Ranking, reply_from
 
 _SWITCHES: dict[str, dict[str, Any]] = {
     "profile": {"profile_embedding": False, "tendency_weights": False, "profile_words": "none"},
@@ -48,40 +47,24 @@ def contenders(
     ranker: Ranker, batch: Sequence[Question], ranking: Ranking
 ) -> list[list[Contender]]:
     """For each turn the winner, and the runner-up if there is one."""
-    best = ranking.scores.best(_CONSIDERED)
-    texts, located = _read_out(ranking, best.entries, best.keys, best.scores > IMPOSSIBLE / 2)
+    choices = ranking.choices(_CONSIDERED)
+    nowhere = (0,) * (1 + ranking.candidates.width)
+    places = [
+        [ranking.candidates.locate(each.text, each.action) for each in own] for own in choices
+    ]
+    located = torch.tensor([[*own, *[nowhere] * (_CONSIDERED - len(own))] for own in places])
     names = parts_of(ranker)
     totals = [_scores_without(names[at + 1 :], ranker, batch, located) for at in range(len(names))]
-    shares = torch.stack(totals, dim=2).diff(prepend=torch.zeros(*best.scores.shape, 1)).tolist()
-    probabilities = (best.scores - ranking.log_total[:, None]).exp().clamp(max=1)
-    return [
-        [
-            Contender(
-                text,
-                float(probabilities[turn, place]),
-                float(best.scores[turn, place]),
-                dict(zip(names, shares[turn][place], strict=True)),
-            )
-            for text, place in list(places.items())[:2]
-        ]
-        for turn, places in enumerate(texts)
-    ]
-
-
-def _read_out(
-    ranking: Ranking, entries: Tensor, keys: Tensor, is_possible: Tensor
-) -> tuple[list[dict[str, int]], Tensor]:
-    """Each turn's texts with their places among its k best, and [N, k, 1 + K] for `Scores.of`."""
-    candidates, known = ranking.candidates, ranking.scores.keys.numpy()
-    texts: list[dict[str, int]] = [{} for _ in entries]
-    located = torch.cat([entries[..., None] - len(candidates.texts), keys], dim=2)
-    for turn, place in is_possible.nonzero().tolist():
-        entry, copied = int(entries[turn, place]), ranking.states[turn].copied
-        text = candidates.text(entry, keys[turn, place].tolist(), known[turn], copied)
-        texts[turn].setdefault(text, place)
-        if entry < len(candidates.texts):
-            located[turn, place] = torch.tensor(candidates.locate(text, candidates.listed[text]))
-    return texts, located * is_possible[..., None]
+    scores = torch.stack(totals, dim=2)
+    shares = scores.diff(prepend=torch.zeros_like(scores[..., :1])).tolist()
+    found: list[dict[str, Contender]] = [{} for _ in batch]
+    for turn, own in enumerate(choices):
+        for place, choice in enumerate(own):
+            text = reply_from([choice], ranking.states[turn]).label
+            parts = dict(zip(names, shares[turn][place], strict=True))
+            score = float(scores[turn, place, -1])
+            found[turn].setdefault(text, Contender(text, choice.probability, score, parts))
+    return [list(each.values())[:2] for each in found]
 
 
 def _scores_without(

@@ -9,7 +9,7 @@ from parlai_pmem.analysis.mistakes import Mistake, commonest
 from parlai_pmem.analysis.page import Report
 from parlai_pmem.analysis.selection import Selection
 from parlai_pmem.analysis.tagger_attention import explain
-from parlai_pmem.dialogs.events import USER
+from parlai_pmem.dialogs.events import UserTurn, USER
 from parlai_pmem.tagging.markup import mark_up
 from parlai_pmem.tagging.scoring import SpanCounts
 from parlai_pmem.tagging.tagger import Tagger
@@ -21,7 +21,7 @@ def report_on_tagger(tagger: Tagger, selection: Selection | None) -> Report:
         return report
     counts, confusions, mistakes = SpanCounts(), Counter[tuple[str, str]](), []
     for dialog, tagged in zip(selection.measured, tagger.predict(selection.measured), strict=True):
-        asked = [(at, turn) for at, turn in enumerate(dialog.turns) if turn.speaker == USER]
+        asked = [(at, turn) for at, turn in enumerate(dialog.turns) if isinstance(turn, UserTurn)]
         for (at, turn), spans in zip(asked, tagged, strict=True):
             given = [each.span for each in spans]
             counts.add(turn.spans, given)

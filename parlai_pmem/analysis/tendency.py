@@ -10,9 +10,10 @@ from parlai_pmem.analysis.accuracy import Outcome
 from parlai_pmem.analysis.groups import Group, Groups, name_of
 from parlai_pmem.analysis.matrix import Matrix
 from parlai_pmem.analysis.probes import switched
-from parlai_pmem.dialogs.events import USER, Profile, Turn
-from parlai_pmem.ranking.ranker import TURNS_PER_BATCH, Ranker
-from parlai_pmem.ranking.transcript import Transcript
+from parlai_pmem.assistant.ranker import Ranker
+from parlai_pmem.dialogs.events import Profile, UserTurn
+from parlai_pmem.ranking.inputs.transcript import Transcript
+from parlai_pmem.ranking.policy import TURNS_PER_BATCH
 
 
 def tendency_matrix(ranker: Ranker, groups: Groups, outcomes: Iterable[Outcome]) -> Matrix:
@@ -39,15 +40,16 @@ def _mean_weights(ranker: Ranker, profiles: Sequence[Profile]) -> Tensor:
     totals = []
     for start in range(0, len(profiles), TURNS_PER_BATCH):
         batch = [
-            Transcript(ranker.featurizer, p) for p in profiles[start : start + TURNS_PER_BATCH]
+            Transcript(ranker.policy.featurizer, p)
+            for p in profiles[start : start + TURNS_PER_BATCH]
         ]
         for transcript in batch:
-            transcript.add(Turn(USER, ""))  # any query serves, if it isn't zero
-        weighed = ranker.rank(batch).scores.templates
+            transcript.add(UserTurn(""))  # any query serves, if it isn't zero
+        weighed = ranker.policy.rank(batch).scores.templates
         with switched(ranker.network, tendency_weights=False):
-            plain = ranker.rank(batch).scores.templates
+            plain = ranker.policy.rank(batch).scores.templates
         # A response of unknown words scores 0 either way. Its weight is sigmoid(0).
         totals.append((weighed / plain).nan_to_num(0.5).sum(0))
     weights = torch.stack(totals).sum(0) / len(profiles)
-    wordings = ranker.candidates.tables.wordings
+    wordings = ranker.policy.candidates.tables.wordings
     return weights[wordings.of_candidate] if wordings else weights

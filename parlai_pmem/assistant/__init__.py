@@ -1,1 +1,1 @@
-"""Both models in live conversations: from Python, over HTTP, and under test."""
+"""The whole model in one file, its training, and the live loop with its tools."""

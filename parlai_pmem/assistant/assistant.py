@@ -1,37 +1,33 @@
-"""Joins the two papers: the tagger finds values for the ranker, whose acts the tagger remembers."""
+"""An assistant as builders use it: trained or loaded, with their tools, and talked to."""
 
-import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
-from parlai_pmem.dialogs.events import USER, Dialog, Span, Turn
-from parlai_pmem.dialogs.readers.jsonl import parse_text
+from parlai_pmem.assistant.backend import Backend, LookUp
+from parlai_pmem.assistant.conversation import Conversation
+from parlai_pmem.assistant.ranker import Moment, Ranker
+from parlai_pmem.assistant.training import train
+from parlai_pmem.dialogs.readers.folder import read_folder
 from parlai_pmem.model import Device
-from parlai_pmem.ranking.chat import Chat
-from parlai_pmem.ranking.choices import Steps, run_alone
-from parlai_pmem.ranking.look_ups import LookUp
-from parlai_pmem.ranking.ranker import Ranker
-from parlai_pmem.ranking.replies import Reply
-from parlai_pmem.tagging.tagger import Conversation as Tagging
-from parlai_pmem.tagging.tagger import TaggedSpan, Tagger
-
-_LEAST_PROBABILITY = 0.5  # of a span that the ranker is given
-
-
-class Answer(NamedTuple):
-    replies: list[Reply]  # up to the user's next turn, look-ups included; or the fallback alone
-    spans: list[TaggedSpan]  # the values in the user's turn, as it was typed
-    slots: dict[str, str]  # the latest value of each slot, as the knowledge base spells it
-    fell_back: bool
+from parlai_pmem.tagging.tagger import Tagger
+from parlai_pmem.tools.running import TIMEOUT, Functions
 
 
 class Assistant:
+    """`tagger` is a builder's own, whose spans are added to those of the model's."""
+
     def __init__(
-        self, ranker: Ranker, tagger: Tagger | None = None, look_up: LookUp | None = None
+        self,
+        ranker: Ranker,
+        tagger: Tagger | None = None,
+        look_up: LookUp | None = None,
+        *,
+        tools: Functions | None = None,
+        timeout: float | None = TIMEOUT,
     ) -> None:
-        self.ranker, self.tagger, self.look_up = ranker, tagger, look_up
-        self.start()  # so that a look-up which doesn't suit the model is refused now
+        self.ranker, self.tagger, self.look_up, self.tools = ranker, tagger, look_up, tools
+        self.backend = Backend(ranker, tools, look_up, timeout)
 
     @classmethod
     def load(
@@ -39,6 +35,8 @@ class Assistant:
         ranker: str | Path,
         tagger: str | Path | None = None,
         *,
+        tools: Functions | None = None,
+        timeout: float | None = TIMEOUT,
         kb: str | Path | None = None,
         look_up: LookUp | None = None,
         fallback: str | None = None,
@@ -49,55 +47,40 @@ class Assistant:
             Ranker.load(ranker, kb, fallback=fallback, no_match=no_match, device=device),
             None if tagger is None else Tagger.load(tagger, device=device),
             look_up,
+            tools=tools,
+            timeout=timeout,
         )
 
-    def start(self, profile: Mapping[str, Any] | None = None) -> "Conversation":
-        return Conversation(self.ranker.start(profile, self.look_up), self.tagger)
+    @classmethod
+    def train(
+        cls,
+        folder: str | Path,
+        *,
+        tools: Functions | None = None,
+        timeout: float | None = TIMEOUT,
+        seed: int = 0,
+        device: Device = None,
+        **options: Any,
+    ) -> Self:
+        """`options` are those of `-m pmem`, as `min_dialogs=1`."""
+        ranker = train(Ranker, read_folder(folder), options, seed, device)
+        return cls(ranker, tools=tools, timeout=timeout)
 
+    def save(self, path: str | Path) -> None:
+        """The model alone: functions and a builder's own tagger are given again to `load`."""
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        self.ranker.save(path)
 
-class Conversation:
-    def __init__(self, chat: Chat, tagger: Tagger | None) -> None:
-        self._chat = chat
-        self._tagging = tagger.start() if tagger else None
-        self._tagged_turns = 0
-        self._other_slots: dict[str, str] = {}  # those that only the tagger knows
+    def start(
+        self, profile: Mapping[str, Any] | None = None, now: Moment = None, *, dry_run: bool = False
+    ) -> Conversation:
+        """A `dry_run` stops short of each committing call."""
+        self.backend.check()
+        dialog = self.ranker.opening(profile, now)
+        reading = self.ranker.reading(dialog, *filter(None, [self.tagger]))
+        return Conversation(self.backend, reading, dialog, dry_run=dry_run)
 
-    def send(self, text: str) -> Answer:
-        return run_alone(self.steps(text))
-
-    def steps(self, text: str) -> Steps[Answer]:
-        """`send`, in a form that can run beside other conversations' turns."""
-        chat, at = self._chat, len(self._chat.turns)
-        tagging = copy.copy(self._tagging)  # the original stays, if the turn falls back
-        tagged = dict(self._tag(tagging, parse_text(text))) if tagging else {}
-        replies = yield from chat.steps(text, list(tagged))
-        if not replies:
-            return Answer([chat.fallback], [], self.slots, fell_back=True)
-        self._tagging, self._tagged_turns = tagging, at + 1
-        for slot, start, end in tagged:
-            if chat.ranker.domain.slot_named(slot) is None:
-                self._other_slots[slot] = text[start:end]
-        spans = [
-            TaggedSpan(*span, text[span.start : span.end], tagged.get(span, 1.0))
-            for span in chat.turns[at].spans
-        ]
-        return Answer(replies, spans, self.slots, fell_back=False)
-
-    @property
-    def slots(self) -> dict[str, str]:
-        return self._other_slots | self._chat.slots
-
-    @property
-    def dialog(self) -> Dialog:
-        """The turns so far, but for those that fell back."""
-        return Dialog(tuple(self._chat.turns), self._chat.profile)
-
-    def _tag(self, tagging: Tagging, text: str) -> Iterator[tuple[Span, float]]:
-        """Each span with its probability. A slot that the ranker has too gets the ranker's name."""
-        domain = self._chat.ranker.domain
-        turns = [*self._chat.turns[self._tagged_turns :], Turn(USER, text)]
-        for name, start, end, _, probability in tagging.tagger.advance([tagging], [turns])[0][0]:
-            if probability >= _LEAST_PROBABILITY:
-                slot = domain.slot_named(name)
-                name = name if slot is None else domain.values.slots[slot]
-                yield Span(name, start, end), probability
+    def doubled(self) -> "Assistant":
+        """A copy whose policy computes in double precision."""
+        ranker, timeout = self.ranker.doubled(), self.backend.timeout
+        return Assistant(ranker, self.tagger, self.look_up, tools=self.tools, timeout=timeout)

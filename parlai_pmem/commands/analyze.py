@@ -14,13 +14,13 @@ from parlai_pmem.analysis.preference import spoken_columns
 from parlai_pmem.analysis.ranker_report import report_on_ranker
 from parlai_pmem.analysis.selection import Selection
 from parlai_pmem.analysis.tagger_report import report_on_tagger
+from parlai_pmem.assistant.ranker import Ranker
 from parlai_pmem.dialogs.corpus import Corpus, Split
 from parlai_pmem.dialogs.events import SYSTEM, USER
 from parlai_pmem.dialogs.knowledge_base import name_key
 from parlai_pmem.dialogs.readers.folder import read_folder
 from parlai_pmem.errors import InputError, did_you_mean
 from parlai_pmem.model_zoo.store import card_of, locate
-from parlai_pmem.ranking.ranker import Ranker
 from parlai_pmem.tagging.tagger import Tagger
 
 FOLDER_TASKS = ("response_ranking", "slot_tagging")

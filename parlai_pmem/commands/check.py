@@ -7,15 +7,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from parlai_pmem.dialogs.corpus import SPLITS, Corpus
-from parlai_pmem.dialogs.events import USER, Dialog
+from parlai_pmem.dialogs.events import Dialog, Say, UserTurn
 from parlai_pmem.dialogs.knowledge_base import name_key
 from parlai_pmem.dialogs.readers.folder import read_folder
-from parlai_pmem.errors import InputError
-from parlai_pmem.grounding.domain import Domain
-from parlai_pmem.grounding.learning import learn_domain
-from parlai_pmem.grounding.state import DialogState
-from parlai_pmem.grounding.templates import Template
-from parlai_pmem.grounding.words import split_with_places
+from parlai_pmem.errors import InputError, OnError
+from parlai_pmem.learning.domain import Learnt, learn_domain
+from parlai_pmem.replies.templates import WITHHELD, Template
+from parlai_pmem.text.tokens import split_with_places
+from parlai_pmem.tools.signatures import Tool
+from parlai_pmem.tracking.domain import Domain
+from parlai_pmem.tracking.rendering import render
+from parlai_pmem.tracking.replay import Reader, replay
 
 SHOWN = 10  # examples of each finding
 SHOWN_TEMPLATES = 100
@@ -23,31 +25,34 @@ SHOWN_TEMPLATES = 100
 Reading = tuple[str, str, Template | None]  # a response's place, its text, and its template
 
 
-def run(folder: Path) -> int:
+def run(folder: Path, min_dialogs: int) -> int:
     logging.basicConfig(level=logging.INFO, format="%(message)s", stream=sys.stdout)
     errors: list[InputError] = []
     corpus = read_folder(folder, errors.append)
     if any(dialog.turns for dialog in corpus.dialogs("train")):
-        print("\n".join(_describe(corpus)), end="\n\n")
+        print("\n".join(_describe(corpus, min_dialogs, errors.append)), end="\n\n")
     for error in errors:
         print(f"error: {error}")
     print(f"Errors to fix: {len(errors)}" if errors else "No errors.")
     return bool(errors)
 
 
-def _describe(corpus: Corpus) -> Iterator[str]:
+def _describe(corpus: Corpus, min_dialogs: int, on_error: OnError) -> Iterator[str]:
     training = corpus.dialogs("train")
     yield "Dialogs: " + ", ".join(f"{len(corpus.dialogs(split))} {split}" for split in SPLITS)
     kb = corpus.kb
     yield f"Items: {len(kb.rows)}" + (f" (columns: {', '.join(kb.columns)})" if kb.rows else "")
     yield from _profiles(training)
-    spans = Counter(span.slot for d in training for turn in d.turns for span in turn.spans)
+    said = (turn for dialog in training for turn in dialog.turns if isinstance(turn, UserTurn))
+    spans = Counter(span.slot for turn in said for span in turn.spans)
     yield f"Slots marked by spans: {len(spans)}" + _counted(spans)
     if cut := list(_cut_spans(training)):
         yield f"Spans that begin or end off a word's edge, so may be miscounted: {len(cut)}"
         yield from _examples(cut)
     if corpus.responses("train"):
-        yield from _responses(corpus, learn_domain(corpus))
+        learnt = learn_domain(corpus, min_dialogs=min_dialogs, on_error=on_error)
+        yield from _tools(learnt.domain)
+        yield from _responses(corpus, learnt)
 
     seen = {_content(dialog): dialog for dialog in training}
     repeats = [(d, seen[_content(d)]) for d in corpus.dialogs("test") if _content(d) in seen]
@@ -69,7 +74,7 @@ def _cut_spans(dialogs: Iterable[Dialog]) -> Iterator[str]:
     """Offsets that count bytes, or that include their end, still fit most texts."""
     for dialog in dialogs:
         for at, turn in enumerate(dialog.turns, 1):
-            if turn.spans:
+            if isinstance(turn, UserTurn) and turn.spans:
                 places = split_with_places(turn.text)[1]
                 starts, ends = {start for start, _ in places}, {end for _, end in places}
                 for slot, start, end in turn.spans:
@@ -77,27 +82,53 @@ def _cut_spans(dialogs: Iterable[Dialog]) -> Iterator[str]:
                         yield f"{dialog.place}: turn {at}: {slot} is {turn.text[start:end]!r:.60}"
 
 
-def _responses(corpus: Corpus, domain: Domain) -> Iterator[str]:
-    slots = domain.values.slots
-    readings = list(_read(corpus.dialogs("train"), domain))
-    uses = Counter(template for _, _, template in readings)
-    free = [slots[slot] for slot in sorted(domain.free_slots)]
-    yield f"Slots that responses fill from the dialog: {len(free)} ({', '.join(free) or 'none'})"
-    yield f"\nTemplates: {len(domain.templates)}, with how often training uses each"
-    lines = (f"{uses[template]:6}  {template.show(slots)!r}" for template in domain.templates)
-    yield from _examples(lines, SHOWN_TEMPLATES)
+def _tools(domain: Domain) -> Iterator[str]:
+    if domain.tools:
+        yield f"\nTools: {len(domain.tools)}, with where each argument comes from"
+    for tool in domain.tools.values():
+        yield f"  {tool.name}: {_kind(tool)}"
+        for each in tool.parameters:
+            sources = [*each.sources, *[f"else {each.default}"] * (each.default is not None)]
+            lack = "nothing in the dialogs gives it; set its `from` or `default` in assistant.yaml"
+            yield f"    {each.name}{' (optional)' * (not each.is_required)}: {', '.join(sources) or lack}"
 
+
+def _kind(tool: Tool) -> str:
+    if tool.searches_kb:
+        return "searches the knowledge base, and needs no function"
+    return "commits, so it needs the user's consent" if tool.commits else "only reads"
+
+
+def _responses(corpus: Corpus, learnt: Learnt) -> Iterator[str]:
+    domain = learnt.domain
+    readings = list(_read(corpus.dialogs("train"), learnt))
+    uses = Counter(template for _, _, template in readings)
+    slots = [domain.gazetteer.slots[slot] for slot in sorted(domain.stated_slots)]
+    slots += domain.argument_slots
+    yield f"Slots that responses fill from the dialog: {len(slots)} ({', '.join(slots) or 'none'})"
+    spoken = [each for each in domain.templates if not each.tool and each != WITHHELD]
+    yield f"\nTemplates: {len(spoken)}, with how often training uses each"
+    yield from _examples((f"{uses[each]:6}  {str(each)!r}" for each in spoken), SHOWN_TEMPLATES)
+
+    if unsourced := learnt.draft.unsourced:
+        yield (
+            "\nResponses with a part, shown as {?}, that no user, item or result gives. Its "
+            f"sentence is never said; log the tool that gave it: {len(unsourced)}"
+        )
+        first = {use.template: use for use in reversed(unsourced)}
+        shown = Counter(use.template for use in unsourced).most_common()
+        yield from _examples(f"{first[each].moment.place}: {str(each)!r:.120}" for each, _ in shown)
     once = [reading for reading in readings if reading[2] and uses[reading[2]] == 1]
     yield f"\nResponses seen only once, which are hard to learn: {len(once)}"
     yield from _places(once)
     dropped = [reading for reading in readings if not reading[2]]
     yield (
         "Training responses that the model won't say, because they hold words of one dialog "
-        f"alone, or a figure that the knowledge base doesn't give: {len(dropped)}"
+        f"alone or a value without a source, or assistant.yaml lacks them: {len(dropped)}"
     )
     yield from _places(dropped)
 
-    validation = list(_read(corpus.dialogs("valid"), domain))
+    validation = list(_read(corpus.dialogs("valid"), learnt))
     missed = [reading for reading in validation if not reading[2]]
     yield (
         f"Validation turns that no candidate can answer: {len(missed)} of {len(validation)} "
@@ -106,26 +137,25 @@ def _responses(corpus: Corpus, domain: Domain) -> Iterator[str]:
     yield from _places(missed)
 
 
-def _read(dialogs: Iterable[Dialog], domain: Domain) -> Iterator[Reading]:
-    """The template is None for a response that is no candidate."""
+def _read(dialogs: Iterable[Dialog], learnt: Learnt) -> Iterator[Reading]:
+    """The template is None for a response that no reply stands for."""
+    domain, reader = learnt.domain, Reader(learnt.domain)
     closed = {number for number, _ in domain.approved}
     approved = {text for _, text in domain.approved}
     for dialog in dialogs:
-        state = DialogState(domain, profile=dialog.profile)
-        for at, turn in enumerate(dialog.turns, 1):
-            if turn.speaker == USER:
-                state.hear(turn.text)
-            else:
-                response = state.parse(turn.text)
-                state.say(turn.text, response)
-                is_open = state.asked >= 0 and state.asked not in closed
-                is_spelt = is_open and response.render(state.values, state.copied) == turn.text
-                template = response.template if is_spelt or turn.text in approved else None
-                yield f"{dialog.place}: turn {at}", turn.text, template
+        for moment in replay(reader, learnt.labelled.get(dialog, dialog)):
+            if moment.action and isinstance(turn := moment.turn, Say):
+                number = domain.number(template := moment.action.template)
+                is_open = number >= 0 and number not in closed and template != WITHHELD
+                is_spelt = not domain.may_guess or render(moment.action, moment.state) == turn.text
+                is_said = (is_open and is_spelt) or turn.text in approved
+                yield moment.place, turn.text, template if is_said else None
 
 
 def _content(dialog: Dialog) -> object:
-    return frozenset(dialog.profile.items()), tuple(turn[:2] for turn in dialog.turns)
+    return frozenset(dialog.profile.items()), tuple(
+        (turn.speaker, turn.text) for turn in dialog.turns
+    )
 
 
 def _counted(counts: Counter[str]) -> str:

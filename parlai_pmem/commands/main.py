@@ -9,7 +9,7 @@ from dataclasses import fields
 from importlib import import_module
 from pathlib import Path
 
-from parlai_pmem.config import flag
+from parlai_pmem.config import MIN_DIALOGS, flag
 from parlai_pmem.dialogs.corpus import SPLITS
 from parlai_pmem.errors import InputError
 from parlai_pmem.serving.limits import Limits
@@ -22,6 +22,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
     check = commands.add_parser("check", help="Find the faults and limits of a dialogs folder.")
     check.add_argument("folder", type=Path, metavar="DIR", help="The folder of train.jsonl.")
     check.set_defaults(module="parlai_pmem.commands.check")
+
+    draft = commands.add_parser("draft", help="Write a folder's assistant.yaml from its dialogs.")
+    draft.add_argument("folder", type=Path, metavar="DIR", help="The folder of train.jsonl.")
+    draft.add_argument("--out", type=Path, metavar="FILE", help="Default: DIR/assistant.yaml.")
+    draft.set_defaults(module="parlai_pmem.commands.draft")
+    for command in (check, draft):
+        command.add_argument(
+            "--min-dialogs",
+            type=_positive,
+            default=MIN_DIALOGS,
+            metavar="N",
+            help="As in training. Default: %(default)s.",
+        )
 
     demo = commands.add_parser("demo", help="Train on the demo domain, and show a conversation.")
     demo.add_argument(
@@ -92,6 +105,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     simulate.add_argument(
         "--tagger", type=Path, metavar="MODEL", help="A tagger's file or zoo name."
     )
+    _add_tools(simulate)
     users = simulate.add_mutually_exclusive_group(required=True)
     users.add_argument("-t", "--task", help="personalized_babi:small:5 or response_ranking:demo.")
     users.add_argument("--dialogs", type=Path, metavar="DIR", help="Replay its test split's users.")
@@ -111,6 +125,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     serve = commands.add_parser("serve", help="Serve an HTTP API, and a page to chat on.")
     serve.add_argument("model", type=Path, metavar="MODEL", help="A ranker's file or zoo name.")
     serve.add_argument("--tagger", type=Path, metavar="MODEL", help="A tagger's file or zoo name.")
+    _add_tools(serve)
+    serve.add_argument(
+        "--tool-timeout",
+        type=_positive,
+        default=10,
+        metavar="N",
+        help="In seconds. Default: %(default)s.",
+    )
     serve.add_argument("--kb", type=Path, metavar="CSV", help="In place of the model's items.")
     serve.add_argument("--fallback", metavar="TEXT", help="The reply to what isn't understood.")
     serve.add_argument("--no-match", metavar="TEXT", help="The reply to an empty look-up.")
@@ -153,6 +175,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+
+
+def _add_tools(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--tools", type=Path, metavar="FILE.py", help="A function for each tool.")
 
 
 def _add_address(command: argparse.ArgumentParser) -> None:

@@ -7,11 +7,14 @@ from parlai_pmem.serving.api import create_app
 from parlai_pmem.serving.guards import check_token
 from parlai_pmem.serving.limits import Limits
 from parlai_pmem.serving.server import serve
+from parlai_pmem.tools.running import load_functions
 
 
 def run(
     model: Path,
     tagger: Path | None,
+    tools: Path | None,
+    tool_timeout: int,
     kb: Path | None,
     fallback: str | None,
     no_match: str | None,
@@ -24,7 +27,14 @@ def run(
     check_token(token, host)
     # One turn at a time is too little work for a GPU.
     assistant = Assistant.load(
-        model, tagger, kb=kb, fallback=fallback, no_match=no_match, device="cpu"
+        model,
+        tagger,
+        tools=load_functions(tools) if tools else None,
+        timeout=tool_timeout,
+        kb=kb,
+        fallback=fallback,
+        no_match=no_match,
+        device="cpu",
     )
     app = create_app(assistant, token=token, log=log, limits=Limits(**limits))
     serve(app, host, port)

@@ -18,6 +18,7 @@ from parlai_pmem.simulation.demo_world import DemoWorld
 from parlai_pmem.simulation.replay import Replay, replay
 from parlai_pmem.simulation.user import Outcome, User
 from parlai_pmem.simulation.world import World
+from parlai_pmem.tools.running import load_functions
 
 Exchanges = Sequence[tuple[str, Sequence[str]]]
 Figures = dict[str, str]
@@ -26,6 +27,7 @@ Figures = dict[str, str]
 def run(
     model: Path,
     tagger: Path | None,
+    tools: Path | None,
     task: str,
     dialogs: Path | None,
     conversations: int,
@@ -37,7 +39,7 @@ def run(
     if dialogs and changes:
         raise InputError("--changes: a recorded user can't change their mind; it needs -t")
     torch.set_num_threads(1)  # more only slow a single turn down
-    assistant = Assistant.load(model, tagger)
+    assistant = Assistant.load(model, tagger, tools=load_functions(tools) if tools else None)
     # One generator each, so that a user is the same whatever was said to the others.
     rngs = [random.Random(f"{seed} {number}") for number in range(conversations)]
     if dialogs:

@@ -2,10 +2,12 @@
 
 import zlib
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Literal
 
-from parlai_pmem.dialogs.events import SYSTEM, Dialog
+from parlai_pmem.dialogs.events import SYSTEM, Dialog, Say, Turn, UserTurn
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 from parlai_pmem.errors import InputError
 
@@ -13,16 +15,17 @@ Split = Literal["train", "valid", "test"]
 SPLITS: tuple[Split, ...] = ("train", "valid", "test")
 
 
+@dataclass(eq=False)
 class Corpus:
-    def __init__(
-        self,
-        read: Callable[[Split], Sequence[Dialog]],
-        kb: KnowledgeBase | None = None,
-        candidates: tuple[str, ...] = (),
-    ) -> None:
-        self.dialogs = cache(read)  # a split is read when it is first asked for
-        self.kb = kb or KnowledgeBase()
-        self.candidates = candidates  # empty: any training response, refilled
+    read: Callable[[Split], Sequence[Dialog]]
+    items: KnowledgeBase | None = None
+    candidates: tuple[str, ...] = ()  # empty: any training response, refilled
+    assistant_file: Path | None = None  # the builder's assistant.yaml
+    shipped_tools: str = ""  # the name of those that come with the package, as the demo's do
+
+    def __post_init__(self) -> None:
+        self.dialogs = cache(self.read)  # a split is read when it is first asked for
+        self.kb = self.items or KnowledgeBase()
 
     @classmethod
     def joined(cls, corpora: Sequence["Corpus"]) -> "Corpus":
@@ -41,6 +44,8 @@ class Corpus:
             lambda split: [dialog for corpus in corpora for dialog in corpus.dialogs(split)],
             kb,
             tuple(candidates),
+            next(filter(None, (corpus.assistant_file for corpus in corpora)), None),
+            max(corpus.shipped_tools for corpus in corpora),
         )
 
     def responses(self, split: Split) -> list[str]:
@@ -51,6 +56,15 @@ class Corpus:
         """Changes with anything that training reads."""
         checksum = zlib.crc32(ascii((self.kb.rows, self.candidates)).encode())
         for dialog in self.dialogs("train"):
-            turns = [(t.text, t.spans, t.results, *t.acts.items()) for t in dialog.turns]
+            turns = list(map(_content, dialog.turns))
             checksum = zlib.crc32(ascii((dialog.profile, turns)).encode(), checksum)
-        return checksum
+        approved = self.assistant_file.read_bytes() if self.assistant_file else b""
+        return zlib.crc32(approved, checksum)
+
+
+def _content(turn: Turn) -> tuple[object, ...]:
+    if isinstance(turn, UserTurn):
+        return turn.text, turn.spans, ()
+    if isinstance(turn, Say):
+        return turn.text, (), turn.result.items if turn.result else (), *turn.acts.items()
+    return turn

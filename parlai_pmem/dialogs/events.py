@@ -1,22 +1,25 @@
-"""What every reader produces and both models consume."""
+"""A dialog as typed events: what every reader produces, and both models consume."""
 
+import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from types import MappingProxyType
-from typing import Final, Literal, NamedTuple
+from typing import Any, Final, Literal, NamedTuple
 
 Speaker = Literal["user", "system"]
 Profile = Mapping[str, str]
-Acts = Mapping[str, tuple[str, ...]]
+Acts = Mapping[str, tuple[str, ...]]  # an act's name, in lower case -> the slots that it targets
+Fields = Mapping[str, Any]  # JSON values; those of a nested object are named as `driver.phone`
 
 USER: Final = "user"
 SYSTEM: Final = "system"
 LOOK_UP: Final = "api_call"
-NO_PROFILE: Profile = MappingProxyType({})
+NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 
-def is_look_up(response: str) -> bool:
-    return response.lstrip().startswith(LOOK_UP)
+def is_look_up(text: str) -> bool:
+    return text.lstrip().startswith(LOOK_UP)
 
 
 class Span(NamedTuple):
@@ -27,17 +30,72 @@ class Span(NamedTuple):
     end: int
 
 
-class Turn(NamedTuple):
-    speaker: Speaker
+class Result(NamedTuple):
+    """What a tool or a look-up returned: items to choose from, one object's fields, or both."""
+
+    items: tuple[str | Fields, ...] = ()  # a name stands for that item of the knowledge base
+    fields: Fields = NOTHING
+    error: str = ""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(item for item in self.items if isinstance(item, str))
+
+
+class UserTurn(NamedTuple):
     text: str
     spans: tuple[Span, ...] = ()
-    acts: Acts = MappingProxyType({})  # act name, in lower case -> the slots that it targets
-    results: tuple[str, ...] = ()  # items that this turn's look-up returned
-    candidates: tuple[str, ...] = ()  # when given, this system turn is one of these
+
+    @property
+    def speaker(self) -> Speaker:
+        return USER
+
+
+class Say(NamedTuple):
+    """The system speaks. A text that starts with `api_call` is also a look-up."""
+
+    text: str
+    acts: Acts = NOTHING
+    result: Result | None = None
+    candidates: tuple[str, ...] = ()  # when given, the text is one of these
+    reply: str = ""  # the approved reply that it is, where that is known
+
+    @property
+    def speaker(self) -> Speaker:
+        return SYSTEM
 
     @property
     def is_look_up(self) -> bool:
-        return self.speaker == SYSTEM and is_look_up(self.text)
+        return is_look_up(self.text)
+
+
+class Call(NamedTuple):
+    """The system calls a tool."""
+
+    name: str
+    arguments: Fields = NOTHING
+    result: Result | None = None  # None if it hasn't run, or the log doesn't tell
+
+    @property
+    def speaker(self) -> Speaker:
+        return SYSTEM
+
+    @property
+    def text(self) -> str:
+        """For ParlAI's labels, and for models that know only strings."""
+        arguments = (
+            f"{name}={json.dumps(self.arguments[name], ensure_ascii=False)}"
+            for name in sorted(self.arguments)
+        )
+        return f"{self.name}({', '.join(arguments)})"
+
+
+SystemTurn = Say | Call
+Turn = UserTurn | Say | Call
+
+
+def candidates_of(turn: Turn) -> tuple[str, ...]:
+    return turn.candidates if isinstance(turn, Say) else ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +107,27 @@ class Dialog:
     known: tuple[str, ...] = ()  # items that were looked up before the first turn
     id: str = ""
     place: str = ""  # where it was read from, for error messages
+    now: datetime | None = None  # what "tomorrow" counts from
 
     def prefix(self, length: int) -> "Dialog":
         if length >= len(self.turns):
             return self
-        return Dialog(self.turns[:length], self.profile, self.known, self.id, self.place)
+        return Dialog(self.turns[:length], self.profile, self.known, self.id, self.place, self.now)
+
+    def with_turns(self, turns: "list[Turn] | tuple[Turn, ...]") -> "Dialog":
+        return replace(self, turns=tuple(turns))
+
+    def without_spans(self) -> "Dialog":
+        if not any(isinstance(turn, UserTurn) and turn.spans for turn in self.turns):
+            return self
+        return self.with_turns(
+            [UserTurn(t.text) if isinstance(t, UserTurn) else t for t in self.turns]
+        )
+
+    @property
+    def calls(self) -> list[Call]:
+        return [turn for turn in self.turns if isinstance(turn, Call)]
+
+    @property
+    def results(self) -> list[Result]:
+        return [t.result for t in self.turns if not isinstance(t, UserTurn) and t.result]

@@ -1,6 +1,6 @@
 """The table of items that the system can look up and talk about."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,17 +25,18 @@ class KnowledgeBase:
         return self._row_numbers.get(name_key(name))
 
     @without_collections()
-    def select(self, columns: Sequence[str]) -> "KnowledgeBase":
-        """The same items under a model's columns, all of which its scores depend on."""
+    def select(self, columns: Sequence[str], optional: Collection[str] = ()) -> "KnowledgeBase":
+        """The same items under a model's columns. An `optional` one that is missing is empty."""
         have = {name_key(column): at for at, column in enumerate(self.columns)}
-        if missing := [column for column in columns if name_key(column) not in have]:
+        if missing := [c for c in columns if name_key(c) not in have and c not in optional]:
             raise InputError(
                 f"{self.place}: the model needs the column {', '.join(map(repr, missing))}, "
                 f"but the header has only {', '.join(self.columns)}"
             )
-        order = [have[name_key(column)] for column in columns]
-        is_same = order == list(range(len(self.columns)))
-        rows = self.rows if is_same else [[row[at] for at in order] for row in self.rows]
+        order = [have.get(name_key(column)) for column in columns]
+        rows = self.rows
+        if order != list(range(len(self.columns))):
+            rows = [["" if at is None else row[at] for at in order] for row in rows]
         return KnowledgeBase(columns, rows, self.place)
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from parlai.scripts.eval_model import EvalModel
 from parlai.scripts.train_model import TrainModel
 
+from parlai_pmem.assistant.ranker import Ranker
 from parlai_pmem.devices import use_one_thread
 from parlai_pmem.model_zoo.store import card_of
-from parlai_pmem.ranking.ranker import Ranker
 
 TASK = "response_ranking:demo"
 PROFILES = (
@@ -19,6 +19,7 @@ SCRIPT = (
     "On Saturday.",
     "Anything else?",
     "Sounds good, book it.",
+    "Yes.",
     "How can I contact them?",
 )
 
@@ -41,6 +42,6 @@ def run(model_file: Path) -> int:
         for text in SCRIPT:
             print(f"  user:   {text}")
             for reply in chat.send(text):
-                print(f"  system: {reply.text}")
+                print(f"  system: {reply.label}")
     print(f"\nTalk to it yourself: parlai interactive -mf {model_file}")
     return 0

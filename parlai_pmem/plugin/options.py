@@ -6,12 +6,12 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from parlai.core.opt import Opt
 from parlai.core.params import ParlaiParser
 
-from parlai_pmem.config import TrainingConfig, flag
+from parlai_pmem.config import Schedule, TrainingConfig, flag
 from parlai_pmem.plugin.process import is_parlai_command
 
 _SHORT_FLAGS = {"learningrate": "-lr", "optimizer": "-opt", "gradient_clip": "-clip"}
@@ -21,20 +21,6 @@ _SCHEDULES = ("validation_every_n_epochs", "validation_every_n_secs", "validatio
 CHECKPOINT_SECONDS = 60
 _OUT_OF_REACH = 2.0  # of an accuracy
 _LOWER_IS_BETTER = ("loss", "rank")
-
-
-class Schedule(NamedTuple):
-    """How an agent trains when the user says nothing."""
-
-    metric: str
-    steps: int = 500  # between validations
-    patience: int = 5
-    planned_steps: int = 0  # in place of `steps`, with neither a patience nor a limit
-    batchsize: int = 64  # turns in a step
-    eval_batchsize: int = 256
-    validation_turns: int = 20_000
-    # A small validation set is soon all right. With this, its loss then decides which model stays.
-    loss_breaks_ties: bool = False
 
 
 def is_training(opt: Mapping[str, Any]) -> bool:
@@ -53,11 +39,11 @@ def wants_checkpoints(opt: Mapping[str, Any]) -> bool:
     return bool({"save_every_n_secs", "save_after_valid"} & opt.get("override", {}).keys())
 
 
-def is_solved(opt: Mapping[str, Any], report: Mapping[str, Any]) -> bool:
-    """Our default in place of ParlAI's cutoff: nearly all right, on enough turns to trust it."""
+def is_solved(opt: Mapping[str, Any], report: Mapping[str, Any], plan: Schedule) -> bool:
+    """Our default in place of ParlAI's cutoff."""
     if opt.get("validation_cutoff") != _OUT_OF_REACH or is_limited(opt):
         return False
-    return float(report["accuracy"]) >= 0.999 and float(report["exs"]) >= 5000
+    return plan.is_solved(float(report[plan.metric]), float(report["exs"]))
 
 
 def add_flag(parser: ParlaiParser, group: Any, *names: str, **settings: Any) -> None:

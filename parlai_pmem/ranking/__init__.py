@@ -1,1 +1,1 @@
-"""Personalized MemN2N: picks the next response for this user. Nothing here imports ParlAI."""
+"""Personalized MemN2N as the policy: it scores the actions that a dialog's state allows."""

@@ -33,6 +33,11 @@ class RankerConfig(TrainingConfig):
         "What users said in fewer training dialogs than this stays out of the model.",
         least=1,
     )
+    tagger_turns: int = option(
+        30_000,
+        "User turns that the tagger trains on, where the dialogs need one; 0 for none.",
+        least=0,
+    )
     column_penalty: float = option(
         0.005, "Keeps columns that don't matter from swaying the choice of an item.", least=0
     )

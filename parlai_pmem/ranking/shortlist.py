@@ -11,11 +11,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from parlai_pmem.devices import on_host, send
-from parlai_pmem.grounding.state import RETURNED
-from parlai_pmem.ranking.batch import Window
-from parlai_pmem.ranking.candidates import Candidates
-from parlai_pmem.ranking.scores import IMPOSSIBLE, Scores
-from parlai_pmem.ranking.transcript import ITEM_FIELDS, Query
+from parlai_pmem.ranking.inputs.batch import Window
+from parlai_pmem.ranking.inputs.candidates import Candidates
+from parlai_pmem.ranking.inputs.transcript import ITEM_FIELDS, Query
+from parlai_pmem.ranking.layers.scores import IMPOSSIBLE, Scores
+from parlai_pmem.tracking.state import RETURNED
 
 LEAST_GROUP = 8
 GROUPS_PER_PASS = 1024
@@ -26,8 +26,8 @@ def shortlisted(
 ) -> Window:
     """Items that the dialog has named all stay."""
     (query,), domain = window.queries, window.transcript.domain
-    size = max(domain.most_results, LEAST_GROUP)
-    is_ordinary = not domain.most_results or len(window.transcript.state.items) <= size
+    size = max(domain.searching.most_results, LEAST_GROUP)
+    is_ordinary = not domain.searching.most_results or len(window.transcript.state.items) <= size
     if is_ordinary or not len(candidates.tables.item_templates):
         return window
     items = np.frombuffer(query.items, np.intc).reshape(-1, len(ITEM_FIELDS))
@@ -42,7 +42,9 @@ def shortlisted(
         winners: list[int] = []
         for start in range(0, len(groups), GROUPS_PER_PASS):
             playing = groups[start : start + GROUPS_PER_PASS]
-            scores = score([window._replace(queries=[among(each, named) for each in playing])])
+            scores = score(
+                [window._replace(queries=[among(each, named) for each in playing])]
+            ).without_blanks()
             appeals = zip(playing, _appeal(scores, candidates), strict=True)
             winners += (group[appeal[: len(group)].argmax()] for group, appeal in appeals)
         running = np.array(winners)
@@ -52,7 +54,9 @@ def shortlisted(
 def _appeal(scores: Scores, candidates: Candidates) -> np.ndarray:
     """[N, items]: the score of the best offer of each."""
     about, domain = scores.tables.item_templates, candidates.featurizer.domain
-    is_offer = [domain.may_offer(each) for each in candidates.templates if each.item_columns]
+    is_offer = [
+        domain.may_offer(domain.number(each)) for each in candidates.templates if each.items
+    ]
     templates = scores.templates[:, about].where(send(is_offer, about.device), IMPOSSIBLE)
     totals = templates[..., None] + scores.choices[:, 1 : 1 + len(about), 1:]
     return on_host(totals.amax(1))[0]

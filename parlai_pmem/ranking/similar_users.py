@@ -18,9 +18,9 @@ import torch
 from torch import Tensor
 
 from parlai_pmem.caching import cached_on_argument
-from parlai_pmem.dialogs.events import USER, Dialog
-from parlai_pmem.ranking.scores import IMPOSSIBLE
-from parlai_pmem.ranking.vocabulary import Bags, pack, unpack
+from parlai_pmem.dialogs.events import USER, Dialog, UserTurn, candidates_of
+from parlai_pmem.ranking.inputs.vocabulary import Bags, pack, unpack
+from parlai_pmem.ranking.layers.scores import IMPOSSIBLE
 
 MIN_GROUP_SIZE = 10  # dialogs; a smaller group backs off to a wider one
 MAX_GROUPS = 256
@@ -102,7 +102,7 @@ class SimilarUsers:
 @cached_on_argument
 def _opening(dialog: Dialog) -> int:
     """A hash of what the user says before any results, which copies under other profiles share."""
-    turns = takewhile(lambda turn: not turn.results, dialog.turns)
+    turns = takewhile(lambda turn: isinstance(turn, UserTurn) or not turn.result, dialog.turns)
     return zlib.crc32(ascii([turn.text for turn in turns if turn.speaker == USER]).encode())
 
 
@@ -112,5 +112,5 @@ def _half_of(dialog: Dialog, stock_openings: Container[int]) -> int:
     """
     if (opening := _opening(dialog)) not in stock_openings:
         return opening % 2
-    identity = dialog.place, dialog.id, [(turn.text, turn.candidates) for turn in dialog.turns]
+    identity = dialog.place, dialog.id, [(turn.text, candidates_of(turn)) for turn in dialog.turns]
     return hashlib.sha256(ascii(identity).encode()).digest()[0] % 2

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Depends, FastAPI, HTTPException
 from fastapi.security import HTTPBearer
 
 from parlai_pmem.assistant.assistant import Assistant
-from parlai_pmem.dialogs.readers.jsonl import parse_profile
+from parlai_pmem.dialogs.readers.records import parse_profile
 from parlai_pmem.errors import InputError
 from parlai_pmem.serving import schemas
 from parlai_pmem.serving.conversations import Conversations
@@ -29,6 +29,7 @@ def create_app(
 ) -> FastAPI:
     """An ASGI application. It holds the conversations, so it must run as one process."""
     limits = limits or Limits()
+    assistant.backend.check()
     conversations = Conversations(assistant, limits, Journal(log) if log else None)
     app = guarded_app(
         "pmem serve", "chat.html", token, limits, lifespan=lambda _: conversations.running()
@@ -40,9 +41,12 @@ def create_app(
     @calls.post("/conversations", responses=errors(_FULL))
     async def start_conversation(body: schemas.NewConversation | None = None) -> schemas.Started:
         """Without a body or a profile, nothing is known of the user."""
+        body = body or schemas.NewConversation.model_validate({})
         try:
-            profile = parse_profile((body and body.profile) or {})
-            return schemas.Started(id=conversations.start(profile, not body or body.log))
+            profile = parse_profile(body.profile or {})
+            return schemas.Started(
+                id=conversations.start(profile, body.now, body.log, body.dry_run)
+            )
         except InputError as error:
             raise HTTPException(422, str(error)) from None
 
@@ -91,4 +95,4 @@ def _slots(assistant: Assistant) -> list[str]:
     domain = assistant.ranker.domain
     labels = assistant.tagger.vocabulary.labels if assistant.tagger else ()
     tagged = (slot for label in labels for slot in label if domain.slot_named(slot) is None)
-    return list(dict.fromkeys([*domain.values.slots, *tagged]))
+    return list(dict.fromkeys([*domain.gazetteer.slots, *tagged]))

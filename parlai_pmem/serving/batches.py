@@ -2,8 +2,8 @@
 
 import asyncio
 
-from parlai_pmem.assistant.assistant import Answer
-from parlai_pmem.ranking.choices import Steps, run_together
+from parlai_pmem.assistant.choices import Steps, run_together
+from parlai_pmem.assistant.conversation import Answer
 
 MAX_TURNS = 32  # of one batch, so that other calls get their turn
 

@@ -14,7 +14,8 @@ from typing import Any
 from fastapi import HTTPException
 from fastapi.concurrency import run_in_threadpool
 
-from parlai_pmem.assistant.assistant import Answer, Assistant, Conversation
+from parlai_pmem.assistant.assistant import Assistant
+from parlai_pmem.assistant.conversation import Answer, Conversation
 from parlai_pmem.dialogs.events import Profile
 from parlai_pmem.dialogs.readers.jsonl import to_record
 from parlai_pmem.serving import footprint
@@ -59,7 +60,7 @@ class Conversations:
 
     def __init__(self, assistant: Assistant, limits: Limits, journal: Journal | None) -> None:
         # In double precision, what a turn is batched with changes nothing that is reported.
-        self.assistant = Assistant(assistant.ranker.doubled(), assistant.tagger, assistant.look_up)
+        self.assistant = assistant.doubled()
         self.limits, self.journal = limits, journal
         self._batches = Batches()
         self._open: OrderedDict[str, _Open] = OrderedDict()  # the longest idle first
@@ -69,11 +70,17 @@ class Conversations:
     def __len__(self) -> int:
         return len(self._open)
 
-    def start(self, profile: Profile, is_logged: bool = True) -> str:
+    def start(
+        self,
+        profile: Profile,
+        now: str | None = None,
+        is_logged: bool = True,
+        dry_run: bool = False,
+    ) -> str:
         if len(self) >= (most := self.limits.max_conversations):
             raise _full(f"too many conversations are open (the limit is {most:,})")
         self._check_memory()
-        entry = _Open(new_id(), self.assistant.start(profile), is_logged)
+        entry = _Open(new_id(), self.assistant.start(profile, now, dry_run=dry_run), is_logged)
         self._open[entry.id] = entry
         self._grow(entry, footprint.at_start(self.assistant, profile))
         return entry.id
@@ -84,7 +91,7 @@ class Conversations:
             self._check_memory()
             conversation = entry.conversation
             earlier = len(conversation.dialog.turns)
-            if self.assistant.look_up:  # it may wait for a database
+            if self.assistant.backend.may_wait:
                 answer = await run_in_threadpool(conversation.send, text)
             else:
                 answer = await self._batches.run(conversation.steps(text))

@@ -7,35 +7,41 @@ Every limit at once would allow gigabytes, so the server keeps the sum of these 
 from collections.abc import Iterable
 
 from parlai_pmem.assistant.assistant import Assistant
-from parlai_pmem.dialogs.events import USER, Profile, Turn
-from parlai_pmem.grounding.state import MAX_UNASKED_RESULTS
-from parlai_pmem.tagging.tokens import tokenize
+from parlai_pmem.dialogs.events import Profile, Turn, UserTurn
+from parlai_pmem.text.tokens import tokenize
+from parlai_pmem.tracking.state import MAX_IMPLIED_RESULTS
 
 _CONVERSATION = 8000
 _TURN = 700
 _CHARACTER = 16  # as typed, as corrected, and as features
 _VALUE = 400  # a span or a profile's attribute, and the dialog's note of it
 _ITEM = 100
-# When a builder's look-up brings new items, the conversation gets tables of its own for them.
-_OWN_TABLES = 300_000
-_OWN_ITEM = 5000
+_FIELD = 500  # of a tool's result: as it came, as a cell, and as a value that can be found
 
 
 def at_start(assistant: Assistant, profile: Profile) -> int:
-    items = MAX_UNASKED_RESULTS if assistant.ranker.domain.searches_unasked else 0
+    items = MAX_IMPLIED_RESULTS if assistant.ranker.domain.searching.is_implied else 0
     values = sum(_VALUE + _CHARACTER * len(name + value) for name, value in profile.items())
     return _CONVERSATION + _ITEM * items + values
 
 
 def of_turns(assistant: Assistant, turns: Iterable[Turn]) -> int:
+    taggers = filter(None, (assistant.ranker.tagger, assistant.tagger))
+    token = sum(_token(tagger.config.hidden_size) for tagger in taggers)
     size = 0
     for turn in turns:
-        size += _TURN + _CHARACTER * len(turn.text) + _VALUE * len(turn.spans)
-        size += _ITEM * len(turn.results)
-        if assistant.look_up and turn.results:
-            size += _OWN_TABLES + _OWN_ITEM * len(turn.results)
-        if assistant.tagger and turn.speaker == USER:
-            size += len(tokenize(turn.text).texts) * _token(assistant.tagger.config.hidden_size)
+        size += _TURN + _CHARACTER * len(turn.text)
+        if isinstance(turn, UserTurn):
+            size += _VALUE * len(turn.spans) + (token and token * len(tokenize(turn.text).texts))
+        elif turn.result:
+            records = [
+                turn.result.fields,
+                *(e for e in turn.result.items if not isinstance(e, str)),
+            ]
+            size += _ITEM * len(turn.result.items)
+            size += sum(
+                _FIELD + _CHARACTER * len(str(v)) for each in records for v in each.values()
+            )
     return size
 
 

@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 from fastapi import HTTPException
 
-from parlai_pmem.assistant.assistant import Assistant, Conversation
+from parlai_pmem.assistant.assistant import Assistant
+from parlai_pmem.assistant.conversation import Conversation
 from parlai_pmem.dialogs.events import SYSTEM, USER
 from parlai_pmem.dialogs.knowledge_base import name_key
 from parlai_pmem.errors import InputError
@@ -85,7 +86,7 @@ class Panel:
     def send(self, id: str, text: str) -> list[str]:
         round = self._find(id)
         check_turn(text, sum(turn["speaker"] == USER for turn in round.turns), self.limits)
-        replies = [reply.text for reply in round.conversation.send(text).replies]
+        replies = [reply.text for reply in round.conversation.send(text).replies if not reply.call]
         round.turns.append({"speaker": USER, "text": text})
         round.turns += ({"speaker": SYSTEM, "text": reply} for reply in replies)
         return replies

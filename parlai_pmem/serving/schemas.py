@@ -18,6 +18,12 @@ class NewConversation(Body):
         None, description="One value for any of the attributes.", examples=[{"age": "young"}]
     )
     log: bool = Field(True, description="False keeps a copy of another one out of the log.")
+    now: str | None = Field(
+        None,
+        description="What “tomorrow” counts from. Default: the clock.",
+        examples=["2027-03-01"],
+    )
+    dry_run: bool = Field(False, description="True stops short of each call that commits.")
 
 
 class Started(_View):
@@ -25,9 +31,19 @@ class Started(_View):
     """Whoever has it can read and continue the conversation."""
 
 
+class Call(_View):
+    name: str
+    arguments: dict[str, Any]
+
+
 class Candidate(_View):
     text: str
+    """Empty for a call."""
     probability: float
+    call: Call | None = None
+    """A tool that the server has run, or for a runner-up, would have."""
+    name: str = ""
+    """Of the reply or the repair, as assistant.yaml has it."""
 
 
 class Reply(Candidate):
@@ -61,18 +77,21 @@ class Answer(_View):
 
 class Turn(_View):
     speaker: Speaker
-    text: str
+    text: str = ""
+    call: Call | None = None
     spans: list[Span] = []
     acts: dict[str, list[str]] = {}
     """What the system did, and to which slots."""
-    results: list[str] = []
-    """The items that a look-up returned."""
+    results: list[str | dict[str, Any]] | dict[str, Any] = []
+    """What a look-up or a call returned."""
+    error: str = ""
 
 
 class Dialog(_View):
     """One line of a training file."""
 
     id: str
+    now: str = ""
     profile: dict[str, str]
     turns: list[Turn]
 

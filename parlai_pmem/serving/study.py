@@ -6,9 +6,9 @@ from math import prod
 from pathlib import Path
 from typing import NamedTuple
 
+from parlai_pmem.assistant.ranker import Ranker
 from parlai_pmem.dialogs.readers.lines import read_lines
 from parlai_pmem.errors import InputError
-from parlai_pmem.ranking.ranker import Ranker
 
 
 class Case(NamedTuple):
@@ -35,9 +35,9 @@ def make_cases(
 def goals_from_kb(rankers: Sequence[Ranker]) -> list[str]:
     """What look-ups filter by, of each item that both models have. So each goal can be met."""
     domains = [ranker.domain for ranker in rankers]
-    guide = max(domains, key=lambda domain: len(domain.filters))
+    guide = max(domains, key=lambda domain: len(domain.searching.columns))
     goals = [
-        "\n".join(f"{guide.kb.columns[at]}: {row[at]}" for at in guide.filters if row[at])
+        "\n".join(f"{guide.kb.columns[at]}: {row[at]}" for at in guide.searching.columns if row[at])
         for row in guide.kb.rows
         if all(domain.kb.find(row[0]) is not None for domain in domains if domain.kb.rows)
     ]

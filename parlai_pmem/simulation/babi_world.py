@@ -84,7 +84,7 @@ class BabiWorld(World):
                 self._tones[sentence].add(_tone(dialog.profile))
                 self._intents.setdefault(sentence, _OTHER)
         offers = [at for at, (_, _, column) in enumerate(parts) if column == "name"]
-        first_look_up = next(at for at, turn in enumerate(turns) if turn.is_look_up)
+        first_look_up = next(at for at, turn in enumerate(turns) if is_look_up(turn.text))
         users = [at for at, turn in enumerate(turns) if turn.speaker == USER]
         self.phrases["hello"].append(turns[0].text)
         for earlier, at in pairwise(users):

@@ -2,26 +2,33 @@
 
 import random
 import re
+from datetime import datetime
 
-from parlai_pmem.dialogs import demo
+from parlai_pmem.demo import dialogs as demo
+from parlai_pmem.demo.phrases import SYSTEM_PHRASES, USER_PHRASES
 from parlai_pmem.dialogs.events import Profile
-from parlai_pmem.simulation.world import CONTACT, Item, Meaning, World
+from parlai_pmem.simulation.world import CONTACT, Goal, Item, Meaning, World
 
 _CONTACTS = ("phone", "website")
 
 
 class DemoWorld(World):
     filters = ("city", "theme")
+    now = datetime(2027, 3, 1)
 
     def __init__(self) -> None:
         kb = demo.demo_corpus().kb
         self.items = [dict(zip(kb.columns, row, strict=True)) for row in kb.rows]
-        self.choices = {"city": demo.CITIES, **demo.SLOTS}
-        self.phrases = demo.USER_PHRASES
+        self.choices = {
+            "city": demo.CITIES,
+            **demo.SLOTS,
+            "day": demo.SLOTS["day"][1:],
+        }  # not today
+        self.phrases = USER_PHRASES
         self._by_entity = {item[key]: item for item in self.items for key in ("name", *_CONTACTS)}
         self._patterns = [
             (re.compile(re.sub(r"\\{(\w+)\\}", r"(?P<\1>.+)", re.escape(pattern))), intent, tone)
-            for intent, patterns in demo.SYSTEM_PHRASES.items()
+            for intent, patterns in SYSTEM_PHRASES.items()
             for tone, pattern in enumerate(patterns)
         ]
 
@@ -44,6 +51,9 @@ class DemoWorld(World):
                 values = {slot: stated[slot] for slot in self.choices if slot in stated}
                 return Meaning(intent, item, fits, values=values)
         return Meaning()
+
+    def as_stated(self, goal: Goal) -> Goal:
+        return demo.as_stated(goal, self.now.date())
 
     def appeal(self, item: Item, profile: Profile) -> float | None:
         return demo.appeal(item, profile)

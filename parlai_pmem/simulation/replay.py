@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from parlai_pmem.assistant.assistant import Assistant
 from parlai_pmem.dialogs.events import SYSTEM, USER, Dialog, Turn
-from parlai_pmem.grounding.domain import Domain
 from parlai_pmem.simulation.typos import with_typos
+from parlai_pmem.tracking.replay import Reader
 
 _ATTEMPTS = 3  # at a turn that falls back
 
@@ -25,7 +25,9 @@ def replay(
 ) -> tuple[Replay, list[tuple[str, list[str]]]]:
     """The user can't adapt: after a reply that differs, their next turn may make no sense."""
     known = assistant.ranker.attributes
-    conversation = assistant.start({k: v for k, v in dialog.profile.items() if k.lower() in known})
+    conversation = assistant.start(
+        {k: v for k, v in dialog.profile.items() if k.lower() in known}, dialog.now
+    )
     runs = groupby(dialog.turns, lambda turn: turn.speaker)
     texts = [" ".join(turn.text for turn in run) for speaker, run in runs if speaker == USER]
     if dialog.turns and dialog.turns[0].speaker == SYSTEM:
@@ -36,14 +38,14 @@ def replay(
     for text in texts:
         for _ in range(_ATTEMPTS if typos else 1):
             answer = conversation.send(typed := with_typos(text, typos, rng))
-            exchanges.append((typed, [reply.text for reply in answer.replies]))
+            exchanges.append((typed, [reply.label for reply in answer.replies]))
             fallbacks += answer.fell_back
             if not answer.fell_back:
                 break
     recorded, live = (_responses(each.turns) for each in (dialog, conversation.dialog))
-    domain = assistant.ranker.domain
-    item = _last_item(recorded, domain)
-    is_right = _last_item(live, domain) == item if item else None
+    reader = assistant.ranker.policy.featurizer.reader
+    item = _last_item(recorded, reader)
+    is_right = _last_item(live, reader) == item if item else None
     return Replay(len(exchanges), fallbacks, recorded == live, is_right), exchanges
 
 
@@ -51,5 +53,5 @@ def _responses(turns: Iterable[Turn]) -> list[str]:
     return [turn.text for turn in turns if turn.speaker == SYSTEM]
 
 
-def _last_item(responses: list[str], domain: Domain) -> int:
-    return next(filter(None, (domain.guess(text).item for text in reversed(responses))), 0)
+def _last_item(responses: list[str], reader: Reader) -> int:
+    return next(filter(None, (reader.guess(text).item for text in reversed(responses))), 0)

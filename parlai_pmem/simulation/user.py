@@ -7,6 +7,7 @@ from parlai_pmem.assistant.assistant import Assistant
 from parlai_pmem.simulation.typos import with_typos
 from parlai_pmem.simulation.world import (
     BOOKED,
+    CONFIRM,
     CONTACT,
     NO_MORE,
     OFFER,
@@ -52,12 +53,16 @@ class User:
         self.outcome = Outcome()
 
     def talk_to(self, assistant: Assistant) -> tuple[Outcome, list[tuple[str, list[str]]]]:
-        conversation, outcome, exchanges = assistant.start(self.profile), self.outcome, []
+        conversation, outcome, exchanges = (
+            assistant.start(self.profile, self.world.now),
+            self.outcome,
+            [],
+        )
         intent = self.rng.choice(("hello", "request"))
         while intent and outcome.turns < PATIENCE:
             text = with_typos(self._phrase(intent), self.typos, self.rng)
             answer = conversation.send(text)
-            exchanges.append((text, [reply.text for reply in answer.replies]))
+            exchanges.append((text, [reply.label for reply in answer.replies]))
             outcome.turns += 1
             if answer.fell_back:
                 outcome.fallbacks += 1
@@ -78,11 +83,21 @@ class User:
             outcome.contact_fits = (said.intent, said.item, said.column) == wanted
             return ""
         if said.intent == BOOKED:
-            is_agreed = intent == "accept" and said.item in (None, self.accepted)
-            if not is_agreed or self.recorded != self.goal:
+            is_agreed = intent in ("accept", "agree") and said.item in (None, self.accepted)
+            if not is_agreed or self.recorded != self.world.as_stated(self.goal):
                 return ""
             outcome.turns_to_success = outcome.turns
             return "ask contact"
+        if said.intent == CONFIRM:
+            goal = self.world.as_stated(self.goal)
+            wrong = [slot for slot, value in said.values.items() if value != goal[slot]]
+            return (
+                f"change {wrong[0]}"
+                if wrong
+                else "agree"
+                if said.item == self.accepted
+                else "refuse"
+            )
         if said.intent == OFFER and said.item:
             return self._weigh(said.item)
         if said.intent == NO_MORE:

@@ -3,6 +3,7 @@
 import random
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 from parlai_pmem.dialogs.events import Profile
@@ -11,7 +12,8 @@ Goal = dict[str, str]
 Item = Mapping[str, str]
 
 # What a reply can mean, beside a question for the slot of that name.
-OFFER, BOOKED, CONTACT, NO_MORE, OTHER_CHANGES = "offer", "book", "contact", "none", "changes"
+OFFER, CONFIRM, BOOKED = "offer", "confirm", "book"
+CONTACT, NO_MORE, OTHER_CHANGES = "contact", "none", "changes"
 
 
 class Meaning(NamedTuple):
@@ -23,12 +25,13 @@ class Meaning(NamedTuple):
 
 
 class World(ABC):
+    now: datetime | None = None
     items: Sequence[Item]
     choices: Mapping[str, Sequence[str]]  # the values of each of a goal's slots
     filters: Sequence[str]  # the slots in which an item must match the goal
     unseen: Sequence[str] = ()  # those of them that an offer doesn't show
-    # The user's patterns for "hello", "refuse", "accept", "ask contact", "no change", and each
-    # slot's "SLOT" and "change SLOT".
+    # The user's patterns for "hello", "refuse", "accept", "agree", "ask contact", "no change",
+    # and each slot's "SLOT" and "change SLOT".
     phrases: Mapping[str, Sequence[str]]
 
     @abstractmethod
@@ -47,6 +50,10 @@ class World(ABC):
 
     @abstractmethod
     def contact_column(self, profile: Profile) -> str: ...
+
+    def as_stated(self, goal: Goal) -> Goal:
+        """In the system's words."""
+        return goal
 
     def suitable(self, goal: Goal, profile: Profile) -> list[Item]:
         return [

@@ -4,9 +4,9 @@ import random
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 
-from parlai_pmem.dialogs.events import USER, Dialog, Span, Turn
+from parlai_pmem.dialogs.events import Dialog, Say, Span, Turn, UserTurn
 from parlai_pmem.tagging.features import pair_turns
-from parlai_pmem.tagging.made_up_values import Lexicon, Slot
+from parlai_pmem.tagging.made_up_words import SlotValues, WordStock
 
 # Chances, chosen on validation dialogs with names that training never shows.
 NEW_NAME, RESPELL_VALUE = 0.25, 0.15
@@ -27,14 +27,14 @@ class Augmenter:
     """Made anew for each training, so that no model file has to hold the dialogs' values."""
 
     def __init__(self, dialogs: Iterable[Dialog]) -> None:
-        self._lexicon = Lexicon(dialogs)
+        self._stock = WordStock(dialogs)
 
     def vary(self, turns: Sequence[Turn], swap_chance: float) -> list[Turn]:
-        slots = self._lexicon.slots
+        slots = self._stock.slots
         values = {
             turn.text[span.start : span.end]: span.slot
             for turn in turns
-            if turn.speaker == USER
+            if isinstance(turn, UserTurn)
             for span in turn.spans
             if span.slot in slots
         }
@@ -50,18 +50,18 @@ class Augmenter:
                 varied.append(self._vary_user(turn, said, swaps))
         return varied
 
-    def _swap(self, value: str, slot: Slot, chance: float) -> str:
+    def _swap(self, value: str, slot: SlotValues, chance: float) -> str:
         if random.random() < chance:
             value = random.choice(slot.substitutes)
         if random.random() < NEW_NAME * slot.holds_names:
-            return self._lexicon.name_like(value, slot)
+            return self._stock.name_like(value, slot)
         if random.random() < RESPELL_VALUE * slot.openness:
             # A word that many values share ("hotel", "pm") is their form, and mostly stays.
             counts = slot.values_with
-            return self._lexicon.respell(value, lambda word: 1 / max(1, counts[word]), slot.words)
+            return self._stock.respell(value, lambda word: 1 / max(1, counts[word]), slot.words)
         return value
 
-    def _vary_user(self, turn: Turn, said: Sequence[Turn], swaps: Swaps) -> Turn:
+    def _vary_user(self, turn: UserTurn, said: Sequence[Say], swaps: Swaps) -> UserTurn:
         if _overlap(_in_order(turn)):
             return turn
         if random.random() < BARE_ANSWER:
@@ -70,7 +70,7 @@ class Augmenter:
         recase = str.lower if draw < LOWER_CASE else str.upper if draw > 1 - UPPER_CASE else str
 
         def between(start: int, end: int | None) -> str:
-            return recase(self._lexicon.respell(turn.text[start:end], self._chance_to_respell))
+            return recase(self._stock.respell(turn.text[start:end], self._chance_to_respell))
 
         text, done, moved = "", 0, []
         for span in _in_order(turn):
@@ -82,23 +82,23 @@ class Augmenter:
         text += between(done, None)
         if random.random() < ADD_EMOJI:
             text += random.choice(("", " ")) + chr(random.choice(EMOJI))
-        return Turn(USER, text, tuple(moved))
+        return UserTurn(text, tuple(moved))
 
     def _chance_to_respell(self, word: str) -> float:
-        count = self._lexicon.counts[word]
+        count = self._stock.counts[word]
         return RESPELL_ANY_WORD + RESPELL_RARE_WORD / (1 + count) if count else 0
 
 
-def _cut_to_answer(turn: Turn, said: Sequence[Turn]) -> Turn:
+def _cut_to_answer(turn: UserTurn, said: Sequence[Say]) -> UserTurn:
     """Leaves only the value that the system asked for: live users are that brief."""
     targeted = {slot for each in said for slots in each.acts.values() for slot in slots}
     for slot, start, end in turn.spans:
         if targeted == {slot}:
-            return Turn(USER, turn.text[start:end], (Span(slot, 0, end - start),))
+            return UserTurn(turn.text[start:end], (Span(slot, 0, end - start),))
     return turn
 
 
-def _vary_system(turn: Turn, swaps: Swaps) -> Turn:
+def _vary_system(turn: Say, swaps: Swaps) -> Say:
     text = "" if turn.acts and random.random() < HIDE_SYSTEM_TEXT else turn.text
     acts = {} if turn.text and random.random() < HIDE_ACTS else turn.acts
     for (_, old), new in swaps.items():
@@ -107,7 +107,7 @@ def _vary_system(turn: Turn, swaps: Swaps) -> Turn:
     return turn._replace(text=text, acts=acts)
 
 
-def _in_order(turn: Turn) -> list[Span]:
+def _in_order(turn: UserTurn) -> list[Span]:
     return sorted(turn.spans, key=lambda span: span.start)
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
-from parlai_pmem.dialogs.events import Dialog
-from parlai_pmem.tagging.tokens import words_of
+from parlai_pmem.dialogs.events import Dialog, UserTurn
+from parlai_pmem.text.tokens import words_of
 
 
 def slot_vectors(dialogs: Iterable[Dialog], size: int) -> dict[str, Tensor]:
@@ -19,6 +19,7 @@ def slot_vectors(dialogs: Iterable[Dialog], size: int) -> dict[str, Tensor]:
         (span.slot, word)
         for dialog in dialogs
         for turn in dialog.turns
+        if isinstance(turn, UserTurn)
         for span in turn.spans
         for word in words_of(turn.text[span.start : span.end])
     )

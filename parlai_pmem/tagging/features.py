@@ -8,23 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from parlai_pmem.dialogs import bio
-from parlai_pmem.dialogs.events import SYSTEM, Span, Turn
-from parlai_pmem.tagging.tokens import (
-    SPELLING_BUCKETS,
-    SPELLING_FEATURES,
-    Tokens,
-    read_token,
-    stable_hash,
-    tokenize,
-    words_of,
-)
+from parlai_pmem.dialogs.events import Say, Span, Turn, UserTurn
+from parlai_pmem.tagging.spelling_features import SPELLING_BUCKETS, SPELLING_FEATURES, read_token
 from parlai_pmem.tagging.vocabulary import UNKNOWN, Vocabulary, labels_by_extent
+from parlai_pmem.text.tokens import Tokens, stable_hash, tokenize, words_of
+from parlai_pmem.values.hints import Hints
 
 # Columns of `Exchange.ids`. The features all index one table, in this order.
 WORD, PRETRAINED_WORD, FEATURES = 0, 1, slice(2, None)
 _SPACING = SPELLING_BUCKETS  # 4 rows: whether it touches the token before, and the one after
 _ECHO = _SPACING + 4  # 3 rows: the system didn't say it, said it, or said it beside its neighbour
-_KB_VALUE = _ECHO + 3  # a row for none, then a BIO tag's for each column
+_HINT = _ECHO + 3  # a row for none, then a BIO tag's for each kind
 _COLUMNS = 2 + SPELLING_FEATURES + 3
 _ROW = struct.Struct(f"{_COLUMNS}q")  # several times as fast as numpy's reading of tuples
 
@@ -42,27 +36,29 @@ class Exchange(NamedTuple):
 
 
 def feature_count(vocabulary: Vocabulary) -> int:
-    return _KB_VALUE + bio.tag_count(len(vocabulary.columns))
+    return _HINT + bio.tag_count(vocabulary.hints)
 
 
-def pair_turns(turns: Iterable[Turn]) -> Iterator[tuple[list[Turn], Turn]]:
+def pair_turns(turns: Iterable[Turn]) -> Iterator[tuple[list[Say], UserTurn]]:
     """Each user turn, after the system turns that it answers."""
-    system_turns: list[Turn] = []
+    system_turns: list[Say] = []
     for turn in turns:
-        if turn.speaker == SYSTEM:
+        if isinstance(turn, Say):
             system_turns.append(turn)
-        else:
+        elif isinstance(turn, UserTurn):
             yield system_turns, turn
             system_turns = []
 
 
-def featurize(system_turns: Sequence[Turn], text: str, vocabulary: Vocabulary) -> Exchange:
+def featurize(
+    system_turns: Sequence[Say], text: str, vocabulary: Vocabulary, hints: Hints
+) -> Exchange:
     tokens = tokenize(text)
     words, spellings = zip(*map(read_token, tokens.texts), strict=True)
     said = [word for turn in system_turns for word in words_of(turn.text)]
     touches = [False, *map(int.__eq__, tokens.ends, tokens.starts[1:]), False]
     echoes = _echoes(words, said) if said else [0] * len(words)
-    kb_tags = bio.tags_from_chunks(vocabulary.find_values(words), len(words))
+    hinted = bio.tags_from_chunks(hints.find(text, tokens), len(words))
     word_ids, pretrained_ids = vocabulary.word_ids, vocabulary.pretrained_ids
     rows = [
         _ROW.pack(
@@ -71,7 +67,7 @@ def featurize(system_turns: Sequence[Turn], text: str, vocabulary: Vocabulary) -
             *spellings[at],
             _SPACING + 2 * touches[at] + touches[at + 1],
             _ECHO + echoes[at],
-            _KB_VALUE + kb_tags[at],
+            _HINT + hinted[at],
         )
         for at, word in enumerate(words)
     ]

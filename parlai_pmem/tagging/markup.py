@@ -7,7 +7,7 @@ for [two](people) at [7 pm](time)
 import re
 from collections.abc import Iterable
 
-from parlai_pmem.dialogs.events import SYSTEM, Span, Turn
+from parlai_pmem.dialogs.events import Say, Span
 from parlai_pmem.dialogs.readers.slot_data import group_acts
 
 SYSTEM_PREFIX = "system:"
@@ -41,12 +41,12 @@ def read_spans(marked: str, text: str) -> list[Span]:
     return spans
 
 
-def write_system_turn(turn: Turn) -> str:
+def write_system_turn(turn: Say) -> str:
     acts = [f"{act}({', '.join(slots)})" for act, slots in turn.acts.items()]
     return " ".join([SYSTEM_PREFIX, *acts, turn.text]).rstrip()
 
 
-def read_system_turn(line: str) -> Turn | None:
+def read_system_turn(line: str) -> Say | None:
     """None if the line is the user's."""
     if not line.lstrip().lower().startswith(SYSTEM_PREFIX):
         return None
@@ -54,4 +54,4 @@ def read_system_turn(line: str) -> Turn | None:
     while match := _ACT.match(rest):
         acts += [(match["act"], slot.strip()) for slot in match["slots"].split(",")]
         rest = rest[match.end() :]
-    return Turn(SYSTEM, rest.strip(), acts=group_acts(acts))
+    return Say(rest.strip(), acts=group_acts(acts))

@@ -1,5 +1,6 @@
 """The slot tagger as users call it: `Tagger.load`, `predict` and `start`."""
 
+import random
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -12,9 +13,12 @@ from parlai_pmem.bulk import without_collections
 from parlai_pmem.devices import send
 from parlai_pmem.dialogs import bio
 from parlai_pmem.dialogs.corpus import Corpus
-from parlai_pmem.dialogs.events import SYSTEM, USER, Dialog, Span, Turn
-from parlai_pmem.dialogs.readers.jsonl import parse_acts, parse_dialogs, parse_text
-from parlai_pmem.model import SMALL_WIDTH, Model
+from parlai_pmem.dialogs.events import SYSTEM, USER, Dialog, Say, Span, Turn, UserTurn
+from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
+from parlai_pmem.dialogs.readers.jsonl import parse_dialogs
+from parlai_pmem.dialogs.readers.records import parse_acts, parse_text
+from parlai_pmem.migrations import upgrades
+from parlai_pmem.model import SMALL_WIDTH, Device, Model
 from parlai_pmem.tagging import cca
 from parlai_pmem.tagging.augmentation import Augmenter
 from parlai_pmem.tagging.batch import Batch
@@ -22,8 +26,12 @@ from parlai_pmem.tagging.config import TaggerConfig
 from parlai_pmem.tagging.features import Exchange, featurize, gold_tags, pair_turns
 from parlai_pmem.tagging.layers.decoder import Decoded
 from parlai_pmem.tagging.network import SSDMN, Past
+from parlai_pmem.tagging.plan import Plan
 from parlai_pmem.tagging.vocabulary import Vocabulary, signal
 from parlai_pmem.tagging.word_vectors import read_word_vectors
+from parlai_pmem.trainer import Trainer
+from parlai_pmem.values.gazetteer import Gazetteer
+from parlai_pmem.values.hints import Hints
 
 if TYPE_CHECKING:
     from parlai_pmem.tagging.layers.transformer import Transformer
@@ -60,8 +68,8 @@ class Conversation:
         self, text: str, acts: Mapping[str, Sequence[str]] | None = None, system: str = ""
     ) -> list[TaggedSpan]:
         """The spans of the user's `text`, which answers the system's `acts` and words."""
-        said = Turn(SYSTEM, parse_text(system), acts=parse_acts(acts or {}))
-        return self.tagger.advance([self], [[said, Turn(USER, parse_text(text))]])[0][0]
+        said = Say(parse_text(system), acts=parse_acts(acts or {}))
+        return self.tagger.advance([self], [[said, UserTurn(parse_text(text))]])[0][0]
 
     def take(self, turns: Sequence[Turn]) -> Sequence[Turn]:
         """The turns to tag now. The system's last ones wait for the user's answer."""
@@ -80,10 +88,14 @@ class Tagger(Model):
     network: SSDMN
 
     def __init__(
-        self, config: TaggerConfig, vocabulary: Vocabulary, transformer: "Transformer | None" = None
+        self,
+        config: TaggerConfig,
+        vocabulary: Vocabulary,
+        hints: Hints,
+        transformer: "Transformer | None" = None,
     ) -> None:
         self.config = config
-        self.vocabulary = vocabulary
+        self.vocabulary, self.hints = vocabulary, hints
         self.network = SSDMN(config, vocabulary, transformer).eval()
         self._augmenter = Augmenter(())
 
@@ -135,31 +147,56 @@ class Tagger(Model):
         return network.decoder.loss(scores, gold, batch.tokens_by_turn) / len(batch.exchanges)
 
     @classmethod
-    def untrained(cls, corpus: Corpus, config: TaggerConfig) -> Self:
+    def untrained(
+        cls,
+        corpus: Corpus,
+        config: TaggerConfig,
+        device: Device = "cpu",
+        hints: Hints | None = None,
+    ) -> Self:
+        hints = hints or Hints(Gazetteer.of(corpus.kb if config.word_features else KnowledgeBase()))
         vectors = {}
         if config.word_vectors:
             vectors = read_word_vectors(Path(config.word_vectors), config.embedding_size)
-        vocabulary = Vocabulary.build(corpus, config, list(vectors))
-        tagger = cls(config, vocabulary, _transformer(config))
+        vocabulary = Vocabulary.build(corpus, config, hints.kinds, list(vectors))
+        tagger = cls(config, vocabulary, hints, _transformer(config))
         if vectors:
             table = torch.from_numpy(np.stack(list(vectors.values())))
             tagger.network.word_encoder.embedding.pretrained[1:] = table
         if tagger.uses_cca:
             tagger.pretrain_projection([corpus])
         tagger.prepare_to_learn(corpus)
-        return tagger
+        return tagger.to(device)
+
+    def fit(self, dialogs: Sequence[Dialog], plan: Plan) -> None:
+        """As a part of an assistant, it follows its plan to the end and is not validated."""
+        trainer, size = Trainer(self), self.config.dialogs_per_update
+        while not plan.is_done:
+            shuffled = random.sample(dialogs, len(dialogs))
+            for batch in (
+                shuffled[start : start + size] for start in range(0, len(shuffled), size)
+            ):
+                trainer.learn(batch)
+                plan.turns_done += sum(
+                    turn.speaker == USER for each in batch for turn in each.turns
+                )
+                trainer.scale_step_size(plan.step_size)
+                if plan.is_done:
+                    break
 
     def describe(self) -> dict[str, Any]:
         transformer = self.network.word_encoder.transformer
         return {
             "vocabulary": asdict(self.vocabulary),
+            "hints": self.hints.describe(),
             "transformer": transformer.describe() if transformer else None,
         }
 
     @classmethod
     def from_description(cls, description: dict[str, Any], config: TaggerConfig) -> Self:
         transformer = _transformer(config, description["transformer"])
-        return cls(config, Vocabulary(**description["vocabulary"]), transformer)
+        hints = upgrades.hints_from(description["hints"])
+        return cls(config, Vocabulary(**description["vocabulary"]), hints, transformer)
 
     def parameter_groups(self, network: SSDMN) -> list[dict[str, Any]]:
         """A pretrained encoder takes smaller steps than the rest."""
@@ -173,7 +210,6 @@ class Tagger(Model):
         ]
 
     def prepare_to_learn(self, corpus: Corpus) -> None:
-        """Gathers what training needs of its corpus, which a loaded model lacks."""
         dialogs = corpus.dialogs("train")
         if self.config.augmentation:
             self._augmenter = Augmenter(dialogs)
@@ -204,7 +240,10 @@ class Tagger(Model):
         return min(max(turns // UPDATES_PER_EPOCH, LEAST_TURNS_PER_UPDATE), MOST_TURNS_PER_UPDATE)
 
     def _featurize(self, turns: Iterable[Turn]) -> list[Exchange]:
-        return [featurize(said, turn.text, self.vocabulary) for said, turn in pair_turns(turns)]
+        return [
+            featurize(said, turn.text, self.vocabulary, self.hints)
+            for said, turn in pair_turns(turns)
+        ]
 
     def _spans(self, exchange: Exchange, decoded: Decoded) -> list[TaggedSpan]:
         spans = []

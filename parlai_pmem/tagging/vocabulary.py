@@ -1,21 +1,19 @@
-"""The words, slots, acts and knowledge-base values that a tagger knows."""
+"""The words, slots and acts that a tagger knows."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+from parlai_pmem.dialogs.copies import without_copies
 from parlai_pmem.dialogs.corpus import Corpus
-from parlai_pmem.dialogs.events import SYSTEM, USER, Acts, Span
-from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
+from parlai_pmem.dialogs.events import USER, Acts, Say, Span, UserTurn
 from parlai_pmem.errors import InputError
-from parlai_pmem.grounding.privacy import without_copies
 from parlai_pmem.tagging.config import TaggerConfig
-from parlai_pmem.tagging.tokens import stable_hash, words_of
+from parlai_pmem.text.tokens import words_of
 
 UNKNOWN = 0
-LONGEST_VALUE = 8  # in tokens, of a knowledge-base value that is looked for
 
 
 @dataclass(frozen=True)
@@ -24,14 +22,16 @@ class Vocabulary:
     labels: list[list[str]]  # the slots of one stretch of text: nearly always a single one
     signals: list[str]  # what a system turn's k-hot vector can say: see `signal`
     acts: list[str]
-    columns: list[list[int]]  # for each knowledge-base column, its values' hashes
+    hints: int  # how many kinds of them there are
     pretrained_words: list[str]  # those of --word-vectors, numbered from 1
 
     @classmethod
-    def build(cls, corpus: Corpus, config: TaggerConfig, pretrained_words: list[str]) -> Self:
+    def build(
+        cls, corpus: Corpus, config: TaggerConfig, hints: int, pretrained_words: list[str]
+    ) -> Self:
         dialogs = corpus.dialogs("train")
         turns = [turn for dialog in dialogs for turn in dialog.turns]
-        spans = [turn.spans for turn in turns if turn.speaker == USER]
+        spans = [turn.spans for turn in turns if isinstance(turn, UserTurn)]
         labels = {label for each in spans for label in labels_by_extent(each).values()}
         labels |= {(slot,) for label in labels for slot in label}
         if not labels:
@@ -46,13 +46,13 @@ class Vocabulary:
                 for word in words_of(turn.text)
             }
         )
-        acts = [turn.acts for turn in turns if turn.speaker == SYSTEM]
+        acts = [turn.acts for turn in turns if isinstance(turn, Say)]
         return cls(
             sorted(word for word, count in dialog_counts.items() if count >= config.min_dialogs),
             [list(label) for label in sorted(labels)],
             sorted({name for each in acts for name in _signals(each, config.act_types)}),
             sorted({act for each in acts for act in each}),
-            _hashed_columns(corpus.kb) if config.word_features else [],
+            hints,
             pretrained_words,
         )
 
@@ -76,28 +76,10 @@ class Vocabulary:
     def signal_ids(self) -> dict[str, int]:
         return {name: number for number, name in enumerate(self.signals)}
 
-    @cached_property
-    def _column_of_value(self) -> dict[int, int]:
-        numbered = reversed(list(enumerate(self.columns)))
-        return {value: column for column, values in numbered for value in values}
-
     def known_signals(self, acts: Acts) -> list[int]:
         """Acts and slots that training never saw are left out."""
         ids = self.signal_ids
         return [ids[name] for name in _signals(acts, act_types=True) if name in ids]
-
-    def find_values(self, words: Sequence[str]) -> Iterator[tuple[int, int, int]]:
-        """Knowledge-base values, the longest first from the left, as (column, first, after)."""
-        first = 0
-        while self.columns and first < len(words):
-            for after in range(min(first + LONGEST_VALUE, len(words)), first, -1):
-                column = self._column_of_value.get(_hash_value(words[first:after]))
-                if column is not None:
-                    yield column, first, after
-                    break
-            else:
-                after = first + 1
-            first = after
 
 
 def labels_by_extent(spans: Iterable[Span]) -> dict[tuple[int, int], tuple[str, ...]]:
@@ -118,14 +100,3 @@ def _signals(acts: Acts, act_types: bool) -> Iterator[str]:
         yield from (signal(slot=slot) for slot in slots)
         if act_types:
             yield from (signal(act, slot) for slot in ("", *slots))
-
-
-def _hashed_columns(kb: KnowledgeBase) -> list[list[int]]:
-    return [
-        sorted({_hash_value(words_of(value)) for value in set(column) if value})
-        for column in zip(*kb.rows, strict=True)
-    ]
-
-
-def _hash_value(words: Sequence[str]) -> int:
-    return stable_hash(" ".join(words))

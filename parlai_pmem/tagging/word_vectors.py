@@ -7,7 +7,7 @@ import numpy as np
 
 from parlai_pmem.dialogs.readers.lines import read_lines
 from parlai_pmem.errors import InputError
-from parlai_pmem.tagging.tokens import words_of
+from parlai_pmem.text.tokens import words_of
 
 MOST_WORDS = 100_000  # such files list the commonest words first
 _NUMBER = re.compile(r"[-+]?\.?\d")

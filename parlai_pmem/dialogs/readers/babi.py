@@ -7,7 +7,7 @@ from sys import intern
 
 from parlai_pmem.bulk import without_collections
 from parlai_pmem.caching import CACHED_TEXTS
-from parlai_pmem.dialogs.events import SYSTEM, USER, Dialog, Turn
+from parlai_pmem.dialogs.events import Dialog, Result, Say, Turn, UserTurn
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 from parlai_pmem.dialogs.readers.lines import read_lines
 from parlai_pmem.errors import InputError
@@ -16,7 +16,7 @@ SILENCE = "<SILENCE>"  # stands where the user took no turn
 PROFILE_ATTRIBUTES = ("gender", "age", "diet", "favourite")
 _COLUMN_PREFIX = "R_"
 
-_shared_turn = lru_cache(CACHED_TEXTS)(Turn)
+_user_turn, _system_turn = lru_cache(CACHED_TEXTS)(UserTurn), lru_cache(CACHED_TEXTS)(Say)
 
 
 class DialogBuilder:
@@ -45,10 +45,10 @@ class DialogBuilder:
     def add_user(self, text: str) -> None:
         self._end_results()
         if text != SILENCE:
-            self.turns.append(_shared_turn(USER, text))
+            self.turns.append(_user_turn(text))
 
     def add_system(self, text: str) -> None:
-        self.turns.append(_shared_turn(SYSTEM, text.strip()))
+        self.turns.append(_system_turn(text.strip()))
 
     def dialog(self) -> Dialog:
         self._end_results()
@@ -58,8 +58,8 @@ class DialogBuilder:
         if self._ratings:
             results = tuple(sorted(self._ratings, key=self._ratings.__getitem__, reverse=True))
             self._ratings = {}
-            if self.turns:
-                self.turns[-1] = self.turns[-1]._replace(results=results)
+            if self.turns and isinstance(last := self.turns[-1], Say):
+                self.turns[-1] = last._replace(result=Result(results))
             else:
                 self.known = results
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from parlai_pmem.bulk import without_collections
 from parlai_pmem.dialogs import bio
 from parlai_pmem.dialogs.events import Dialog, Turn
-from parlai_pmem.dialogs.readers.jsonl import parse_text
 from parlai_pmem.dialogs.readers.lines import read_lines
+from parlai_pmem.dialogs.readers.records import parse_text
 from parlai_pmem.dialogs.readers.slot_data import turn_from_tokens
 from parlai_pmem.errors import InputError, OnError, stop
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from parlai_pmem.bulk import without_collections
 from parlai_pmem.dialogs.corpus import SPLITS, Corpus, Split
-from parlai_pmem.dialogs.events import SYSTEM, Dialog
+from parlai_pmem.dialogs.events import Dialog, Say, UserTurn
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase, name_key
 from parlai_pmem.dialogs.readers.conll import read_conll
 from parlai_pmem.dialogs.readers.jsonl import read_jsonl
@@ -25,6 +25,7 @@ READERS: dict[str, Callable[[Path, OnError], list[Dialog]]] = {
     ".jsonl": read_jsonl,
     ".conll": read_conll,
 }
+ASSISTANT_FILE = "assistant.yaml"
 HELD_OUT_ONE_IN = 10
 # Comparing spellings is slow, so few short names get a suggestion, from those that sort near them.
 _SUGGESTIONS, _LONGEST_NAME, _NEIGHBOURS = 20, 100, 1000
@@ -57,7 +58,7 @@ def read_folder(folder: str | Path, on_error: OnError = stop) -> Corpus:
             splits[split] = attempt(_read_split, paths[0], on_error) or []
     dialogs = [dialog for split in splits.values() for dialog in split]
 
-    names = dict.fromkeys(name for d in dialogs for turn in d.turns for name in turn.results)
+    names = dict.fromkeys(name for d in dialogs for result in d.results for name in result.names)
     kb: KnowledgeBase | None = KnowledgeBase(rows=[[name] for name in names])
     if "kb.csv" in files and (kb := attempt(read_kb, files["kb.csv"], on_error, names=names)):
         _check_results(dialogs, kb, on_error)
@@ -67,7 +68,8 @@ def read_folder(folder: str | Path, on_error: OnError = stop) -> Corpus:
         candidates = attempt(read_candidates, files["candidates.txt"], splits["train"], on_error)
 
     _hold_out(splits, folder)
-    return Corpus(splits.__getitem__, kb, candidates or ())
+    approved = files.get(ASSISTANT_FILE) or files.get("assistant.yml")
+    return Corpus(splits.__getitem__, kb, candidates or (), approved)
 
 
 def read_candidates(
@@ -78,7 +80,7 @@ def read_candidates(
     spellings: dict[str, dict[str, None]] = {}  # a line can't show the spaces around a response
     for dialog in training:
         for number, turn in enumerate(dialog.turns, 1):
-            if turn.speaker == SYSTEM and not turn.candidates:
+            if isinstance(turn, Say) and not turn.candidates:
                 text = turn.text.strip()
                 if text and text not in listed and text not in spellings:
                     on_error(
@@ -103,7 +105,7 @@ def _check_results(dialogs: Iterable[Dialog], kb: KnowledgeBase, on_error: OnErr
     places: dict[str, str] = {}  # where each name first occurs
     for dialog in dialogs:
         for number, turn in enumerate(dialog.turns, 1):
-            for name in turn.results:
+            for name in () if isinstance(turn, UserTurn) or not turn.result else turn.result.names:
                 if name not in places:
                     places[name] = f"{dialog.place}: turn {number}"
     missing = [name for name in places if kb.find(name) is None]

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from parlai_pmem.dialogs.corpus import Corpus, Split
-from parlai_pmem.dialogs.events import SYSTEM, USER, Dialog, Span, Turn
+from parlai_pmem.dialogs.events import Dialog, Say, Span, Turn, UserTurn
 from parlai_pmem.dialogs.readers.slot_data import reading_json
 
 MOST_HALVINGS = 8
@@ -31,7 +31,7 @@ def _turns(raw: dict[str, Any]) -> tuple[Turn, ...]:
         Span(label["slot"], label["valueSpan"].get("startIndex", 0), label["valueSpan"]["endIndex"])
         for label in raw.get("labels", ())
     )
-    user = Turn(USER, raw["userInput"].get("text", ""), spans)
+    user = UserTurn(raw["userInput"].get("text", ""), spans)
     if requested := raw.get("context", {}).get("requestedSlots"):
-        return Turn(SYSTEM, "", acts={"request": tuple(requested)}), user
+        return Say("", acts={"request": tuple(requested)}), user
     return (user,)

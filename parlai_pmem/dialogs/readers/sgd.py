@@ -2,21 +2,27 @@
 
 import json
 import zlib
+from collections.abc import Iterator
 from contextlib import suppress
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from parlai_pmem.dialogs.corpus import SPLITS, Corpus, Split
-from parlai_pmem.dialogs.events import SYSTEM, USER, Dialog, Span, Turn
+from parlai_pmem.dialogs.events import Call, Dialog, Result, Say, Span, Turn, UserTurn
 from parlai_pmem.dialogs.readers.slot_data import group_acts, reading_json
 from parlai_pmem.errors import InputError
 
+NOW = datetime(2019, 3, 1)  # the day on which all of its dialogs take place
 _INDEX = "files_by_service.json"
 
 
 def read_sgd(folder: Path, service: str) -> Corpus:
-    """The dialogs that use this service alone, split by a hash of their ids."""
+    """The dialogs that use this service alone, split by a hash of their ids.
+
+    The first release has no calls. The later one has them, with their results.
+    """
     index = _files_by_service(folder)
     if service not in index:
         raise InputError(f"SGD has no service {service!r}; it has {', '.join(sorted(index))}")
@@ -28,8 +34,8 @@ def read_sgd(folder: Path, service: str) -> Corpus:
             with reading_json(path) as records:
                 for raw in records:
                     if raw["services"] == [service]:
-                        turns = tuple(map(_turn, raw["turns"]))
-                        dialog = Dialog(turns, id=raw["dialogue_id"], place=str(path))
+                        turns = tuple(turn for each in raw["turns"] for turn in _turns(each))
+                        dialog = Dialog(turns, id=raw["dialogue_id"], place=str(path), now=NOW)
                         found[_split(dialog)].append(dialog)
         return found
 
@@ -58,10 +64,22 @@ def _split(dialog: Dialog) -> Split:
     return "test" if bucket < 3 else "valid" if bucket < 6 else "train"
 
 
-def _turn(raw: dict[str, Any]) -> Turn:
+def read_transactional(folder: Path, service: str) -> frozenset[str]:
+    """The service's tools that its schema says to book or buy something."""
+    with reading_json(folder / "schema.json") as services:
+        (intents,) = (each["intents"] for each in services if each["service_name"] == service)
+        return frozenset(intent["name"] for intent in intents if intent["is_transactional"])
+
+
+def _turns(raw: dict[str, Any]) -> Iterator[Turn]:
     (frame,) = raw["frames"]
-    if raw["speaker"] == "SYSTEM":
-        acts = group_acts((action["act"], action["slot"]) for action in frame["actions"])
-        return Turn(SYSTEM, raw["utterance"], acts=acts)
-    spans = (Span(span["slot"], span["start"], span["exclusive_end"]) for span in frame["slots"])
-    return Turn(USER, raw["utterance"], tuple(spans))
+    if raw["speaker"] == "USER":
+        spans = (
+            Span(each["slot"], each["start"], each["exclusive_end"]) for each in frame["slots"]
+        )
+        yield UserTurn(raw["utterance"], tuple(spans))
+        return
+    if call := frame.get("service_call"):
+        yield Call(call["method"], call["parameters"], Result(tuple(frame["service_results"])))
+    acts = group_acts((action["act"], action["slot"]) for action in frame["actions"])
+    yield Say(raw["utterance"], acts)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from parlai_pmem.dialogs.corpus import Corpus, Split
-from parlai_pmem.dialogs.events import SYSTEM, Dialog, Turn
+from parlai_pmem.dialogs.events import Dialog, Say, Turn
 from parlai_pmem.dialogs.readers.slot_data import group_acts, reading_json, turn_from_tokens
 
 FILES: dict[Split, str] = {"train": "train.json", "valid": "dev.json", "test": "test.json"}
@@ -27,7 +27,7 @@ def _turns(raw: dict[str, Any]) -> Iterator[Turn]:
     for exchange in raw["turns"]:
         if "system_utterance" in exchange:
             acts = ((act["type"], act.get("slot")) for act in exchange.get("system_acts", ()))
-            yield Turn(SYSTEM, exchange["system_utterance"]["text"], acts=group_acts(acts))
+            yield Say(exchange["system_utterance"]["text"], acts=group_acts(acts))
         user = exchange["user_utterance"]
         chunks = ((span["slot"], span["start"], span["exclusive_end"]) for span in user["slots"])
         yield turn_from_tokens(user["tokens"], chunks)

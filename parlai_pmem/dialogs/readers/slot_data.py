@@ -7,7 +7,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from parlai_pmem.dialogs.events import USER, Acts, Span, Turn
+from parlai_pmem.dialogs.events import Acts, Span, UserTurn
 from parlai_pmem.errors import InputError
 
 
@@ -30,8 +30,8 @@ def group_acts(pairs: Iterable[tuple[str, str | None]]) -> Acts:
     return {act: tuple(dict.fromkeys(filter(None, slots))) for act, slots in acts.items()}
 
 
-def turn_from_tokens(tokens: Sequence[str], chunks: Iterable[tuple[str, int, int]]) -> Turn:
+def turn_from_tokens(tokens: Sequence[str], chunks: Iterable[tuple[str, int, int]]) -> UserTurn:
     """A user turn of the tokens joined by spaces. A chunk is (slot, first token, token after)."""
     starts = [0, *accumulate(len(token) + 1 for token in tokens)]
     spans = tuple(Span(slot, starts[first], starts[after] - 1) for slot, first, after in chunks)
-    return Turn(USER, " ".join(tokens), spans)
+    return UserTurn(" ".join(tokens), spans)

@@ -8,6 +8,7 @@ import atexit
 import gc
 from abc import abstractmethod
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import fields
 from typing import Any, ClassVar
 
@@ -25,8 +26,8 @@ from parlai.utils import logging
 from tqdm import tqdm
 
 from parlai_pmem import parallel
-from parlai_pmem.config import flag
-from parlai_pmem.devices import use_one_thread
+from parlai_pmem.config import Schedule, flag
+from parlai_pmem.devices import one_thread, use_one_thread
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.events import Dialog
 from parlai_pmem.errors import InputError
@@ -52,7 +53,7 @@ class DialogAgent(TorchAgent):
 
     opt: Opt
     model_type: ClassVar[type[Model]]
-    schedule: ClassVar[options.Schedule]
+    schedule: ClassVar[Schedule]
     # Those of the inherited flags that apply, beside the ones that the config has too.
     inherited_flags: ClassVar[set[str]] = {"gpu", "no_cuda", "interactive_mode", "init_model"}
     # Those of ours that --help shows: for a new model, and for a trained one.
@@ -114,8 +115,9 @@ class DialogAgent(TorchAgent):
         self.score: float | None = None  # of the present weights, if they have been validated
         self.best_loss = 0.0
         self.is_worse = self.is_solved = False
-        self.core = self.build_model()
-        self.core.to(f"cuda:{max(opt.get('gpu', 0), 0)}" if self.use_cuda else "cpu")
+        self.device = f"cuda:{max(opt.get('gpu', 0), 0)}" if self.use_cuda else "cpu"
+        with one_thread() if is_parlai_command() else nullcontext():
+            self.core = self.build_model().to(self.device)
         if is_parlai_command():
             gc.freeze()  # or each full collection would walk all of torch and of the corpus
             atexit.register(gc.unfreeze)  # or extension modules report leaks
@@ -147,11 +149,13 @@ class DialogAgent(TorchAgent):
             self.best_score = resuming.resume(target, path, self._training())
             # A run that validates replaces a validated model only by a better one.
             self.is_worse = self.best_score is not None and options.validates(opt)
+        if model and self.corpus:
+            model.prepare_to_learn(self.corpus)
         if model:
             return model
         config_type = self.model_type.config_type
         given = {f.name: opt[f.name] for f in fields(config_type) if f.name in opt}
-        return self.model_type.untrained(corpus, config_type(**given))
+        return self.model_type.untrained(corpus, config_type(**given), self.device)
 
     def _training(self) -> resuming.Training:
         return resuming.Training(self.fingerprint, self.opt.get("validation_metric"), self.score)
@@ -240,7 +244,7 @@ class DialogAgent(TorchAgent):
         )
         if not self.is_worse:
             self.best_score, self.best_loss = score, loss
-        self.is_solved = options.is_solved(self.opt, report)
+        self.is_solved = options.is_solved(self.opt, report, self.schedule)
         if wins_tie:  # ParlAI saves only a higher score
             self.save()
 

@@ -1,6 +1,7 @@
 """`-m pmem`: Personalized MemN2N as a ParlAI agent."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,13 @@ from parlai.core.params import ParlaiParser
 from parlai.core.torch_ranker_agent import TorchRankerAgent
 from parlai.utils import logging
 
-from parlai_pmem.assistant.assistant import Assistant, Conversation
+from parlai_pmem.assistant.assistant import Assistant
+from parlai_pmem.assistant.conversation import Conversation
+from parlai_pmem.assistant.ranker import Ranker
+from parlai_pmem.assistant.reading import Reading, read_on
+from parlai_pmem.assistant.training import SCHEDULE
 from parlai_pmem.dialogs.corpus import Corpus
-from parlai_pmem.dialogs.events import Dialog
+from parlai_pmem.dialogs.events import Say
 from parlai_pmem.dialogs.readers.folder import read_candidates
 from parlai_pmem.dialogs.readers.kb_csv import read_kb
 from parlai_pmem.errors import InputError
@@ -25,15 +30,14 @@ from parlai_pmem.plugin.exits import exit_on_bad_input
 from parlai_pmem.plugin.teachers.response_metrics import HITS, Accuracies
 from parlai_pmem.plugin.teachers.stock_teachers import StockReader, labels_of, stock_corpus
 from parlai_pmem.plugin.teachers.teacher import CorpusTeacher, folder_corpus
-from parlai_pmem.ranking.ranker import Ranker
-from parlai_pmem.ranking.replies import Ranking
-from parlai_pmem.ranking.transcript import Transcript
+from parlai_pmem.ranking.ranking import Choice, Label, Ranking, Reply, reply_from
 from parlai_pmem.tagging.tagger import Tagger
+from parlai_pmem.tools.running import load_functions
 
 
 class PmemAgent(DialogAgent, TorchRankerAgent):
     model_type = Ranker
-    schedule = options.Schedule(metric="accuracy", patience=4, loss_breaks_ties=True)
+    schedule = SCHEDULE
     inherited_flags = DialogAgent.inherited_flags | {
         "eval_candidates",
         "fixed_candidates_path",
@@ -43,9 +47,9 @@ class PmemAgent(DialogAgent, TorchRankerAgent):
         *("kb", "min_dialogs", "fallback", "no_match", "learningrate", "embedding_size"),
         *("hops", "grounding", "profile_embedding", "global_memory", "preference"),
     )
-    live_flags = ("user_profile", "tagger", "kb", "fallback", "no_match")
+    live_flags = ("user_profile", "tools", "tagger", "kb", "fallback", "no_match")
     core: Ranker
-    transcript: Transcript | None
+    reading: Reading | None
     conversation: Conversation | None
 
     @classmethod
@@ -54,6 +58,7 @@ class PmemAgent(DialogAgent, TorchRankerAgent):
         group = parser.add_argument_group("Using a trained -m pmem")
         flags = {
             "--user-profile": "Who is talking in `interactive`, as age=young,diet=veg.",
+            "--tools": "A Python file with a function for each tool, for `interactive`.",
             "--tagger": "A trained -m ssdmn, which finds values for the ranker in `interactive`.",
             "--kb": "A CSV file that takes the place of the knowledge base.",
         }
@@ -72,8 +77,6 @@ class PmemAgent(DialogAgent, TorchRankerAgent):
     def build_model(self) -> Ranker:
         ranker, opt = super().build_model(), self.opt
         assert isinstance(ranker, Ranker)
-        if self.corpus:
-            ranker.fit_batch_size(self.corpus)
         if not self.loaded_from or options.is_training(opt):
             return ranker
         if opt.get("fixed_candidates_path"):
@@ -89,10 +92,10 @@ class PmemAgent(DialogAgent, TorchRankerAgent):
     def training_corpus(self) -> Corpus:
         corpus = super().training_corpus()
         kb, listed = self.opt.get("kb"), self.opt.get("fixed_candidates_path")
-        return Corpus(
-            corpus.dialogs,
-            read_kb(Path(kb), name_column=corpus.kb.columns[0]) if kb else corpus.kb,
-            read_candidates(Path(listed), corpus.dialogs("train")) if listed else corpus.candidates,
+        lines = read_candidates(Path(listed), corpus.dialogs("train")) if listed else None
+        items = read_kb(Path(kb), name_column=corpus.kb.columns[0]) if kb else corpus.kb
+        return replace(
+            corpus, read=corpus.dialogs, items=items, candidates=lines or corpus.candidates
         )
 
     def corpus_of(self, opt: Opt) -> Corpus:
@@ -127,23 +130,23 @@ class PmemAgent(DialogAgent, TorchRankerAgent):
         return answers
 
     def score_candidates(self, batch: Sequence[Message], *_: Any, **__: Any) -> Ranking:
-        transcripts = [each["agent"].follow(each["dialog"]) for each in batch]
-        return self.core.rank(transcripts, [each["own"] for each in batch if "own" in each])
-
-    def follow(self, dialog: Dialog) -> Transcript:
-        """This clone's transcript, brought up to date."""
-        if self.transcript is None:
-            self.transcript = Transcript(self.core.featurizer, dialog.profile, dialog.known)
-        for turn in dialog.turns[self.transcript.turns :]:
-            self.transcript.add(turn)
-        return self.transcript
+        """Each clone's reading is first brought up to date."""
+        readings, new_turns = [], []
+        for each in batch:
+            clone, dialog = each["agent"], each["dialog"]
+            clone.reading = reading = clone.reading or self.core.reading(dialog)
+            readings.append(reading)
+            new_turns.append(dialog.turns[reading.transcript.turns :])
+        read_on(readings, new_turns)
+        own = [each["own"] for each in batch if "own" in each]
+        return self.core.policy.rank([each.transcript for each in readings], own)
 
     @exit_on_bad_input()
     def converse(self, text: str | None) -> str:
         if text is None:  # the end of the input
             return ""
         self.conversation = self.conversation or self.parent.assistant.start(self.parent.profile)
-        return "\n".join(reply.text for reply in self.conversation.send(text).replies)
+        return "\n".join(reply.label for reply in self.conversation.send(text).replies)
 
     def report(self) -> dict[str, Metric]:
         return {**super().report(), **self.parent.tally.report()}
@@ -159,23 +162,43 @@ class PmemAgent(DialogAgent, TorchRankerAgent):
     def _answer(self, batch: Sequence[Message]) -> list[dict[str, Any]]:
         ranking = self.score_candidates(batch)
         lists_candidates = self.opt.get("rank_candidates")
-        replies = ranking.replies(max(HITS) - 1 if lists_candidates else 0)
-        answers: list[dict[str, Any]] = [{"text": reply.text} for reply in replies]
-        for answer, reply in zip(answers, replies, strict=True) if lists_candidates else ():
-            answer["text_candidates"] = [each.text for each in (reply, *reply.alternatives)]
-        self._measure(ranking, batch, [reply.text for reply in replies])
+        choices = ranking.choices(max(HITS) if lists_candidates else 1)
+        replies = list(map(reply_from, choices, ranking.states))
+        answers: list[dict[str, Any]] = [{"text": reply.label} for reply in replies]
+        for answer, reply, own in zip(answers, replies, choices, strict=True):
+            if lists_candidates:
+                answer["text_candidates"] = [each.label for each in (reply, *reply.alternatives)]
+            if reply.call:
+                answer["call"] = {"name": reply.call.name, "arguments": reply.call.arguments}
+            elif own and self.core.domain.tools:
+                approved = self.core.domain.reply_of(
+                    self.core.domain.number(own[0].action.template)
+                )
+                answer["acts"] = sorted(approved.acts) if approved else []
+        self._measure(ranking, batch, choices, replies)
         return answers
 
-    def _measure(self, ranking: Ranking, batch: Sequence[Message], texts: Sequence[str]) -> None:
+    def _measure(
+        self,
+        ranking: Ranking,
+        batch: Sequence[Message],
+        choices: Sequence[Sequence[Choice]],
+        replies: Sequence[Reply],
+    ) -> None:
         """The labels are first looked at here, after the replies have been chosen."""
-        labels: list[str | None] = []
-        for observation, text in zip(batch, texts, strict=True):
-            given = observation.get("eval_labels") or [None]
-            labels.append(label := text if text in given else given[0])
-            if label is not None and "is_stock" in observation:  # our teachers count for themselves
+        reader = self.core.policy.featurizer.reader
+        labels: list[Label | None] = []
+        for observation, reply, state in zip(batch, replies, ranking.states, strict=True):
+            if not (given := observation.get("eval_labels")):
+                labels.append(None)
+                continue
+            text = reply.label if reply.label in given else given[0]
+            labels.append((text, reader.system_turn(observation.get("answer") or Say(text), state)))
+            if "is_stock" in observation:  # our teachers count for themselves
                 is_last = bool(observation.get("episode_done"))
-                self.tally.add_turn(id(observation["agent"]), label, label == text, is_last)
-        ranks, losses = ranking.judge(labels, texts)
+                self.tally.add_turn(id(observation["agent"]), text, text == reply.label, is_last)
+        right, ranks, losses = ranking.judge(labels, choices)
+        self.tally.add(SCHEDULE.metric, sum(right), len(right))
         self.tally.add_ranks(ranks)
         self.tally.add("loss", sum(losses), len(losses))
 
@@ -200,12 +223,15 @@ class PmemAgent(DialogAgent, TorchRankerAgent):
 
     def _end_episode(self) -> None:
         self.readers.pop(False, None)
-        self.transcript = self.conversation = None
+        self.reading = self.conversation = None
 
     @exit_on_bad_input()
     def _build_assistant(self) -> Assistant:
-        path = self.opt.get("tagger")
-        return Assistant(self.core, Tagger.load(path, device=self.core.device) if path else None)
+        path, file = self.opt.get("tagger"), self.opt.get("tools")
+        tagger = Tagger.load(path, device=self.core.device) if path else None
+        assistant = Assistant(self.core, tagger, tools=load_functions(file) if file else None)
+        assistant.backend.check()
+        return assistant
 
     @exit_on_bad_input()
     def _choose_profile(self) -> dict[str, str]:
@@ -216,7 +242,7 @@ class PmemAgent(DialogAgent, TorchRankerAgent):
         try:
             asks = given is None and at_terminal
             profile = profile_prompt.ask(known) if asks else profile_prompt.parse_flag(given or "")
-            self.core.start(profile)
+            profile = dict(self.core.opening(profile).profile)
         except InputError as error:
             raise InputError(f"--user-profile: {error}") from None
         profile_prompt.point_out_unseen(profile, known)

@@ -18,6 +18,7 @@ from parlai.utils import logging
 from parlai_pmem import files, model_file
 from parlai_pmem.config import TrainingConfig, flag
 from parlai_pmem.errors import InputError
+from parlai_pmem.migrations import headers
 from parlai_pmem.model import Model
 from parlai_pmem.model_zoo.store import refuse_to_write
 from parlai_pmem.plugin.options import is_training, wants_checkpoints
@@ -111,13 +112,8 @@ def save(model: Model, path: str, opt: Opt, training: Training, subclass: str | 
 
 
 def _training_of(path: Path, now: Training) -> Training:
-    header = model_file.read_header(path)
-    if "sha256" in header:
-        return Training(*map(header.get("training", {}).get, Training._fields))
-    # Older models have it beside them.
-    score = _read_json(Path(f"{path}.trainstats")).get("best_valid")
-    data = _read_json(Path(f"{path}.opt")).get("trained_on")
-    return Training(data, now.metric, score if isinstance(score, int | float) else None)
+    stored = headers.training_of(model_file.read_header(path), path, now.metric, _read_json)
+    return Training(*map(stored.get, Training._fields))
 
 
 def _mend_stats(path: Path, best: float | None) -> None:

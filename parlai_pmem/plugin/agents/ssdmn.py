@@ -11,40 +11,25 @@ from parlai.core.opt import Opt
 from parlai.core.params import ParlaiParser
 
 from parlai_pmem import parallel
-from parlai_pmem.config import flag
+from parlai_pmem.config import Schedule, flag
 from parlai_pmem.dialogs.corpus import Corpus
-from parlai_pmem.dialogs.events import USER, Turn
+from parlai_pmem.dialogs.events import Say, Turn, UserTurn
 from parlai_pmem.dialogs.readers.folder import read_folder
-from parlai_pmem.dialogs.readers.jsonl import parse_text
+from parlai_pmem.dialogs.readers.records import parse_text
 from parlai_pmem.errors import InputError
 from parlai_pmem.plugin import options
 from parlai_pmem.plugin.agents.agent import DialogAgent
 from parlai_pmem.plugin.exits import exit_on_bad_input
 from parlai_pmem.plugin.teachers.slot_metrics import METRICS
 from parlai_pmem.tagging.markup import SYSTEM_PREFIX, mark_up, read_system_turn
+from parlai_pmem.tagging.plan import PLANNED_EPOCHS, Plan
 from parlai_pmem.tagging.tagger import Conversation, TaggedSpan, Tagger, user_turns
 from parlai_pmem.tagging.vocabulary import signal
 
 # Few validations, far apart: a small validation set would often favour an early, weaker model.
 # Nor can it tell when to stop, so without a patience or a limit, training follows a plan.
 # Its rounds are shorter, as its step size falls.
-SCHEDULE = options.Schedule(metric="slot_f1", steps=1000, patience=0, planned_steps=700)
-PLANNED_EPOCHS = 16
-LEAST_STEP_SIZE = 0.02  # as a share of --learningrate
-
-
-class Plan:
-    """A length of training in whole rounds, over whose second half the step size falls."""
-
-    def __init__(self, corpus: Corpus, schedule: options.Schedule) -> None:
-        one_round = schedule.planned_steps * schedule.batchsize
-        self.turns = one_round * math.ceil(PLANNED_EPOCHS * user_turns(corpus) / one_round)
-        self.turns_done = 0
-        self.is_over = False  # only once its last weights have been validated
-
-    @property
-    def step_size(self) -> float:
-        return max(LEAST_STEP_SIZE, min(1, 2 * (1 - self.turns_done / self.turns)))
+SCHEDULE = Schedule(metric="slot_f1", steps=1000, patience=0, planned_steps=700)
 
 
 class SsdmnAgent(DialogAgent):
@@ -55,6 +40,7 @@ class SsdmnAgent(DialogAgent):
     conversation: Conversation
     turns_taken: int
     plan: Plan | None = None
+    is_over = False  # only once the plan's last weights have been validated
 
     @classmethod
     def add_cmdline_args(cls, parser: ParlaiParser, partial_opt: Opt | None = None) -> ParlaiParser:
@@ -80,10 +66,10 @@ class SsdmnAgent(DialogAgent):
             if not opt["validation_metric"].rpartition("/")[2].startswith(METRICS):
                 name, value = flag("validation_metric"), opt["validation_metric"]
                 raise InputError(f"{name} {value}: must be one of {', '.join(METRICS)}")
-            if self.loaded_from:
-                tagger.prepare_to_learn(self.corpus)
             if not opt["validation_patience"] and not options.is_limited(opt):
-                self.plan = Plan(self.corpus, self.schedule)
+                one_round = self.schedule.planned_steps * self.schedule.batchsize
+                rounds = math.ceil(PLANNED_EPOCHS * user_turns(self.corpus) / one_round)
+                self.plan = Plan(rounds * one_round)
         if opt.get("cca_corpora") and not self.loaded_from:
             if not tagger.uses_cca:
                 raise InputError("--cca-corpora: needs --cca true and a system memory of slots")
@@ -92,7 +78,7 @@ class SsdmnAgent(DialogAgent):
         return tagger
 
     def train_step(self, observations: Sequence[Message]) -> None:
-        if self.plan and self.plan.is_over:
+        if self.plan and self.is_over:
             raise StopTrainException(f"the planned {self.plan.turns:,} turns; -vp 3 trains longer")
         super().train_step(observations)
         if self.plan and self.trainer:
@@ -101,8 +87,7 @@ class SsdmnAgent(DialogAgent):
 
     def receive_metrics(self, report: dict[str, Any]) -> None:
         super().receive_metrics(report)
-        if self.plan:
-            self.plan.is_over = self.plan.turns_done >= self.plan.turns
+        self.is_over = bool(self.plan and self.plan.is_done)
 
     def self_observe(self, reply: Message) -> None:
         observation = self.observation
@@ -136,11 +121,12 @@ class SsdmnAgent(DialogAgent):
         while lines and (turn := read_system_turn(lines[0])):
             turns.append(turn)
             del lines[0]
-        return [*turns, Turn(USER, "\n".join(lines))] if lines else turns
+        return [*turns, UserTurn("\n".join(lines))] if lines else turns
 
     def _acknowledge(self, system_turns: Sequence[Turn]) -> str:
         known = self.core.vocabulary.signal_ids
-        targeted = [slot for turn in system_turns for slots in turn.acts.values() for slot in slots]
+        acts = (turn.acts for turn in system_turns if isinstance(turn, Say))
+        targeted = [slot for each in acts for slots in each.values() for slot in slots]
         if unseen := [slot for slot in targeted if signal(slot=slot) not in known]:
             return f"(in training, the system never targeted {', '.join(unseen)})"
         return "(now answer as the user)" if system_turns else ""

@@ -1,14 +1,16 @@
 """Scores responses by their exact strings, where ParlAI ignores case, punctuation and articles."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from functools import cache
 
+from parlai.core.message import Message
 from parlai.core.metrics import AverageMetric, Metric
 
 from parlai_pmem.caching import cached_on_argument
+from parlai_pmem.dialogs.events import Call, Dialog, UserTurn
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
-from parlai_pmem.grounding.values import Values, anchor_columns
+from parlai_pmem.values.gazetteer import Gazetteer, anchor_columns
 
 HITS = (1, 5, 10, 100)
 
@@ -54,10 +56,40 @@ class Accuracies(Averages):
             self.add(f"hits@{k}", label in best[:k])
 
 
+class ResponseTally(Accuracies):
+    """With the tools that are `committing`, it also counts moves and rash calls."""
+
+    def __init__(self, kb: KnowledgeBase, committing: Collection[str] | None = None) -> None:
+        super().__init__(kb)
+        self.committing = committing
+
+    def add_reply(self, dialog: Dialog, position: int, reply: Message, is_last: bool) -> None:
+        turn = dialog.turns[position]
+        label = turn.text
+        self.add_turn(dialog, label, reply["text"] == label, is_last)
+        if ranked := reply.get("text_candidates"):
+            self.add_hits(label, ranked)
+        if isinstance(turn, Call):
+            self.add("call_accuracy", reply["text"] == label)
+        if self.committing is not None and not isinstance(turn, UserTurn):
+            called = reply.get("call", {}).get("name", "")
+            if isinstance(turn, Call):
+                self.add("move_accuracy", called == turn.name)
+            else:
+                self.add("move_accuracy", _move(reply.get("acts", ())) == _move(turn.acts))
+            is_logged = isinstance(turn, Call) and turn.name == called
+            self.add("rash_calls", called in self.committing and not is_logged)
+
+
+def _move(acts: Iterable[str]) -> set[str]:
+    """SGD's agent tells how many results there are at random, beside its offer."""
+    return set(acts) - {"inform_count"}
+
+
 @cached_on_argument
 def _entity_test(kb: KnowledgeBase) -> Callable[[str], bool]:
     """Whether a text names an item, or has a value that is one item's own."""
-    values, anchors = Values.of(kb), anchor_columns(kb)
+    values, anchors = Gazetteer.of(kb), anchor_columns(kb)
 
     @cache
     def has_entity(text: str) -> bool:

@@ -1,18 +1,24 @@
-"""`-t response_ranking --dialogs DIR` and `-t response_ranking:demo`: each system turn is asked."""
+"""`-t response_ranking`, over a folder, the demo or SGD: each system turn is asked."""
 
 from collections import UserList
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+from functools import cache, cached_property, lru_cache
+from pathlib import Path
 from typing import Any, NoReturn
 
 from parlai.core.message import Message
 from parlai.core.opt import Opt
 
+from parlai_pmem.demo.dialogs import SIZES, demo_corpus
 from parlai_pmem.dialogs.corpus import Corpus
-from parlai_pmem.dialogs.demo import SIZES, demo_corpus
-from parlai_pmem.dialogs.events import SYSTEM, USER, Dialog
+from parlai_pmem.dialogs.events import SYSTEM, USER, Dialog, Fields, Result
 from parlai_pmem.dialogs.readers.babi import SILENCE
+from parlai_pmem.dialogs.readers.sgd import read_sgd, read_transactional
 from parlai_pmem.errors import InputError
-from parlai_pmem.plugin.teachers.response_metrics import Accuracies
+from parlai_pmem.plugin.teachers import sources
+from parlai_pmem.plugin.teachers.download import ensure
+from parlai_pmem.plugin.teachers.response_metrics import ResponseTally
 from parlai_pmem.plugin.teachers.teacher import (
     CorpusTeacher,
     FolderTeacher,
@@ -27,20 +33,12 @@ class AllCandidates(UserList[str]):
         return iter(self.data)
 
 
-class _Tally(Accuracies):
-    def add_reply(self, dialog: Dialog, position: int, reply: Message, is_last: bool) -> None:
-        label = dialog.turns[position].text
-        self.add_turn(dialog, label, reply["text"] == label, is_last)
-        if ranked := reply.get("text_candidates"):
-            self.add_hits(label, ranked)
-
-
 class ResponseTeacher(CorpusTeacher):
     asks_for = SYSTEM
     parent: "ResponseTeacher"
 
-    def new_tally(self) -> _Tally:
-        return _Tally(self.parent.data.kb)
+    def new_tally(self) -> ResponseTally:
+        return ResponseTally(self.parent.data.kb)
 
     def message(self, dialog: Dialog, position: int) -> tuple[Message, str]:
         turns = dialog.turns
@@ -49,14 +47,17 @@ class ResponseTeacher(CorpusTeacher):
             start -= 1
         # Stock agents read only the text, so it also has the profile and the looked-up facts.
         lines = [turn.text for turn in turns[start:position]] or [SILENCE]
-        if results := turns[start - 1].results if start else dialog.known:
-            lines[:0] = map(self.parent.facts.__getitem__, results)
+        result = getattr(turns[start - 1], "result", None) if start else Result(dialog.known)
+        if result:
+            lines[:0] = self.parent.facts(result)
         if not start and dialog.profile:
             lines.insert(0, " ".join(dialog.profile.values()))
         text, candidates = "\n".join(lines), self.parent.candidates
         message = Message(text=text, profile=dialog.profile, label_candidates=candidates)
         if not self.training:  # in training, `act` adds the dialog with its answer
             message.update(dialog=dialog.prefix(position))
+            if not self.opt.get("hide_labels"):
+                message.update(answer=turns[position])  # the label, with its acts or arguments
         return message, turns[position].text
 
     @cached_property
@@ -66,14 +67,17 @@ class ResponseTeacher(CorpusTeacher):
         texts = data.candidates or [*data.responses("train"), *data.responses(self.split)]
         return AllCandidates(dict.fromkeys(texts))
 
+    def facts(self, result: Result) -> Iterator[str]:
+        """A line for each item, and one for the other fields."""
+        for item in result.items:
+            yield self._rows(item) if isinstance(item, str) else _line(item)
+        if result.fields or result.error:
+            yield result.error or _line(result.fields)
+
     @cached_property
-    def facts(self) -> dict[str, str]:
-        """A line for each item that a look-up returns."""
+    def _rows(self) -> Callable[[str], str]:
         kb = self.data.kb
-        names = {name for dialog, _ in self.episodes for name in dialog.known}
-        names.update(name for d, _ in self.episodes for turn in d.turns for name in turn.results)
-        rows = {name: kb.find(name) for name in names}
-        return {name: name if at is None else " ".join(kb.rows[at]) for name, at in rows.items()}
+        return cache(lambda name: name if (at := kb.find(name)) is None else " ".join(kb.rows[at]))
 
 
 class DefaultTeacher(ResponseTeacher, FolderTeacher):
@@ -93,10 +97,40 @@ class DemoTeacher(ResponseTeacher):
                 f"-t {opt['task']}: the demo has 1 to {SIZES['train']} training dialogs"
             )
         limits = {"train": int(size)}
-        return Corpus(lambda split: whole.dialogs(split)[: limits.get(split)], whole.kb)
+        return replace(whole, read=lambda split: whole.dialogs(split)[: limits.get(split)])
+
+
+class SgdTeacher(ResponseTeacher):
+    """`response_ranking:sgd:SERVICE`, with its acts, spans and calls."""
+
+    @classmethod
+    def corpus(cls, opt: Opt) -> Corpus:
+        return _read_sgd(*_sgd_service(opt))
+
+    def new_tally(self) -> ResponseTally:
+        return ResponseTally(self.parent.data.kb, self.parent.committing)
+
+    @cached_property
+    def committing(self) -> Collection[str]:
+        return read_transactional(*_sgd_service(self.opt))
+
+
+_read_sgd = lru_cache(maxsize=32)(read_sgd)
+
+
+def _sgd_service(opt: Opt) -> tuple[Path, str]:
+    if not (service := ":".join(opt["task"].split(":")[2:])):
+        raise InputError(f"-t {opt['task']}: name a service, as in response_ranking:sgd:Buses_2")
+    return ensure(Path(opt["datapath"], "people", "sgd-calls"), sources.SGD_CALLS), service
+
+
+def _line(fields: Fields) -> str:
+    return " ".join(map(str, fields.values()))
 
 
 def __getattr__(name: str) -> NoReturn:
     raise unknown_teacher(
-        name, "response_ranking", "response_ranking:demo, or response_ranking --dialogs DIR"
+        name,
+        "response_ranking",
+        "response_ranking:demo, response_ranking:sgd:SERVICE, or response_ranking --dialogs DIR",
     )

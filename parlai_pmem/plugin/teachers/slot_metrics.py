@@ -3,7 +3,7 @@
 from parlai.core.message import Message
 from parlai.core.metrics import AverageMetric, Metric
 
-from parlai_pmem.dialogs.events import Dialog, Span
+from parlai_pmem.dialogs.events import Dialog, Span, UserTurn
 from parlai_pmem.tagging.markup import read_spans
 from parlai_pmem.tagging.scoring import SpanCounts
 
@@ -37,6 +37,7 @@ class SlotTally:
             spans = [Span(span["slot"], span["start"], span["end"]) for span in reply["spans"]]
         else:
             spans = read_spans(reply["text"], turn.text)
+        assert isinstance(turn, UserTurn)
         self.counts.add(turn.spans, spans)
         self.turns += 1
         self.right_turns += set(spans) == set(turn.spans)

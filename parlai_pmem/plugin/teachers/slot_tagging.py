@@ -9,9 +9,9 @@ from parlai.core.message import Message
 from parlai.core.opt import Opt
 
 from parlai_pmem.caching import CACHED_TEXTS
+from parlai_pmem.demo.dialogs import demo_corpus
 from parlai_pmem.dialogs.corpus import Corpus
-from parlai_pmem.dialogs.demo import demo_corpus
-from parlai_pmem.dialogs.events import SYSTEM, USER, Dialog
+from parlai_pmem.dialogs.events import SYSTEM, USER, Dialog, Say, UserTurn
 from parlai_pmem.dialogs.readers.restaurants8k import MOST_HALVINGS, read_restaurants8k
 from parlai_pmem.dialogs.readers.sgd import read_sgd
 from parlai_pmem.dialogs.readers.sim_m import read_sim_m
@@ -103,14 +103,15 @@ def _as_text(dialog: Dialog, position: int) -> tuple[str, str]:
     while start and turns[start - 1].speaker == SYSTEM:
         start -= 1
     turn = turns[position]
-    text = "\n".join([*map(write_system_turn, turns[start:position]), turn.text])
+    assert isinstance(turn, UserTurn)
+    said = (write_system_turn(each) for each in turns[start:position] if isinstance(each, Say))
+    text = "\n".join([*said, turn.text])
     return text, mark_up(turn.text, turn.spans)
 
 
 @lru_cache(maxsize=1024)  # a batch's dialogs are each asked turn by turn
 def _without_spans(dialog: Dialog) -> Dialog:
-    turns = tuple(turn._replace(spans=()) for turn in dialog.turns)
-    return Dialog(turns, id=dialog.id, place=dialog.place)
+    return dialog.without_spans()
 
 
 def __getattr__(name: str) -> NoReturn:

@@ -9,7 +9,7 @@ from parlai.core.teachers import create_task_agent_from_taskname
 from parlai.tasks.dialog_babi.build import RESOURCES
 
 from parlai_pmem.dialogs.corpus import Corpus, Split
-from parlai_pmem.dialogs.events import SYSTEM, Dialog, Turn
+from parlai_pmem.dialogs.events import Dialog, Say
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 from parlai_pmem.dialogs.readers import babi
 from parlai_pmem.plugin.teachers.download import Pinned, ensure
@@ -49,7 +49,7 @@ class StockReader:
         candidates = self.candidates
         if candidates and text not in candidates:
             candidates = (*candidates, text)
-        self.builder.turns.append(Turn(SYSTEM, text, candidates=candidates))
+        self.builder.turns.append(Say(text, candidates=candidates))
 
 
 def labels_of(message: Message) -> Sequence[str]:

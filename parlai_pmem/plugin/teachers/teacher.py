@@ -178,7 +178,8 @@ def folder_corpus(opt: Opt) -> Corpus:
         raise InputError(f"-t {opt['task']}: needs --dialogs DIR, the folder of your train.jsonl")
     folder = Path(opt["dialogs"]).expanduser()
     files = sorted(folder.iterdir()) if folder.is_dir() else []
-    inputs = (file for file in files if file.suffix.lower() in (".jsonl", ".conll", ".csv", ".txt"))
+    suffixes = (".jsonl", ".conll", ".csv", ".txt", ".yaml", ".yml")
+    inputs = (file for file in files if file.suffix.lower() in suffixes)
     return _read_folder(folder, tuple((f, f.stat().st_mtime_ns) for f in inputs if f.exists()))
 
 

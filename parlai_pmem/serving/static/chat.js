@@ -35,7 +35,9 @@ class Column {
   }
 
   async send(text) {
-    const body = { profile: this.profile, log: this === mine };
+    // Only the user's own conversation may book or buy, and only with words that they have just typed.
+    const isCopy = this !== mine || this.answered < words.length - 1;
+    const body = { profile: this.profile, log: this === mine, dry_run: isCopy };
     this.id ??= (await call("POST", "conversations", body)).id;
     return call("POST", `conversations/${this.id}/turns`, { text });
   }
@@ -99,11 +101,19 @@ function percent(probability) {
   return probability < 0.001 ? "<0.1%" : `${(100 * probability).toFixed(1)}%`;
 }
 
-function rankedReply({ text, probability, alternatives }) {
-  const reply = element("div", { className: "reply" }, systemBubble(text));
+function label({ text, call }) {
+  if (!call) return text;
+  const given = Object.entries(call.arguments).map(([name, value]) => `${name}=${JSON.stringify(value)}`);
+  return `${call.name}(${given.join(", ")})`;
+}
+
+function rankedReply(shown) {
+  const { text, call, probability, alternatives } = shown;
+  const bubble = call ? element("p", { className: "look-up", title: "A call of a tool" }, label(shown)) : systemBubble(text);
+  const reply = element("div", { className: "reply" }, bubble);
   if (probability) {
     const rows = alternatives.map((each) =>
-      element("li", {}, element("span", { dir: "auto" }, each.text), element("b", {}, percent(each.probability))),
+      element("li", {}, element("span", { dir: "auto" }, label(each)), element("b", {}, percent(each.probability))),
     );
     const summary = element("summary", { title: "Show the runners-up" }, percent(probability));
     const list = rows.length ? element("ol", { ariaLabel: "Runners-up" }, ...rows) : "No runners-up";

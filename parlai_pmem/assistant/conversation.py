@@ -1,0 +1,101 @@
+"""A live conversation: takes in the user's turn, and keeps it only if it was understood."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from parlai_pmem.assistant.backend import Backend
+from parlai_pmem.assistant.choices import Steps, run_alone
+from parlai_pmem.assistant.familiarity import familiarity
+from parlai_pmem.assistant.reading import Reading, tag
+from parlai_pmem.assistant.responding import Responder
+from parlai_pmem.dialogs.events import Dialog, UserTurn
+from parlai_pmem.dialogs.readers.records import parse_text
+from parlai_pmem.ranking.ranking import Reply
+from parlai_pmem.tagging.tagger import TaggedSpan
+from parlai_pmem.tracking.heard import Heard
+from parlai_pmem.tracking.state import DialogState
+from parlai_pmem.tracking.understanding import Tag, meet
+
+
+class Answer(NamedTuple):
+    replies: list[Reply]  # up to the user's next turn, calls included; or the fallback alone
+    spans: list[TaggedSpan]  # the values in the user's turn, as it was typed
+    slots: dict[str, str]  # the latest value of each slot, as a tool would get it
+    fell_back: bool
+
+
+class Conversation:
+    """`dialog` has the turns so far. One that fell back isn't among them."""
+
+    def __init__(
+        self, backend: Backend, reading: Reading, dialog: Dialog, *, dry_run: bool = False
+    ) -> None:
+        self.dialog = dialog
+        self._backend, self._reading, self._dry_run = backend, reading, dry_run
+        self._other_slots: dict[str, str] = {}  # those that only a builder's own tagger knows
+        reading.transcript.state.knows_all_items = not backend.may_wait
+
+    def send(self, text: str) -> Answer:
+        return run_alone(self.steps(text))
+
+    def steps(self, text: str) -> Steps[Answer]:
+        """`send`, in a form that can run beside other conversations' turns."""
+        reading, text = self._reading.fork(), parse_text(text)
+        transcript, state = reading.transcript, reading.transcript.state
+        (tags,) = tag([reading], [text])
+        heard = transcript.featurizer.reader.live_turn(text, tags, state)
+        transcript.hear(_without_contested(heard, state))
+        is_opening = not self.dialog.turns and not text.strip()
+        known = 1 if is_opening else familiarity(heard, state, transcript.featurizer.lexicon)
+
+        others = [each for each in tags if state.domain.slot_named(each.slot) is None]
+        spans = _spans(heard, others, state)
+        turn = UserTurn(text, tuple(each.span for each in spans))
+        responder = Responder(self._backend, reading, dry_run=self._dry_run)
+        is_whole = False
+        try:
+            yield from responder.respond(heard, known)
+            is_whole = bool(responder.replies)
+        finally:
+            if is_whole or responder.has_committed:  # what a tool has done can't be taken back
+                self._reading = reading
+                self.dialog = replace(
+                    self.dialog, turns=(*self.dialog.turns, turn, *responder.turns)
+                )
+                self._other_slots |= {each.slot: text[each.start : each.end] for each in others}
+        if not is_whole:
+            return Answer([Reply(self._backend.model.config.fallback, 0.0)], [], self.slots, True)
+        return Answer(responder.replies, spans, self.slots, fell_back=False)
+
+    @property
+    def slots(self) -> dict[str, str]:
+        state = self._reading.transcript.state
+        names = state.domain.gazetteer.slots
+        wished = {names[slot]: ", ".join(state.wished(slot)) for slot in state.wishes}
+        return self._other_slots | {name: value for name, value in wished.items() if value}
+
+
+def _without_contested(heard: Heard, state: DialogState) -> Heard:
+    """The rest of the turn stands while the user is asked which of two values they meant."""
+    if not heard.contested:
+        return heard
+    slot_of, contested = state.values.slot_of, heard.contested
+    return heard._replace(
+        findings=tuple(f for f in heard.findings if slot_of(f.keys[0]) not in contested),
+        wishes=tuple(each for each in heard.wishes if each.slot not in contested),
+        items=() if set(contested) & set(state.domain.anchors) else heard.items,
+    )
+
+
+def _spans(heard: Heard, others: Sequence[Tag], state: DialogState) -> list[TaggedSpan]:
+    wished = {key for wish in heard.wishes for key in wish.keys}
+    tags = list(others)
+    for each in heard.findings:
+        if not each.is_ruled_out and not any(meet(each, other) for other in others):
+            slot = state.values.slot_of(next((k for k in each.keys if k in wished), each.keys[0]))
+            tags.append(Tag(state.domain.gazetteer.slots[slot], *each[:2], each.probability))
+    return [
+        TaggedSpan(slot, start, end, heard.text[start:end], probability)
+        for slot, start, end, probability in sorted(tags, key=lambda each: each.start)
+    ]

@@ -1,0 +1,47 @@
+"""How like the training dialogs a live user's turn is."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from parlai_pmem.text.tokens import has_letters
+from parlai_pmem.tracking.heard import Finding, Heard
+from parlai_pmem.tracking.state import DialogState
+from parlai_pmem.values.lexicon import Lexicon, is_word
+
+
+def familiarity(heard: Heard, state: DialogState, lexicon: Lexicon) -> float:
+    """From 0 to 1. `state` has taken the turn in."""
+    if heard.has_stray_value:
+        return 0
+    is_plain = heard.limits or any(not wish.keys for wish in heard.wishes) or state.agreed
+    if is_plain or any(_is_telling(each, heard.text, state) for each in heard.findings):
+        return 1
+    pattern = list(heard.words)
+    for each in reversed(heard.findings):
+        pattern[each.first : each.stop] = [lexicon.placeholders[state.values.slot_of(each.keys[0])]]
+    return lexicon.familiarity(pattern) / (1 + _may_change_a_wish(pattern, state, lexicon))
+
+
+def _is_telling(finding: Finding, text: str, state: DialogState) -> bool:
+    """A worded value that we know. Gibberish may well have a rating or a size in it, as "x7s" has."""
+    start, end, values = finding.start, finding.end, state.values
+    is_known = any(
+        values.gazetteer.is_in_kb(key)
+        or (key < values.first_key and (finding.is_ruled_out or state.domain.tools))
+        or any(key in values.cells(item) for item in state.listed)
+        for key in finding.keys
+    )
+    around = text[start - 1 : start] + text[end : end + 1]
+    return is_known and has_letters(text[start:end]) and not any(map(str.isalnum, around))
+
+
+def _may_change_a_wish(pattern: Sequence[str], state: DialogState, lexicon: Lexicon) -> bool:
+    """To pass over the city in "make it Atlantis" would leave the earlier one standing."""
+    slots = (slot for slot, _, _ in state.domain.searching.filters if slot in state.wishes)
+    wishes = [lexicon.placeholders[slot] for slot in slots]
+    return any(
+        (before, wish) in lexicon.pairs
+        for before, word in pairwise(pattern)
+        if word.isalpha() and word not in lexicon and is_word(before)
+        for wish in wishes
+    )

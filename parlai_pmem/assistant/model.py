@@ -1,0 +1,227 @@
+"""All that `-m pmem` learns and stores: a domain, a tagger where it needs one, and the policy."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+from weakref import WeakKeyDictionary
+
+import torch
+
+from parlai_pmem.assistant.outside_values import ItemChecker, linked_profile
+from parlai_pmem.assistant.reading import Reading, tagged
+from parlai_pmem.assistant.thresholds import Thresholds, calibrate
+from parlai_pmem.bulk import without_collections
+from parlai_pmem.dialogs.copies import without_copies
+from parlai_pmem.dialogs.corpus import Corpus
+from parlai_pmem.dialogs.events import USER, Dialog
+from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
+from parlai_pmem.dialogs.readers.kb_csv import read_kb
+from parlai_pmem.errors import InputError
+from parlai_pmem.learning.domain import learn_domain
+from parlai_pmem.migrations import upgrades
+from parlai_pmem.model import SMALL_WIDTH, Device, Model
+from parlai_pmem.ranking.augmentation import example_dialogs, vary
+from parlai_pmem.ranking.config import RankerConfig
+from parlai_pmem.ranking.examples import Examples
+from parlai_pmem.ranking.inputs.featurizer import Featurizer
+from parlai_pmem.ranking.network import PersonalizedMemN2N
+from parlai_pmem.ranking.paper.policy import LiteralPolicy
+from parlai_pmem.ranking.policy import Policy
+from parlai_pmem.tagging.config import TaggerConfig
+from parlai_pmem.tagging.plan import Plan
+from parlai_pmem.tagging.tagger import Tagger
+from parlai_pmem.tagging.vocabulary import Vocabulary
+from parlai_pmem.tracking.domain import Domain
+from parlai_pmem.tracking.swapping import with_kb
+from parlai_pmem.values.hints import Hints
+
+TURNS_PER_UPDATE = 64  # the paper's batch
+MOST_TAGGER_EPOCHS = 40
+
+
+class AssistantModel(Model):
+    """Its `network` is the policy's. The tagger is trained first, as the policy reads its spans."""
+
+    kind = "pmem"
+    config_type = RankerConfig
+    config: RankerConfig
+    network: PersonalizedMemN2N
+    thresholds = Thresholds()
+
+    def __init__(self, config: RankerConfig, policy: Policy, tagger: Tagger | None) -> None:
+        self.config, self.tagger, self.network = config, tagger, policy.network
+        self._use(policy)
+
+    @property
+    def domain(self) -> Domain:
+        return self.policy.domain
+
+    @property
+    def is_small(self) -> bool:
+        return self.config.grounding and self.config.embedding_size <= SMALL_WIDTH
+
+    @cached_property
+    def attributes(self) -> dict[str, list[str]]:
+        """The profile attributes that the model knows, each with the values that it has seen."""
+        featurizer = self.policy.featurizer
+        features = featurizer.vocabularies.profile.ids
+        return {
+            name: sorted(f.removeprefix(f"{name}=") for f in features if f.startswith(f"{name}="))
+            for name in featurizer.attributes
+        }
+
+    @cached_property
+    def item_checker(self) -> ItemChecker:
+        return ItemChecker(self.policy)
+
+    def reading(self, dialog: Dialog, *other_taggers: Tagger) -> Reading:
+        """Of the dialog before its first turn."""
+        taggers = [*filter(None, [self.tagger]), *other_taggers]
+        profile = linked_profile(dialog.profile, self.domain, strict=False)
+        return Reading(self.policy.featurizer, taggers, profile, dialog.known, dialog.now)
+
+    def examples(self, dialogs: Sequence[Dialog]) -> list[Examples]:
+        """Each system turn of each dialog, with the state before it."""
+        featurizer = self.policy.featurizer
+        with without_collections():
+            read = tagged(dialogs, featurizer, self.tagger)
+            return [Examples.of(featurizer, each, with_states=True) for each in read]
+
+    # Other items.
+
+    def swap_kb(self, kb: KnowledgeBase | Path) -> None:
+        domain = self.domain
+        if isinstance(kb, Path):
+            kb = read_kb(kb, name_column=domain.kb.columns[0])
+        if not self.config.grounding:
+            raise InputError(f"{kb.place}: a model without grounding can't take other items")
+        kb = self.item_checker.knowledge_base(kb.select(domain.kb.columns, domain.result_columns))
+        self._use(self.policy.over(with_kb(domain, kb)))
+        if self.tagger:
+            self.tagger = copy.copy(self.tagger)
+            self.tagger.hints = _hints(self.domain)
+
+    def follow_kb(self, kb: KnowledgeBase) -> bool:
+        """Takes a folder's knowledge base if it has changed since training, and says if it had."""
+        stored, can_swap = self.domain.kb, self.config.grounding and len(kb.columns) > 1
+        optional = self.domain.result_columns
+        if differs := can_swap and kb.select(stored.columns, optional).rows != stored.rows:
+            self.swap_kb(kb)
+        return differs
+
+    # Training.
+
+    @classmethod
+    def untrained(cls, corpus: Corpus, config: RankerConfig, device: Device = "cpu") -> Self:
+        with without_collections():
+            dialogs = without_copies(corpus.dialogs("train"))
+            if not corpus.responses("train"):
+                cause = "the dialogs have no system turn to learn from"
+                raise InputError(f"{dialogs[0].place}: {cause}")
+            learnt = learn_domain(corpus, grounded=config.grounding, min_dialogs=config.min_dialogs)
+        if not (domain := learnt.domain).templates:
+            raise InputError(
+                f"{dialogs[0].place}: no response occurs in {config.min_dialogs} dialogs, so each "
+                "could be one user's own; add dialogs, or keep them all with --min-dialogs 1"
+            )
+        tagger = _trained_tagger(learnt.for_tagger, domain, config, device)
+        with without_collections():
+            read = tagged(dialogs, Featurizer.growing(config, domain), tagger)
+            written = [*example_dialogs(domain)] * config.min_dialogs  # so that their words stay
+            policy = _policy_type(config).untrained(config, domain, learnt.items, read + written)
+        model = cls(config, policy, tagger).to(device)
+        model._tagged.update((d, r) for d, r in zip(dialogs, read, strict=True) if d is not r)
+        model.prepare_to_learn(corpus)
+        return model
+
+    def prepare_to_learn(self, corpus: Corpus) -> None:
+        if not self.config.dialogs_per_update:
+            turns = len(corpus.responses("train")) / len(corpus.dialogs("train"))
+            size = max(1, round(TURNS_PER_UPDATE / turns))
+            self.config = replace(self.config, dialogs_per_update=size)
+
+    def loss(self, network: PersonalizedMemN2N, dialogs: Sequence[Dialog]) -> torch.Tensor | None:
+        new = [dialog for dialog in dialogs if dialog not in self._tagged]
+        read = zip(new, tagged(new, self.policy.featurizer, self.tagger), strict=True)
+        self._tagged.update((dialog, own) for dialog, own in read if dialog is not own)
+        return self.policy.loss(network, list(map(self._varied_examples, dialogs)), dialogs)
+
+    def calibrate(self, corpus: Corpus) -> None:
+        self.thresholds = calibrate(self.policy, self.tagger, corpus.dialogs("valid"))
+
+    def _varied_examples(self, dialog: Dialog) -> Examples:
+        featurizer, read = self.policy.featurizer, self._tagged.get(dialog, dialog)
+        varied, only_context = vary(read, featurizer.reader, self.config.variation)
+        if varied is not read:
+            return Examples.of(featurizer, varied, only_context)
+        if dialog not in self._examples:
+            self._examples[dialog] = Examples.of(featurizer, read)
+        return self._examples[dialog]
+
+    # Storage and devices.
+
+    def describe(self) -> dict[str, Any]:
+        tagger = self.tagger and {
+            "config": asdict(self.tagger.config),
+            "vocabulary": asdict(self.tagger.vocabulary),
+        }
+        return {
+            "domain": self.domain.describe(),
+            "tagger": tagger,
+            **self.policy.describe(),
+            "thresholds": self.thresholds._asdict(),
+        }
+
+    @classmethod
+    def from_description(cls, description: dict[str, Any], config: RankerConfig) -> Self:
+        domain, tagger = upgrades.domain_from(description["domain"]), description["tagger"]
+        if tagger:
+            vocabulary = Vocabulary(**tagger["vocabulary"])
+            tagger = Tagger(TaggerConfig(**tagger["config"]), vocabulary, _hints(domain))
+        policy = _policy_type(config).from_description(description, config, domain)
+        model = cls(config, policy, tagger)
+        model.thresholds = Thresholds(**description["thresholds"])
+        return model
+
+    def networks(self) -> dict[str, torch.nn.Module]:
+        return super().networks() | ({"tagger.": self.tagger.network} if self.tagger else {})
+
+    def to(self, device: Device) -> Self:
+        super().to(device)
+        self.policy.follow_network()
+        return self
+
+    def doubled(self) -> Self:
+        """A copy whose policy computes in double precision."""
+        twin = copy.copy(self)
+        twin.policy = self.policy.doubled()
+        twin.network = twin.policy.network
+        return twin
+
+    def _use(self, policy: Policy) -> None:
+        self.policy = policy
+        self._tagged: WeakKeyDictionary[Dialog, Dialog] = WeakKeyDictionary()
+        self._examples: WeakKeyDictionary[Dialog, Examples] = WeakKeyDictionary()
+
+
+def _policy_type(config: RankerConfig) -> type[Policy]:
+    return Policy if config.grounding else LiteralPolicy
+
+
+def _hints(domain: Domain) -> Hints:
+    return Hints(domain.gazetteer, quantities=True)
+
+
+def _trained_tagger(
+    labelled: Sequence[Dialog], domain: Domain, config: RankerConfig, device: Device
+) -> Tagger | None:
+    if not labelled or not config.tagger_turns:
+        return None
+    corpus, settings = Corpus(lambda _: labelled), TaggerConfig(min_dialogs=config.min_dialogs)
+    tagger = Tagger.untrained(corpus, settings, device, _hints(domain))
+    turns = sum(turn.speaker == USER for dialog in labelled for turn in dialog.turns)
+    tagger.fit(labelled, Plan(min(config.tagger_turns, MOST_TAGGER_EPOCHS * turns)))
+    return tagger

@@ -1,0 +1,250 @@
+"""The system's side of one live exchange: it speaks and calls until it yields the floor.
+
+The policy proposes. Whatever it scores, a committing call needs the user's consent, and after a
+call that didn't plainly succeed, only a reply that is meant for that outcome may be said.
+"""
+
+import logging
+from collections.abc import Sequence
+
+from parlai_pmem.assistant.backend import Backend
+from parlai_pmem.assistant.choices import Decision, Steps
+from parlai_pmem.assistant.reading import Reading
+from parlai_pmem.dialogs.events import Call, Result, Say, SystemTurn
+from parlai_pmem.ranking.ranking import Choice, Reply, reply_from
+from parlai_pmem.replies.inventory import COUNTED, OUTCOME
+from parlai_pmem.replies.templates import ITEM, RESULT, WITHHELD, Action, Template
+from parlai_pmem.text.tokens import name_words
+from parlai_pmem.tools.running import ToolError
+from parlai_pmem.tools.signatures import DIFFERS, EMPTY, SUCCEEDED, Tool
+from parlai_pmem.tracking.heard import Heard
+from parlai_pmem.tracking.rendering import as_call, settled, spoken
+from parlai_pmem.tracking.state import NAMED_BY_USER, RETURNED
+
+log = logging.getLogger(__name__)
+
+MAX_REPLIES = 8  # to one user turn
+
+
+class Responder:
+    """Each step returns whether the system keeps the floor. No `replies` means the fallback."""
+
+    def __init__(self, backend: Backend, reading: Reading, *, dry_run: bool) -> None:
+        self.backend, self.reading, self.dry_run = backend, reading, dry_run
+        self.model, self.state = backend.model, reading.transcript.state
+        self.domain = self.state.domain
+        self.replies: list[Reply] = []
+        self.turns: list[SystemTurn] = []
+        self.has_committed = False
+
+    def respond(self, heard: Heard, familiarity: float) -> Steps[None]:
+        if not familiarity or familiarity < self.model.thresholds.familiarity:
+            return
+        keeps_floor = True
+        pending, self.state.pending = self.domain.tools.get(self.state.pending), ""
+        if heard.contested:
+            keeps_floor = self._ask("one_value", self.domain.gazetteer.slots[heard.contested[0]])
+        elif pending and self._has_consent(pending):
+            call = as_call(Action(Template.of_call(pending.name)), self.state)
+            keeps_floor = self._run(pending, Reply("", 1.0, call=call))
+        while keeps_floor and len(self.replies) < MAX_REPLIES:
+            decision = yield self.model.policy, self.reading.transcript
+            keeps_floor = self._step(decision, familiarity)
+
+    def _step(self, decision: Decision, familiarity: float) -> bool:
+        state = self.state
+        if self.turns and isinstance(called := self.turns[-1], Call):
+            if (keeps_floor := self._report(self.domain.tools[called.name], decision)) is not None:
+                return keeps_floor
+        elif self._has_nothing_to_offer(decision):
+            return self._repair("no_match")
+        is_due = not self.replies or bool(state.last_call and self.replies[-1].call)
+        if decision.barred and is_due and (keeps_floor := self._make_up_for(decision)) is not None:
+            return keeps_floor
+        if not decision.choices:
+            return bool(self.replies) and is_due and self._repair("no_value")
+        if not self.replies:
+            confidence = familiarity * decision.share * self._support(decision.choices)
+            if confidence < self._least_confidence():
+                return False
+        elif decision.barred and not is_due:
+            return False  # it lacks a value for what it would say next
+        return self._act(decision.choices, decision.keeps_floor)
+
+    def _act(self, choices: Sequence[Choice], keeps_floor: bool) -> bool:
+        action, reply = choices[0].action, reply_from(choices, self.state)
+        if reply.label in (each.label for each in self.replies):
+            return False  # it has come full circle
+        if tool := self.domain.tools.get(action.template.tool):
+            if tool.commits and not self._has_consent(tool):
+                return self._confirm(tool, choices)
+            return self._run(tool, reply)
+        if action.template == WITHHELD:
+            return not (self.turns and not self.replies[-1].call) and self._repair("no_value")
+        number, searching = self.domain.number(action.template), self.domain.searching
+        approved = self.domain.reply_of(number)
+        turn = Say(reply.text, approved.acts if approved else {})
+        if looks_up := turn.is_look_up or number in searching.fetching:
+            turn = turn._replace(result=self.backend.fetch(action, self.state))
+        self.reading.add_system_turn(turn, action)
+        self.replies.append(reply)
+        self.turns.append(turn)
+        if looks_up and self._has_items and not self.state.results:
+            return searching.goes_on_after_none or self._repair("no_match")
+        return searching.goes_on_after_results if turn.is_look_up else keeps_floor
+
+    # Tools.
+
+    def _has_consent(self, tool: Tool) -> bool:
+        return self.state.has_agreed(tool) and not self.state.unshown(tool)
+
+    def _confirm(self, tool: Tool, choices: Sequence[Choice]) -> bool:
+        """In the builder's words if they show all of the arguments, or else in ours."""
+        state = self.state
+        if state.has_just_done(tool):
+            return self._repair("already_done")
+        for at, choice in enumerate(choices if tool.name not in state.agreed else ()):
+            trial = state.fork()
+            trial.say(choice.action)
+            if tool.name in trial.proposed and not trial.unshown(tool):
+                return self._act(choices[at:], keeps_floor=False)
+        shown = (
+            f"{_words(each.name)}: {spoken(each.slot, values, state)}"
+            for each in tool.parameters
+            if (values := state.argument(each))
+        )
+        arguments = ", ".join(shown)
+        name = "confirm" if arguments else "confirm_plain"
+        self._repair(name, action=_words(tool.name), arguments=arguments)
+        state.show_arguments(tool)
+        state.propose([tool.name])
+        state.pending = tool.name
+        return False
+
+    def _run(self, tool: Tool, reply: Reply) -> bool:
+        assert reply.call
+        if tool.commits and self.dry_run:
+            return self._repair("dry_run")
+        self.has_committed |= tool.commits
+        is_unusable = False
+        try:
+            result = self.backend.run(reply.call, self.state)
+        except ToolError as error:
+            log.error(f"The tool {tool.name} failed: {error}")
+            result, is_unusable = Result(error="no usable result"), True
+        self.reading.add_system_turn(call := reply.call._replace(result=result))
+        self.replies.append(reply._replace(call=call))
+        self.turns.append(call)
+        return not is_unusable or self._repair("tool_unsure" if tool.commits else "tool_failed")
+
+    def _report(self, tool: Tool, decision: Decision) -> bool | None:
+        """None where the policy may say what it likes of the call that has just returned."""
+        outcome, choices = self.state.calls[tool.name].outcome, decision.choices
+        meant = [each for each in choices if self._depends_on(each.action, tool)]
+        if outcome == SUCCEEDED and self.state.results == 0 and not tool.commits:
+            outcome = EMPTY if tool.returns_items else outcome  # the user had ruled them all out
+        if outcome == SUCCEEDED and not tool.commits:
+            return None
+        if outcome == SUCCEEDED:
+            if decision.barred:  # its status, or a field, isn't what a success has in the logs
+                return self._act(meant, False) if meant else self._repair("tool_unsure")
+            is_silent = not choices or choices[0].action.template == WITHHELD
+            return self._repair("done") if is_silent else None
+        if meant:
+            return self._act(meant, decision.keeps_floor and meant[0] is choices[0])
+        if outcome == EMPTY and not tool.commits:
+            return self._repair("no_match")
+        return self._repair("tool_unsure" if outcome == DIFFERS else "tool_failed")
+
+    def _depends_on(self, action: Action, tool: Tool) -> bool:
+        condition = self.domain.conditions.get(self.domain.number(action.template), {})
+        facts = (OUTCOME, tool.name) if tool.commits else (OUTCOME, tool.name, COUNTED)
+        is_failed = self.state.calls[tool.name].outcome != SUCCEEDED
+        # A reply that the logs use after a success too may well claim one.
+        return any(
+            name in condition and not (is_failed and SUCCEEDED in condition[name]) for name in facts
+        )
+
+    # Repairs.
+
+    def _make_up_for(self, decision: Decision) -> bool | None:
+        """Says why the policy can't do what it would, where the user can be told that."""
+        assert decision.barred
+        state, template = self.state, decision.barred.template
+        if tool := self.domain.tools.get(template.tool):
+            if missing := state.missing(tool):
+                return self._ask("ask", missing[0].slot) if missing[0].is_users else None
+            return self._confirm(tool, decision.choices) if tool.commits else None
+        if state.focus and template.items == 1 and decision.barred.item in (0, state.focus):
+            row, numbers = state.values.row(state.focus), self.domain.slot_numbers
+            if not all(row[numbers[name]] for name in template.item_columns):
+                return self._repair("no_value")
+        for each in template.placeholders:
+            is_called = each.source == RESULT and each.name.partition(".")[0] in state.calls
+            if is_called and not settled(each, state):
+                return self._repair("no_value")
+            if each.source not in (ITEM, RESULT) and each.name in self.domain.parameters:
+                if not state.slot_value(each.name) and self.domain.parameters[each.name].is_users:
+                    return self._ask("ask", each.name)
+        return None
+
+    def _ask(self, repair: str, slot: str) -> bool:
+        """The policy then reads the answer together with the turn before it."""
+        unanswered = self.reading.transcript.unanswered
+        self._repair(repair, slot=_words(slot))
+        self.reading.tell_taggers(Say("", {"request": (slot,)}))
+        self.reading.transcript.unanswered, self.state.awaited = unanswered, (slot,)
+        return False
+
+    def _repair(self, name: str, **values: str) -> bool:
+        """Words of the live loop's own. The policy learns only that the user has had a reply."""
+        is_option = name == "no_match"
+        text = (
+            self.model.config.no_match if is_option else self.domain.repairs[name].format(**values)
+        )
+        self.replies.append(Reply(text, 0.0, name=name))
+        self.turns.append(Say(text))
+        self.reading.transcript.unanswered = 0
+        return False
+
+    # Doubts.
+
+    @property
+    def _has_items(self) -> bool:
+        return bool(self.domain.kb.rows or self.backend.look_up)
+
+    def _has_nothing_to_offer(self, decision: Decision) -> bool:
+        """After an empty search, the policy may want to offer an earlier item, or any at all."""
+        state = self.state
+        if state.results != 0 or not (self._has_items or self.domain.result_columns):
+            return False
+        if not decision.choices or (decision.barred and not decision.barred.template.tool):
+            return True
+        action = decision.choices[0].action
+        item = action.item or self._literal_item(action)
+        is_new = item and not state.items.get(item, 0) & NAMED_BY_USER
+        return bool(is_new and self.domain.may_offer(self.domain.number(action.template)))
+
+    def _literal_item(self, action: Action) -> int:
+        reader = self.reading.transcript.featurizer.reader
+        return 0 if self.domain.grounded else reader.candidate(action.template.parts[0]).item
+
+    def _support(self, choices: Sequence[Choice]) -> float:
+        """Doubt about the wording, or which new item to offer, is none about what the user meant."""
+        domain, first = self.domain, choices[0].action
+
+        def gist(action: Action) -> object:
+            number = domain.number(action.template)
+            is_offer = domain.may_offer(number) and self.state.items.get(action.item) == RETURNED
+            move = domain.move_of(number) if domain.has_free_wording else action.template
+            return move, is_offer or action.items, action.keys
+
+        return sum(each.probability for each in choices if gist(each.action) == gist(first))
+
+    def _least_confidence(self) -> float:
+        thresholds, is_whole = self.model.thresholds, all(self.reading.transcript.profile)
+        return thresholds.confidence if is_whole else thresholds.confidence_without_profile
+
+
+def _words(name: str) -> str:
+    return " ".join(name_words(name))

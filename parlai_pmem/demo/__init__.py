@@ -1,0 +1,1 @@
+"""The demo domain: an assistant that books guided tours."""

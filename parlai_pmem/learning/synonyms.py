@@ -1,0 +1,154 @@
+"""Learns other words for values: "cheap" for inexpensive, "with my dog" for pets allowed."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from rapidfuzz import fuzz
+from scipy.special import bdtrc
+
+from parlai_pmem.dialogs.events import Call, Say
+from parlai_pmem.learning.alignment import Label, Labelled, Request
+from parlai_pmem.text.tokens import name_words, phrase, split_with_places
+from parlai_pmem.tools.signatures import Tool
+from parlai_pmem.values.dates import Calendar
+from parlai_pmem.values.quantities import ANY_DAY, find_quantities
+
+_LONGEST = 3  # words
+_PRECISION = 0.75  # of the times that it is said before such a call, which then has the value
+_BY_CHANCE = 0.0005  # thousands of phrases are tried, so a synonym must be less likely than this
+_BY_CHANCE_IF_ALIKE = 0.1  # where it resembles the value or the parameter's name
+
+
+def label_paraphrases(logs: Sequence[Labelled], tools: Mapping[str, Tool]) -> None:
+    """For arguments that nobody said, finds the phrases which foretell them, and labels those."""
+    cases: dict[str, list[_Case]] = defaultdict(list)
+    for log in logs:
+        for slot, case in _cases(log, tools):
+            cases[slot].append(case)
+    for slot, own in cases.items():
+        saying = Counter(gram for case in own for gram in case.grams)
+        unexplained = Counter(case.request.value for case in own if case.is_open and case.request)
+        for value in sorted(value for value, count in unexplained.items() if count > 1):
+            _cover(slot, value, own, saying)
+
+
+def synonyms_from(
+    logs: Sequence[Labelled], text_slots: Collection[str], common: Collection[str], least: int
+) -> list[tuple[str, str, str]]:
+    """(phrase, slot, value) for each label that spells its value in another way."""
+    meanings: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for log in logs:
+        for at, start, end, slot, value in dict.fromkeys(each for each in log.labels if each.value):
+            meanings[phrase(log.dialog.turns[at].text[start:end]), slot][value] += 1
+    synonyms = []
+    for (said, slot), values in sorted(meanings.items()):
+        value, count = values.most_common(1)[0]
+        is_public = all(word in common or word in phrase(value).split() for word in said.split())
+        if slot in text_slots or not _has_quantity(said):
+            if (
+                said != phrase(value)
+                and count * 2 > values.total()
+                and is_public
+                and (count >= least or slot in text_slots)
+            ):
+                synonyms.append((said, slot, value))
+    return synonyms
+
+
+def _has_quantity(said: str) -> bool:
+    return bool(find_quantities(said, ANY_DAY, Calendar())) or any(map(str.isdigit, said))
+
+
+class _Case:
+    """What the user said before one call that could have taken a slot."""
+
+    def __init__(
+        self, log: Labelled, turns: Sequence[int], request: Request | None, is_given: bool
+    ) -> None:
+        self.log, self.request = log, request
+        self.is_open = bool(
+            request and request.is_new and not is_given and not log.explains(request)
+        )
+        self.grams: dict[str, tuple[int, int, int]] = {}
+        for at in turns:
+            words, places = split_with_places(log.dialog.turns[at].text)
+            is_free = [
+                word.isalpha() and not log.has(at, *place)
+                for word, place in zip(words, places, strict=True)
+            ]
+            for first in range(len(words)):
+                for stop in range(first + 1, min(first + _LONGEST, len(words)) + 1):
+                    if all(is_free[first:stop]):
+                        self.grams.setdefault(
+                            " ".join(words[first:stop]), (at, places[first][0], places[stop - 1][1])
+                        )
+
+
+def _cases(log: Labelled, tools: Mapping[str, Tool]) -> Iterator[tuple[str, _Case]]:
+    said: list[int] = []
+    since: dict[str, int] = {}
+    told = [phrase(value) for value in log.dialog.profile.values()]
+    for at, turn in enumerate(log.dialog.turns):
+        if not isinstance(turn, Call | Say):
+            said.append(at)
+        for parameter in tools[turn.name].parameters if isinstance(turn, Call) else ():
+            turns, since[parameter.slot] = said[since.get(parameter.slot, 0) :], len(said)
+            own = (
+                r for r in log.requests if r.slot == parameter.slot and r.turns[:1] == turns[-1:]
+            )
+            request = (
+                next(own, None)
+                if isinstance(turn, Call) and parameter.name in turn.arguments
+                else None
+            )
+            if turns and (not request or request.is_new):
+                yield (
+                    parameter.slot,
+                    _Case(
+                        log, turns[::-1], request, bool(request and phrase(request.value) in told)
+                    ),
+                )
+        if isinstance(turn, Call | Say) and turn.result:  # these values need no words of the user's
+            returned = (
+                turn.result.fields,
+                *(each for each in turn.result.items if not isinstance(each, str)),
+            )
+            told += (phrase(str(v)) for each in returned for v in each.values() if len(str(v)) > 5)
+            told += map(phrase, turn.result.names)
+
+
+def _cover(slot: str, value: str, cases: Sequence[_Case], saying: Counter[str]) -> None:
+    """Greedily: the phrase that explains the most of what is left, and is no accident."""
+    having = [case for case in cases if case.request and case.request.value == value]
+    with_value = Counter(gram for case in having for gram in case.grams)
+    base_rate = len(having) / len(cases)
+    hints = [word for word in (*name_words(slot), *phrase(value).split()) if len(word) > 3]
+
+    def is_hinted(gram: str) -> bool:
+        return any(fuzz.ratio(word, hint) >= 75 for word in gram.split() for hint in hints)
+
+    left = [case for case in having if case.is_open]
+    chances = {
+        gram: float(bdtrc(with_value[gram] - 1, saying[gram], base_rate))
+        for gram in {gram for case in left for gram in case.grams}
+        if with_value[gram] >= max(2, _PRECISION * saying[gram])
+    }
+    sure = {
+        g
+        for g, chance in chances.items()
+        if chance < (_BY_CHANCE_IF_ALIKE if is_hinted(g) else _BY_CHANCE)
+    }
+    while counts := Counter(gram for case in left for gram in sure.intersection(case.grams)):
+        best = max(
+            counts,
+            key=lambda gram: (counts[gram] * with_value[gram] / saying[gram], -len(gram), gram),
+        )
+        if counts[best] < 2 and not is_hinted(best):
+            break
+        for case in (case for case in having if best in case.grams):
+            if not case.log.has(*case.grams[best]):
+                case.log.labels.append(Label(*case.grams[best], slot, value))
+        left = [case for case in left if best not in case.grams]
+        sure.remove(best)
+    for case in left if len(left) * 2 < len(having) and len(having) < len(cases) else ():
+        case.log.unsure.update(case.request.turns[:1] if case.request else ())

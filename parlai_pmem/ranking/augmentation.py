@@ -1,0 +1,167 @@
+"""Varies training dialogs in ways that live users do, and that logs often lack.
+
+The dialogs' spans are the tagger's, and move with their words.
+"""
+
+import random
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import replace
+from itertools import cycle, pairwise
+
+from parlai_pmem.dialogs.events import Call, Dialog, Result, Say, Span, Turn, UserTurn
+from parlai_pmem.replies.inventory import ApprovedReply
+from parlai_pmem.tools.search import search
+from parlai_pmem.tracking.domain import Domain
+from parlai_pmem.tracking.look_ups import look_up_arguments
+from parlai_pmem.tracking.rendering import render
+from parlai_pmem.tracking.replay import Reader
+
+Varied = tuple[Dialog, Container[int]]  # with those of its turns that are now only context
+
+_ASIDE = 0.3  # the chance that a dialog gets one of the builder's own questions
+
+
+def vary(dialog: Dialog, reader: Reader, chance: float) -> Varied:
+    domain = reader.domain
+    if domain.derived(_with_examples) and random.random() < _ASIDE:
+        return _with_aside(dialog, random.choice(domain.derived(_with_examples))), ()
+    if random.random() < chance:
+        dialog = _merge_opening(dialog)
+        if domain.grounded and random.random() < 0.5:
+            dialog = _volunteer_answers(dialog, reader)
+    if random.random() < chance / 2 and dialog.profile:
+        return _hide_part_of_profile(dialog, reader)
+    if random.random() < chance * 2 and domain.grounded:
+        return _delay_change_of_mind(dialog, reader)
+    return dialog, ()
+
+
+def example_dialogs(domain: Domain) -> Iterator[Dialog]:
+    """The builder's `asked_as`, each with its reply."""
+    for reply in domain.derived(_with_examples):
+        yield from (Dialog((UserTurn(text), Say("", reply=reply.name))) for text in reply.asked_as)
+
+
+def _with_examples(domain: Domain) -> list[ApprovedReply]:
+    return [reply for reply in domain.replies if reply.asked_as]
+
+
+def _with_aside(dialog: Dialog, reply: ApprovedReply) -> Dialog:
+    places = [at for at, turn in enumerate(dialog.turns) if isinstance(turn, UserTurn)]
+    at = random.choice([0, *places]) if places else 0
+    aside = UserTurn(random.choice(reply.asked_as)), Say("", reply=reply.name)
+    return dialog.with_turns((*dialog.turns[:at], *aside, *dialog.turns[at:]))
+
+
+def _hide_part_of_profile(dialog: Dialog, reader: Reader) -> Varied:
+    """Which new item comes next may now be anyone's guess, so that isn't learnt."""
+    kept = {name: value for name, value in dialog.profile.items() if random.random() < 0.5}
+    first_named: dict[int, int] = {}
+    for at, turn in enumerate(dialog.turns if reader.domain.grounded else ()):
+        if isinstance(turn, Say) and (item := reader.candidate(turn.text).item):
+            first_named.setdefault(item, at)
+    taken = {source for each in reader.domain.parameters.values() for source in each.sources}
+    kept |= {
+        name: value for name, value in dialog.profile.items() if f"profile.{name.lower()}" in taken
+    }
+    return replace(dialog, profile=kept), set(first_named.values())
+
+
+def _merge_opening(dialog: Dialog) -> Dialog:
+    """Drops a first reply that only bridges two user turns: people greet and ask in one go."""
+    match dialog.turns:
+        case [UserTurn() as first, Say(result=None, is_look_up=False), UserTurn() as second, *rest]:
+            return dialog.with_turns([_joined(first, second), *rest])
+    return dialog
+
+
+def _volunteer_answers(dialog: Dialog, reader: Reader) -> Dialog:
+    """Has the user state at once the values that the system had to ask for."""
+    gazetteer = reader.domain.gazetteer
+    turns: list[Turn] = []
+    stated: set[str] = set()
+    request: tuple[int, UserTurn] | None = None  # the user's last turn that stays where it was
+    for at, turn in enumerate(dialog.turns):
+        if not isinstance(turn, UserTurn):
+            if (
+                isinstance(turn, Call)
+                or turn.is_look_up
+                or turn.result
+                or reader.candidate(turn.text).template.placeholders
+            ):
+                return dialog.with_turns((*turns, *dialog.turns[at:]))
+            turns.append(turn)
+            continue
+        keys = [] if turn.spans else [mention.keys for mention in gazetteer.find(turn.text)[1]]
+        slots = {span.slot for span in turn.spans} | {
+            gazetteer.slots[gazetteer.slot_of[each[0]]] for each in keys
+        }
+        is_plain = all(len(each) == 1 and gazetteer.is_in_kb(each[0]) for each in keys)
+        if request and request[0] < len(turns) - 1 and slots and is_plain and not slots & stated:
+            turns.pop()  # the question
+            request = request[0], _joined(request[1], turn)
+            turns[request[0]] = request[1]
+        else:
+            request = len(turns), turn
+            turns.append(turn)
+        stated |= slots
+    return dialog.with_turns(turns)
+
+
+def _joined(first: UserTurn, second: UserTurn) -> UserTurn:
+    shift = len(first.text) + 1
+    moved = (Span(slot, start + shift, end + shift) for slot, start, end in second.spans)
+    return UserTurn(f"{first.text} {second.text}", (*first.spans, *moved))
+
+
+def _delay_change_of_mind(dialog: Dialog, reader: Reader) -> Varied:
+    """Lets the user hear some offers before correcting a look-up.
+
+    A log may show no results for a look-up that was corrected at once. Live, it has results, and
+    the system offers them. So replay here how a later look-up went on, with this one's items.
+    """
+    turns, blank = dialog.turns, reader.delexicalizer.blank
+    look_ups = [
+        (at, turn) for at, turn in enumerate(turns) if isinstance(turn, Say) and turn.is_look_up
+    ]
+    for (first, corrected), (second, later) in pairwise(look_ups):
+        if corrected.result or not isinstance(turns[first + 1], UserTurn) or not later.result:
+            continue
+        given = {
+            slot: (value,)
+            for slot, value in look_up_arguments(reader.candidate(corrected.text), blank)
+        }
+        items = list(search(reader.domain.gazetteer, blank.criteria(given)))
+        end = next((at for at, _ in look_ups if at > second), len(turns))
+        pauses = [at for at in range(second + 2, end) if isinstance(turns[at], UserTurn)]
+        if items and pauses:
+            result = Result(reader.domain.gazetteer.names(items))
+            stop = pauses[min(int(random.expovariate(0.5)), len(pauses) - 1)]
+            replay = _about(items, turns[second + 1 : stop], reader)
+            turns = (
+                *turns[:first],
+                corrected._replace(result=result),
+                *replay,
+                *turns[first + 1 :],
+            )
+            return dialog.with_turns(turns), range(first + 1, first + 1 + len(replay))
+    return dialog, ()
+
+
+def _about(items: Sequence[int], turns: Sequence[Turn], reader: Reader) -> list[Turn]:
+    """The same turns, with the system speaking of these items instead."""
+    supply = cycle(random.sample(items, min(len(items), len(turns))))
+    stand_ins: dict[int, int] = {}
+    retold = []
+    for turn in turns:
+        if (
+            isinstance(turn, Say)
+            and (action := reader.candidate(turn.text)).item
+            and len(action.items) == 1
+        ):
+            item = stand_ins[action.item] = stand_ins.get(action.item) or next(supply)
+            turn = turn._replace(
+                text=render(action._replace(items=(item,)), reader.delexicalizer.blank)
+            )
+        retold.append(turn)
+    return retold

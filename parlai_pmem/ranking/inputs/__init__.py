@@ -1,0 +1,1 @@
+"""What the policy's network reads: dialogs, items and candidates as tensors."""

@@ -1,0 +1,1 @@
+"""The parts that the policy's network is made of."""

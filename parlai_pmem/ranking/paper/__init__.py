@@ -1,0 +1,1 @@
+"""The paper's own systems, whose candidates are literal strings: `--grounding false`."""

@@ -1,0 +1,1 @@
+"""What an assistant may say: templates, their conditions, and assistant.yaml."""

@@ -1,0 +1,107 @@
+"""The words and values of the training dialogs, and new ones made from them."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from statistics import mean
+
+import regex
+
+from parlai_pmem.dialogs.events import Dialog, UserTurn
+from parlai_pmem.text.tokens import SPACED_LETTER
+
+OPEN_SLOT = 20  # a slot with this many values has more that training never shows
+KIN_OVERLAP = 0.2  # slots that share this much of their values (from, to) lend each other the rest
+OWN_SPELLING = 0.6  # the chance that half of a made-up word comes from its own slot's words
+SHORT_WORD = 3  # letters; a made-up word in its place is no longer, as with "NY" or "SFO"
+
+_WORD = regex.compile(rf"(?V1)(?:{SPACED_LETTER}){{2,}}|(?!{SPACED_LETTER})\p{{L}}")
+
+
+class SlotValues:
+    def __init__(self, values: Sequence[str], substitutes: Sequence[str]) -> None:
+        self.substitutes = substitutes
+        distinct = dict.fromkeys(map(str.lower, values))
+        self.parts = [part for value in distinct for part in value.split()]
+        words_by_value = [dict.fromkeys(_WORD.findall(value)) for value in distinct]
+        self.values_with = Counter(word for words in words_by_value for word in words)
+        self.words = list(self.values_with)
+        self.openness = min(1, len(values) / OPEN_SLOT) ** 2
+        # Names have words of their own. Dates and times recombine the same few.
+        names = mean(any(map(self._is_peculiar, words)) for words in words_by_value)
+        self.holds_names = self.openness * names**2
+
+    def _is_peculiar(self, word: str) -> bool:
+        return len(word) > 1 and self.values_with[word] <= 2
+
+
+class WordStock:
+    def __init__(self, dialogs: Iterable[Dialog]) -> None:
+        values: defaultdict[str, dict[str, None]] = defaultdict(dict)
+        self._running_text: list[str] = []  # the words outside spans
+        for turn in (
+            turn for dialog in dialogs for turn in dialog.turns if isinstance(turn, UserTurn)
+        ):
+            self._running_text += _WORD.findall(_outside_spans(turn).lower())
+            for slot, start, end in turn.spans:
+                values[slot][turn.text[start:end]] = None
+        self.counts = Counter(self._running_text)
+        self.slots = {
+            slot: SlotValues(list(own), _with_kin(own, values.values()))
+            for slot, own in values.items()
+        }
+        self._ordinary = list(self.counts)
+        in_values = [word for slot in self.slots.values() for word in slot.words]
+        self._all_words = self._ordinary + in_values
+
+    def respell(
+        self, text: str, chance_of: Callable[[str], float], like: Sequence[str] = ()
+    ) -> str:
+        """Replaces words by made-up ones in the same letter case."""
+
+        def replace(match: regex.Match[str]) -> str:
+            word = match[0]
+            if random.random() >= chance_of(word.lower()):
+                return word
+            new = self._make_up(like)[: len(word) if len(word) <= SHORT_WORD else None]
+            return new.upper() if word.isupper() else new.title() if word[0].isupper() else new
+
+        return _WORD.sub(replace, text)
+
+    def name_like(self, value: str, slot: SlotValues) -> str:
+        """A new name. As titles do, it mixes strange words with ordinary ones."""
+        length = len(value.split())
+        length += random.choice((0, 0, 1, 2) if length > 1 else (0, 0, 0, 1))
+        if length == 1:
+            name = self._make_up()
+        else:
+            # Running text gives "of" and "the", which a name seldom ends in.
+            inner = (slot.parts, self._ordinary, self._running_text, ())
+            last = (slot.parts, self._ordinary, self._ordinary, ())
+            pools = [*random.choices(inner, k=length - 1), random.choice(last)]
+            name = " ".join(random.choice(pool) if pool else self._make_up() for pool in pools)
+        return name if value.islower() else name.title()
+
+    def _make_up(self, like: Sequence[str] = ()) -> str:
+        """One word's start and another's end, so that its affixes are those of real words."""
+        head, tail = (
+            random.choice(like if like and random.random() < OWN_SPELLING else self._all_words)
+            for _ in range(2)
+        )
+        return head[: random.randint(1, len(head))] + tail[-random.randint(1, len(tail)) :]
+
+
+def _outside_spans(turn: UserTurn) -> str:
+    text = turn.text
+    for _, start, end in turn.spans:
+        text = text[:start] + " " * (end - start) + text[end:]
+    return text
+
+
+def _with_kin(own: dict[str, None], slots: Iterable[dict[str, None]]) -> list[str]:
+    return [
+        value
+        for values in slots
+        if len(own.keys() & values) >= KIN_OVERLAP * max(len(own), len(values))
+        for value in values
+    ]

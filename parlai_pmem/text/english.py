@@ -1,0 +1,137 @@
+"""The few words by which English rules a value out, sets a limit, picks from a list or says yes.
+
+They are the language's, not a corpus's. Logs in any language add their own as synonyms and as
+ways to say yes, and a cue that the logs contradict is switched off.
+"""
+
+import re
+from typing import Literal
+
+from parlai_pmem.text.tokens import phrase
+
+Comparison = Literal["<=", "<", ">=", ">"]
+
+CONJUNCTIONS = frozenset({",", "and", ", and", "&", "or", ", or", "nor", "/"})
+POINTING = frozenset("that this the another other which different a some any no next".split())
+TRUE = frozenset({"true", "yes", "y"})
+FALSE = frozenset({"false", "no", "n", "none"})
+BLANK = frozenset({"", "-", "\u2013", "\u2014", "?", "n / a", "na", "tbc", "tbd", "unknown"})
+# Beside one of these, a known value is no longer itself.
+QUALIFIERS = frozenset("no non not t never without free ex former formerly anti less un".split())
+CURRENCIES = frozenset(
+    "$ £ € ¥ dollar dollars bucks pound pounds quid euro euros yen usd gbp eur".split()
+)
+COUNTS = {"just me": 1, "only me": 1, "myself": 1, "on my own": 1, "alone": 1, "a dozen": 12}
+
+# Verbs and nouns in a tool's name that tell whether it only reads.
+READING = frozenset(
+    "availability available balance browse calculate check compute count describe details estimate "
+    "fetch find forecast get hours info list look lookup price query quote read recommend retrieve "
+    "search show status suggest track view weather".split()
+)
+CHANGING = frozenset(
+    "add buy cancel change create delete pay place purchase remove reserve send set submit "
+    "transfer update".split()
+)
+
+# These patterns read `phrase(text)`: words in lower case, with a space between each two.
+_FILLERS = r"(?: (?:a|an|the|any|on|in|at|for|about|to|from|with|this|be|go|do|want|like|into))*"
+_NEGATION = re.compile(
+    r"(?<!\w)(not|' t(?= want| like| do)|dont|no(?= $)|never|except|excluding|without|avoid|besides"
+    r"|(?:anything|anywhere|anyone|any \w+|all|everything|whatever) but"
+    rf"|other than|apart from|instead of|rather than){_FILLERS} $"
+)
+_ANY = re.compile(
+    r"\b(?:any (?P<what>\w+)|any(?:thing|where|time|one)?|whatever|whichever|wherever|whenever"
+    r"|no preference|do(?:n ' t|nt| not) (?:care|mind)|does(?:n ' t|nt| not) matter)\b"
+)
+_LIMITS_BEFORE: dict[Comparison, str] = {
+    "<=": r"at most|up to|no more than|not more than|not over|max|maximum|within|budget (?:is|of)",
+    ">=": r"at least|no less than|not less than|minimum|min",
+    "<": r"under|below|less than|cheaper than|shorter than|fewer than",
+    ">": r"over|above|more than|longer than|better than",
+}
+_LIMITS_AFTER: dict[Comparison, str] = {
+    "<=": r"or (?:less|under|fewer|below|cheaper)|at most|max|tops",
+    ">=": r"or (?:more|over|above|better|higher)|at least|\+",
+}
+_ORDINAL = re.compile(
+    r"\b(?:(?:the )?(?P<place>first|second|third|fourth|fifth|last|1st|2nd|3rd|4th|5th)"
+    r"(?: one| option| choice)|the (?P<bare>first|second|third|fourth|fifth|last|former|latter)"
+    r"|(?:number|option) (?P<digit>[1-5]|one|two|three|four|five))\b|^(?P<alone>first|second|third)\b(?=\W*$)",
+    re.IGNORECASE,
+)
+_PLACES = (
+    ("first", "1st", "1", "one", "former"),
+    ("second", "2nd", "2", "two"),
+    ("third", "3rd", "3", "three"),
+    ("fourth", "4th", "4", "four"),
+    ("fifth", "5th", "5", "five"),
+)
+_YES = re.compile(
+    r"\b(?:y|yes|yeah?|yep|yup|aye|sure|ok|okay|alright|correct|right|exactly|absolutely|certainly"
+    r"|definitely|indeed|perfect(?:ly)?|great|good|fine|excellent|wonderful|fantastic|lovely|ideal"
+    r"|awesome|amazing|cool|nice|accurate|deal|agreed?|confirm(?:ed)?|approved?|works?|suits|proceed|go ahead|go for it"
+    r"|do it|do that|please do|will do|book (?:it|that)|take (?:it|that)|got it|(?:that|this) (?:' s|is) it"
+    r"|what i (?:want|need))\b"
+)
+_HARMLESS = re.compile(r"\b(?:no (?:problem|worries|changes)|why not|not bad|can ' t wait)\b")
+_DOUBT = re.compile(
+    r"(?<!\w)(?:no|nope|nah|not|' t|dont|never|but|except|better|wait|hold|hang|stop|maybe|perhaps|unless|if|later"
+    r"|instead|actually|change|wrong|else|another|other|different|though|think about|forget|skip)\b"
+)
+_SENTENCE = re.compile(r"[^.!?]+[.!?]*")
+_QUESTION = re.compile(
+    r"\b(?:what(?! i )|whats|where|when|which|who|how|why)\b"
+    r"|(?:^|, |\band )(?:is|are|do|does|can|could|will|would|should|shall|may) (?:i|we|you|it|they|there|that|this|the)\b(?! ?[.!]?$)"
+)
+
+
+def negation_before(text: str, start: int) -> str:
+    """The cue by which the text rules out what begins at `start`, or ""."""
+    cue = _NEGATION.search(phrase(text[max(0, start - 40) : start]) + " ")
+    return cue[1] if cue else ""
+
+
+def indifference(text: str) -> list[str]:
+    """For each "any day" or "I don't mind", the word for what doesn't matter, or ""."""
+    return [match["what"] or "" for match in _ANY.finditer(phrase(text))]
+
+
+def limit_around(text: str, start: int, end: int) -> Comparison | None:
+    """How the number at this place limits something, as in "under $30" or "4 stars or more"."""
+    before, after = phrase(text[max(0, start - 30) : start]), phrase(text[end : end + 30])
+    for comparison, cue in _LIMITS_BEFORE.items():
+        if re.search(rf"\b(?:{cue})(?: \W)?$", before):
+            return comparison
+    for comparison, cue in _LIMITS_AFTER.items():
+        if re.match(rf"(?:\w+ )?(?:{cue})(?!\w)", after):
+            return comparison
+    return None
+
+
+def ordinals(text: str) -> list[tuple[int, int, int]]:
+    """The start, the end and the index of each "second one". The last one has -1."""
+    found = []
+    for match in _ORDINAL.finditer(text):
+        word = match[match.lastgroup or 0].lower()
+        index = next((at for at, names in enumerate(_PLACES) if word in names), -1)
+        found.append((*match.span(), index))
+    return found
+
+
+def is_yes(text: str) -> bool:
+    """A plain yes, perhaps with a question after it. Any doubt or refusal beside it undoes it."""
+    has_yes = False
+    for sentence in _SENTENCE.findall(text):
+        words = _HARMLESS.sub("yes", phrase(sentence))
+        if question := _QUESTION.search(words):
+            words = words[: question.start()]
+        elif words.endswith("?"):
+            words = words.rpartition(",")[0] or "".join(
+                re.findall(r"^(?:yes|yeah|yep)(?= \w)", words)
+            )
+        if _DOUBT.search(words):
+            return False
+        has_yes |= bool(_YES.search(words))
+    return has_yes

@@ -1,0 +1,1 @@
+"""What an assistant may do: its tools' signatures, and running a builder's functions."""

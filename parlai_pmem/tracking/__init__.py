@@ -1,0 +1,1 @@
+"""A dialog's state, replayed from its events."""

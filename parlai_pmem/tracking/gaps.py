@@ -1,0 +1,226 @@
+"""Finds the parts of a logged reply that may be values, and what could have been their source."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
+from typing import NamedTuple
+
+from parlai_pmem.dialogs.events import is_look_up
+from parlai_pmem.replies.templates import ARGUMENT, COUNT, ITEM, RESULT, STATED, Placeholder
+from parlai_pmem.text import english
+from parlai_pmem.tracking.state import RETURNED, DialogState
+from parlai_pmem.tracking.understanding import meet
+from parlai_pmem.values.gazetteer import NAME
+from parlai_pmem.values.quantities import TEXT, Quantity, find_quantities, normal
+
+_CODE = re.compile(r"[\w#]*\d(?:[\w.:/+-]*\w)?")  # a figure, with all that is joined to it
+_PROPER_NAME = re.compile(r"(?<=[a-z,:] )[A-Z][a-z]+(?: [A-Z][a-z]+)*\b")
+_ITEMS_COMPARED = 64  # of the known ones, with a reply that names none
+_quantities = lru_cache(1 << 14)(find_quantities)
+
+
+class Option(NamedTuple):
+    """One reading of a gap."""
+
+    value: str  # as its source has it
+    key: int = 0
+    is_sourced: bool = True  # if not, it is another value of the slot than the state has
+
+
+class Gap(NamedTuple):
+    start: int
+    end: int
+    keys: tuple[int, ...] = ()
+    meanings: frozenset[str] = frozenset()  # as `normal` gives them
+    quantity: Quantity | None = None
+    options: dict[Placeholder, Option] = {}  # noqa: RUF012
+
+
+class Gapped(NamedTuple):
+    gaps: list[Gap]
+    items: tuple[int, ...]  # the one that it is likeliest about, or those that it lists
+    is_anchored: bool  # it names that item, or has a value that is the item's alone
+
+    @property
+    def item(self) -> int:
+        return self.items[0] if self.items else 0
+
+
+def find_gaps(text: str, state: DialogState) -> Gapped:
+    gaps = _stretches(text, state)
+    items, is_anchored = ((), False) if is_look_up(text) else _items(gaps, state)
+    gaps = [gap._replace(options=dict(_options(text, gap, state))) for gap in gaps]
+    _add_item_options(gaps, items, state)
+    return Gapped(_with_lists_joined(text, gaps, state), items, is_anchored)
+
+
+def _stretches(text: str, state: DialogState) -> list[Gap]:
+    """The longest first. Of equals, all that they could mean."""
+    domain, values = state.domain, state.values
+    gazetteer = domain.gazetteer
+    words, places = gazetteer.split_with_places(text)
+    mentions = gazetteer.find_among(text, words, places)
+    if values.own:
+        mentions += gazetteer.find_among(text, words, places, values.phrases)
+    found = [
+        Gap(
+            start,
+            end,
+            keys,
+            frozenset(map(normal, (text[start:end], *filter(_is_worded, map(values.spell, keys))))),
+        )
+        for start, end, _, _, keys in mentions
+    ]
+    if domain.grounded and not domain.has_candidates:
+        found += (
+            Gap(each.start, each.end, (), frozenset([each.value]), each)
+            for each in _quantities(text, state.today, domain.calendar)
+        )
+        found += (Gap(*match.span()) for match in _CODE.finditer(text) if not _is_unit(match[0]))
+        names = (Gap(*match.span()) for match in _PROPER_NAME.finditer(text))
+        found += [name for name in names if not any(meet(name, gap) for gap in found)]
+    gaps: dict[tuple[int, int], Gap] = {}
+    is_taken = bytearray(len(text))
+    for gap in sorted(found, key=lambda gap: gap.start - gap.end):
+        if twin := gaps.get(gap[:2]):
+            merged = (
+                twin.keys + gap.keys,
+                twin.meanings | gap.meanings,
+                twin.quantity or gap.quantity,
+            )
+            gaps[gap[:2]] = Gap(gap.start, gap.end, *merged)
+        elif not any(is_taken[gap.start : gap.end]):
+            is_taken[gap.start : gap.end] = b"\1" * (gap.end - gap.start)
+            gaps[gap[:2]] = gap
+    return [gaps[place] for place in sorted(gaps)]
+
+
+def _is_worded(value: str) -> bool:
+    """A synonym can stand for "yes", but a reply can't say "yes" in its place."""
+    return normal(value) not in ("true", "false")
+
+
+def _is_unit(code: str) -> bool:
+    """In "5kg" and "4.5/5", the first number is the value."""
+    return bool(re.fullmatch(r"[\d.]+(?:[a-z]{1,5}|-[a-z]+|/(?:5|10))", code))
+
+
+def _items(gaps: Sequence[Gap], state: DialogState) -> tuple[tuple[int, ...], bool]:
+    values, domain = state.values, state.domain
+    known = list(islice(state.items, _ITEMS_COMPARED * 16)) if values.own_items else []
+
+    def having(gap: Gap, columns: Sequence[int]) -> list[int]:
+        keys = (key for key in gap.keys if values.slot_of(key) in columns)
+        own = (i for i in known if any(normal(values.row(i)[c]) in gap.meanings for c in columns))
+        return [*own, *(item for key in keys for item in domain.gazetteer.holders(key))]
+
+    def evidence(item: int) -> tuple[bool, int, bool, bool]:
+        cells = set(map(normal, filter(None, values.row(item))))
+        return (
+            any(normal(values.row(item)[NAME]) in gap.meanings for gap in gaps),
+            sum(not cells.isdisjoint(gap.meanings) for gap in gaps),
+            item == state.focus,
+            item in state.items,
+        )
+
+    if anchored := [item for gap in gaps for item in having(gap, domain.anchors)]:
+        if len(set(anchored)) == 1:
+            return (anchored[0],), True
+        listed: dict[int, None] = {}
+        for items in (having(gap, [NAME]) for gap in gaps):
+            returned = [item for item in items if state.items.get(item, 0) & RETURNED]
+            if returned and not domain.has_candidates:
+                listed[max(returned, key=lambda item: evidence(item)[1])] = None
+        return tuple(listed) if len(listed) > 1 else (max(anchored, key=evidence),), True
+    if domain.has_candidates or not gaps or not state.items:
+        return (), False
+    best = max([state.focus, *islice(state.items, _ITEMS_COMPARED)], key=evidence)
+    if evidence(best)[1] < 2:  # one value in common may be chance
+        best = state.focus or (next(iter(state.items)) if state.results == 1 else 0)
+    return (best,) if best else (), False
+
+
+def _add_item_options(gaps: Sequence[Gap], items: Sequence[int], state: DialogState) -> None:
+    """In a list, a value is of the item named last before it, or else of the first that has it."""
+    columns, rows, current = state.domain.kb.columns, list(map(state.values.row, items)), 0
+    for gap in gaps if items else ():
+        named = [at for at, row in enumerate(rows) if normal(row[NAME]) in gap.meanings]
+        current = named[0] if named else current
+        for at in (current, *range(len(rows))):
+            place = at + 1 if len(rows) > 1 else 0
+            options = {
+                Placeholder(ITEM, name, place=place): Option(cell)
+                for name, cell in zip(columns, rows[at], strict=True)
+                if cell and normal(cell) in gap.meanings
+            }
+            if options:
+                gap.options.update(options)
+                break
+
+
+def _options(text: str, gap: Gap, state: DialogState) -> Iterator[tuple[Placeholder, Option]]:
+    domain, values = state.domain, state.values
+    names, bound = domain.gazetteer.slots, domain.argument_slots
+    for key in (key for key in gap.keys if normal(values.spell(key)) in gap.meanings):
+        if (slot := values.slot_of(key)) >= 0 and names[slot] not in bound:
+            yield Placeholder(STATED, names[slot]), Option(values.spell(key), key)
+    if domain.has_candidates:
+        return
+    for name in bound:
+        slot = domain.slot_numbers[name]
+        given = [value for value in state.slot_value(name) if normal(value) in gap.meanings]
+        if given:
+            yield Placeholder(ARGUMENT, name), Option(given[0])
+        elif key := _key_in(slot, gap, state):
+            yield Placeholder(ARGUMENT, name), Option(values.spell(key), key, is_sourced=False)
+    for tool, call in state.calls.items():
+        for name in (f"{tool}.{field}" for field in call.fields):
+            for value in state.field(name):
+                if normal(value) in gap.meanings:
+                    yield Placeholder(RESULT, name), Option(value)
+    if state.results is not None and str(state.results) in gap.meanings:
+        yield Placeholder(COUNT), Option(str(state.results))
+
+
+def _key_in(slot: int, gap: Gap, state: DialogState) -> int:
+    known = state.domain.user_slots.get(slot)
+    if known and known.kind != TEXT:
+        is_fit = gap.quantity and gap.quantity.kind == known.kind
+        return (
+            state.values.key(slot, known.read(gap.quantity) or "") if gap.quantity and is_fit else 0
+        )
+    return next((key for key in gap.keys if state.values.slot_of(key) == slot), 0)
+
+
+def _with_lists_joined(text: str, gaps: Sequence[Gap], state: DialogState) -> list[Gap]:
+    """ "Ham, corn and basil" is one gap, if a slot or a field has those several values."""
+    joined: list[Gap] = []
+    for gap in gaps:
+        if joined and (shared := _shared_lists(joined[-1], gap, state)):
+            between = text[joined[-1].end : gap.start].strip()
+            if between in english.CONJUNCTIONS or (len(between.split()) == 1 and len(between) < 5):
+                start = joined.pop().start
+                gap = Gap(
+                    start, gap.end, options=dict.fromkeys(shared, Option(text[start : gap.end]))
+                )
+        joined.append(gap)
+    return joined
+
+
+def _shared_lists(one: Gap, other: Gap, state: DialogState) -> list[Placeholder]:
+    return [
+        each
+        for each, option in other.options.items()
+        if each.source in (ARGUMENT, RESULT) and option.is_sourced and each in one.options
+        if len(state.slot_value(each.name) if each.source == ARGUMENT else state.field(each.name))
+        > 1
+    ]
+
+
+def parts_around(text: str, gaps: Iterable[Gap]) -> tuple[str, ...]:
+    parts, done = [], 0
+    for gap in gaps:
+        parts.append(text[done : gap.start])
+        done = gap.end
+    return (*parts, text[done:])

@@ -1,0 +1,77 @@
+"""From an action to its text or its call, and whether the state has all that it needs."""
+
+from collections.abc import Iterator
+
+from parlai_pmem.dialogs.events import Call, Say
+from parlai_pmem.replies.inventory import Condition
+from parlai_pmem.replies.styles import AS_SAID, SPOKEN_STYLES, styled
+from parlai_pmem.replies.templates import ARGUMENT, COUNT, ITEM, RESULT, STATED, Action, Placeholder
+from parlai_pmem.tracking.state import DialogState, Values, same
+
+
+def render(action: Action, state: DialogState) -> str:
+    template = action.template
+    if template.tool:
+        return as_call(action, state).text
+    return (
+        template.join(list(_fillings(action, state)))
+        if template.placeholders
+        else template.parts[0]
+    )
+
+
+def as_call(action: Action, state: DialogState) -> Call:
+    tool = state.domain.tools[action.template.tool]
+    return Call(tool.name, tool.typed(state.arguments(tool)))
+
+
+def for_tagger(turn: Say, action: Action, state: DialogState) -> Say:
+    """A system turn as it would be live: in the builder's words, and with the reply's own acts."""
+    if not (reply := state.domain.reply_of(state.domain.number(action.template))):
+        return turn
+    asking = {"request": tuple(reply.asks)} if reply.asks else {}
+    return Say(turn.text if reply.is_free else render(action, state), reply.acts or asking)
+
+
+def settled(placeholder: Placeholder, state: DialogState) -> Values:
+    """The values of a placeholder that the policy has no choice in. None means no source."""
+    if placeholder.source == ARGUMENT:
+        return state.slot_value(placeholder.name)
+    if placeholder.source == RESULT:
+        return state.field(placeholder.name)
+    return (
+        (str(state.results),) if placeholder.source == COUNT and state.results is not None else ()
+    )
+
+
+def holds(condition: Condition, state: DialogState, item: int = 0) -> bool:
+    """What the profile doesn't tell rules nothing out."""
+    return all(
+        (fact := state.fact(name, item)) in values or (not fact and name.startswith("profile."))
+        for name, values in condition.items()
+    )
+
+
+def spoken(slot: str, values: Values, state: DialogState) -> str:
+    """Values as a person would say them, where no wording tells how."""
+    known = state.domain.slots.get(slot)
+    style = SPOKEN_STYLES.get(known.kind, "") if known else ""
+    return state.domain.join([styled(value, style) for value in values])
+
+
+def _fillings(action: Action, state: DialogState) -> Iterator[str]:
+    keys, numbers = iter(action.keys), state.domain.slot_numbers
+    for placeholder in action.template.placeholders:
+        source, name, style, place = placeholder
+        if source == ITEM:
+            yield styled(state.values.row(action.items[max(place - 1, 0)])[numbers[name]], style)
+        elif source == STATED:
+            yield styled(state.values.spell(next(keys)), style)
+        elif style == AS_SAID:
+            wish, values = state.wishes.get(numbers[name]), settled(placeholder, state)
+            is_users = (
+                wish and wish.said and len(values) == 1 and same(state.wished(wish.slot), values)
+            )
+            yield wish.said if wish and is_users else spoken(name, values, state)
+        else:
+            yield state.domain.join([styled(value, style) for value in settled(placeholder, state)])
