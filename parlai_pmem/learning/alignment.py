@@ -111,7 +111,7 @@ class Aligner:
                 if (
                     quantity.kind not in self.kinds.values()
                     or log.has(at, *quantity[:2])
-                    or _points(turn.text, quantity)
+                    or english.points(turn.text, *quantity[:2])
                 ):
                     continue
                 is_echoed = at + 1 < len(dialog.turns) and any(
@@ -181,7 +181,7 @@ class Aligner:
                 if (
                     value in readings
                     and is_exact == (quantity.kind == kind)
-                    and not _points(text, quantity)
+                    and not english.points(text, *quantity[:2])
                 ):
                     yield Label(at, quantity.start, quantity.end, slot, value)
             return
@@ -296,13 +296,6 @@ def _give_spans_their_values(log: Labelled) -> None:
 
 def _text(dialog: Dialog, label: Label) -> str:
     return dialog.turns[label.at].text[label.start : label.end]
-
-
-def _points(text: str, quantity: Quantity) -> bool:
-    """As "that one" does."""
-    return text[quantity.start : quantity.end].lower() == "one" and not english.POINTING.isdisjoint(
-        split(text[: quantity.start])[-2:]
-    )
 
 
 def _context(dialog: Dialog, place: Label) -> Iterable[str]:

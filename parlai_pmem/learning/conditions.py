@@ -17,6 +17,7 @@ from parlai_pmem.replies.inventory import (
 )
 from parlai_pmem.replies.templates import COUNT, ITEM, Template
 from parlai_pmem.text.tokens import name_words, split
+from parlai_pmem.tools.signatures import SUCCEEDED
 from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.values.quantities import as_quantity
 
@@ -107,13 +108,13 @@ class ConditionLearner:
         tools = _usual(AFTER, told)
         if len(told) >= _NEARLY_ALL * len(uses):
             yield AFTER, tools
-            yield OUTCOME, _usual(OUTCOME, told)
+            yield OUTCOME, _outcomes(OUTCOME, told)
         elif (
             len(tools) == 1
             and sum(bool(_fact(tools[0], use)) for use in uses) >= _NEARLY_ALL * len(uses)
             and len(told) * 2 > len(uses)
         ):
-            yield tools[0], _usual(tools[0], uses)
+            yield tools[0], _outcomes(tools[0], uses)
         else:
             return
         tool = self.domain.tools[tools[0]]
@@ -161,6 +162,12 @@ def _fact(name: str, use: Use) -> str:
 def _constant(name: str, uses: Sequence[Use], share: float = _NEARLY_ALL) -> str:
     value, count = Counter(_fact(name, use) for use in uses).most_common(1)[0]
     return value if count >= share * len(uses) else ""
+
+
+def _outcomes(name: str, uses: Sequence[Use]) -> list[str]:
+    """A reply that mostly follows a success may claim one, so it is kept to those."""
+    succeeded = sum(_fact(name, use) == SUCCEEDED for use in uses)
+    return [SUCCEEDED] if succeeded * 2 > len(uses) else _usual(name, uses)
 
 
 def _usual(name: str, uses: Sequence[Use]) -> list[str]:

@@ -8,7 +8,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import chain, groupby
 
 from parlai_pmem.config import MIN_DIALOGS
 from parlai_pmem.dialogs.copies import without_copies
@@ -231,7 +231,7 @@ def _without_rare_values(
     domain: Domain, values: LearntValues, candidates: Iterable[str], least: int
 ) -> Domain:
     gazetteer = domain.gazetteer
-    rare = privacy.rare_values(values.dialogs, gazetteer, least, candidates)
+    rare = privacy.rare_values(values.dialogs, gazetteer, least, chain(candidates, *values.catalog.values()))
     kept = {
         slot: [text for text in texts if gazetteer.key(domain.slot_numbers[slot], text) not in rare]
         for slot, texts in domain.unlisted.items()

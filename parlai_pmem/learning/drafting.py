@@ -16,7 +16,7 @@ from parlai_pmem.learning.conditions import ConditionLearner
 from parlai_pmem.learning.induction import Use
 from parlai_pmem.replies.inventory import COUNTED, ApprovedReply, Condition, Wording, signature
 from parlai_pmem.replies.styles import STYLES
-from parlai_pmem.replies.templates import COUNT, ITEM, UNSOURCED, Template
+from parlai_pmem.replies.templates import COUNT, ITEM, UNSOURCED, Placeholder, Template
 from parlai_pmem.text.tokens import split
 from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.values.quantities import TEXT
@@ -234,7 +234,8 @@ def _plainest(clean: Sequence[Use], uses: Sequence[Use], commonness: Counter[Pai
     A pair of words that hardly anyone else wrote is likely a slip, or a remark on that one case.
     """
     sources = Counter(_sources(use.template) for use in clean)
-    usual = max(sources, key=lambda each: (len(each), sources[each]))
+    at_hand = Counter(map(_at_hand, uses))
+    usual = max(sources, key=lambda each: _merit(each, at_hand) + (sources[each],))
     shared = Counter(pair for use in uses for pair in set(_pairs(use.template)))
     are_questions = sum("?" in use.turn.text for use in uses) >= 0.25 * len(uses)
 
@@ -260,8 +261,20 @@ def _plainest(clean: Sequence[Use], uses: Sequence[Use], commonness: Counter[Pai
     return template._replace(placeholders=tuple(plain))
 
 
-def _sources(template: Template) -> frozenset[str]:
-    return frozenset(each.label for each in template.placeholders)
+def _sources(template: Template) -> frozenset[Placeholder]:
+    return frozenset(each._replace(style="") for each in template.placeholders)
+
+
+def _at_hand(use: Use) -> frozenset[Placeholder]:
+    """All that could have filled its gaps."""
+    gaps = enumerate(use.gapped.gaps)
+    return frozenset(each for at, gap in gaps for each in gap.options if use.explains(each, at))
+
+
+def _merit(sources: frozenset[Placeholder], at_hand: Counter[frozenset[Placeholder]]) -> tuple[int, int]:
+    """A wording should say much, and be possible nearly wherever its acts are logged."""
+    fitting = sum(count for own, count in at_hand.items() if sources <= own)
+    return fitting * len({each.name for each in sources}) ** 2, len(sources)
 
 
 def _pairs(template: Template) -> list[Pair]:

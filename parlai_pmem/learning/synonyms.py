@@ -37,22 +37,32 @@ def synonyms_from(
 ) -> list[tuple[str, str, str]]:
     """(phrase, slot, value) for each label that spells its value in another way."""
     meanings: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    typed: dict[str, str] = {}
     for log in logs:
         for at, start, end, slot, value in dict.fromkeys(each for each in log.labels if each.value):
-            meanings[phrase(log.dialog.turns[at].text[start:end]), slot][value] += 1
+            text = log.dialog.turns[at].text[start:end]
+            typed.setdefault(said := phrase(text), text.lower())
+            meanings[said, slot][value] += 1
     synonyms = []
     for (said, slot), values in sorted(meanings.items()):
-        value, count = values.most_common(1)[0]
-        is_public = all(word in common or word in phrase(value).split() for word in said.split())
-        if slot in text_slots or not _has_quantity(said):
-            if (
-                said != phrase(value)
-                and count * 2 > values.total()
-                and is_public
-                and (count >= least or slot in text_slots)
-            ):
-                synonyms.append((said, slot, value))
+        (value, count), words = values.most_common(1)[0], said.split()
+        own = phrase(value).split()
+        is_public = all(word in common or word in own for word in words)
+        # Once may be a slip, where the phrase is one ordinary word of a longer name.
+        is_usual = count >= least or (slot in text_slots and not set(words) < set(own))
+        is_worded = slot in text_slots or not _has_quantity(said)
+        if words != own and count * 2 > values.total() and is_public and is_usual and is_worded:
+            synonyms.append((typed[said], slot, value))
     return synonyms
+
+
+def apply_synonyms(logs: Sequence[Labelled], synonyms: Sequence[Sequence[str]]) -> None:
+    """A span that no call explains, as the user changed it first, meant what it does elsewhere."""
+    meant = {(phrase(said), slot): value for said, slot, value in synonyms}
+    for log in logs:
+        for number, (at, start, end, slot, value) in enumerate(log.labels):
+            said = phrase(log.dialog.turns[at].text[start:end])
+            log.labels[number] = Label(at, start, end, slot, value or meant.get((said, slot), ""))
 
 
 def _has_quantity(said: str) -> bool:

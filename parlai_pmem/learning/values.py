@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from parlai_pmem.dialogs.events import Dialog, Say, candidates_of
-from parlai_pmem.learning import labels, privacy, tools, unlisted
+from parlai_pmem.learning import columns, labels, privacy, tools, unlisted
 from parlai_pmem.learning.alignment import Aligner, Labelled, choose_calendar, with_now
-from parlai_pmem.learning.synonyms import label_paraphrases, synonyms_from
+from parlai_pmem.learning.synonyms import apply_synonyms, label_paraphrases, synonyms_from
+from parlai_pmem.learning.unlisted import Unlisted
 from parlai_pmem.text.tokens import has_letters
 from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.tracking.state import as_values
@@ -19,6 +20,7 @@ _SOME = 0.02  # of the labels
 class LearntValues(NamedTuple):
     domain: Domain  # it still has the values that few users said
     dialogs: Sequence[Dialog]  # with the labels as their spans, if there is to be a tagger
+    catalog: Unlisted  # the values that searches returned in several dialogs
     unsure: Sequence[set[int]] = ()  # then also each one's turns that may lack a label
 
 
@@ -43,6 +45,10 @@ def learn_values(
         for slot, own in values.items()
     }
     domain = replace(domain, unlisted=unlisted.merged(domain.unlisted, values))
+
+    said_slots = [slot for slot in values if kinds.get(slot) == TEXT]
+    catalog = columns.catalog_values(domain, dialogs, said_slots, min_dialogs)
+    domain = replace(domain, unlisted=unlisted.merged(domain.unlisted, catalog))
 
     from_profiles = unlisted.spoken_from_profiles(dialogs, domain.gazetteer)
     domain = replace(
@@ -74,8 +80,8 @@ def learn_values(
         everyday=labels.everyday_phrases(sample, domain),
     )
     if not _needs_tagger(domain, sample, had_labels):
-        return LearntValues(domain, [log.dialog.without_spans() for log in logs])
-    return LearntValues(domain, list(map(labels.with_spans, logs)), [log.unsure for log in logs])
+        return LearntValues(domain, [log.dialog.without_spans() for log in logs], catalog)
+    return LearntValues(domain, list(map(labels.with_spans, logs)), catalog, [log.unsure for log in logs])
 
 
 def _kinds(domain: Domain, dialogs: Sequence[Dialog]) -> dict[str, Kind]:
@@ -106,6 +112,7 @@ def _label_arguments(
         for n, tool in domain.tools.items()
     }
     synonyms = synonyms_from(logs, text_slots, privacy.common_words(dialogs, least), least)
+    apply_synonyms(logs, synonyms)
     return replace(domain, tools=styled, synonyms=synonyms, unlisted={slot: [] for slot in kinds})
 
 

@@ -12,7 +12,6 @@ from parlai_pmem.text.tokens import phrase
 Comparison = Literal["<=", "<", ">=", ">"]
 
 CONJUNCTIONS = frozenset({",", "and", ", and", "&", "or", ", or", "nor", "/"})
-POINTING = frozenset("that this the another other which different a some any no next".split())
 TRUE = frozenset({"true", "yes", "y"})
 FALSE = frozenset({"false", "no", "n", "none"})
 BLANK = frozenset({"", "-", "\u2013", "\u2014", "?", "n / a", "na", "tbc", "tbd", "unknown"})
@@ -40,6 +39,10 @@ _NEGATION = re.compile(
     r"(?<!\w)(not|' t(?= want| like| do)|dont|no(?= $)|never|except|excluding|without|avoid|besides"
     r"|(?:anything|anywhere|anyone|any \w+|all|everything|whatever) but"
     rf"|other than|apart from|instead of|rather than){_FILLERS} $"
+)
+_POINTING = re.compile(
+    r"\b(?:(?:that|this|the|another|other|which|different|some|any|no|next)"
+    r"|(?:that|this|the|another|a) (?!with|for|of|just|only|to|is)\w+)$"
 )
 _ANY = re.compile(
     r"\b(?:any (?P<what>\w+)|any(?:thing|where|time|one)?|whatever|whichever|wherever|whenever"
@@ -93,6 +96,11 @@ def negation_before(text: str, start: int) -> str:
     return cue[1] if cue else ""
 
 
+def points(text: str, start: int, end: int) -> bool:
+    """Whether this is the "one" of "that one", and no number."""
+    return text[start:end].lower() == "one" and bool(_POINTING.search(phrase(text[:start][-30:])))
+
+
 def indifference(text: str) -> list[str]:
     """For each "any day" or "I don't mind", the word for what doesn't matter, or ""."""
     return [match["what"] or "" for match in _ANY.finditer(phrase(text))]
@@ -126,7 +134,7 @@ def is_yes(text: str) -> bool:
     for sentence in _SENTENCE.findall(text):
         words = _HARMLESS.sub("yes", phrase(sentence))
         if question := _QUESTION.search(words):
-            words = words[: question.start()]
+            words = words[: question.start()].rstrip().removesuffix("but")
         elif words.endswith("?"):
             words = words.rpartition(",")[0] or "".join(
                 re.findall(r"^(?:yes|yeah|yep)(?= \w)", words)

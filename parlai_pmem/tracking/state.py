@@ -455,6 +455,14 @@ def same_arguments(one: Arguments, other: Arguments) -> bool:
     return one.keys() == other.keys() and all(same(one[name], other[name]) for name in one)
 
 
+def _contradicts(told: Values, asked: Values) -> bool:
+    """Another spelling of a name doesn't, as "Nora's Bistro" for "Nora's"."""
+    if len(told) != 1 or len(asked) != 1:
+        return bool(told) and not same(told, asked)
+    is_worded = not as_quantity(told[0]) and not as_quantity(asked[0])
+    return not same(told, asked) and not (is_worded and f" {phrase(asked[0])} " in f" {phrase(told[0])} ")
+
+
 def _outcome(tool: Tool, call: Call) -> str:
     assert call.result
     items, fields, error = call.result
@@ -464,7 +472,7 @@ def _outcome(tool: Tool, call: Call) -> str:
         return signatures.EMPTY
     told = items[0] if items and not isinstance(items[0], str) else fields
     differs = tool.commits and any(
-        name in told and not same(as_values(told[name]), as_values(value))
+        name in told and _contradicts(as_values(told[name]), as_values(value))
         for name, value in call.arguments.items()
     )
     return signatures.DIFFERS if differs else signatures.SUCCEEDED

@@ -168,6 +168,7 @@ class _Turn:
         inside = [each for each in self.mentions if meet(each, tag)]
         if slot.kind != TEXT:
             read = [(q, slot.read(q)) for q in self.quantities if meet(q, tag)]
+            read = [(q, None if english.points(self.text, *q[:2]) else value) for q, value in read]
             linked: list[tuple[Stretch, int]] = [
                 (q, self.values.key(number, x)) for q, x in read if x
             ]
@@ -176,6 +177,7 @@ class _Turn:
         else:
             linked = self._of_slot(inside, number)
             if not self._accounts_for(tag, inside, slot):
+                tag = self._trimmed(tag)
                 linked = [(tag, key)] if (key := self._link(tag, number)) else linked
             is_stray = not linked and not inside and not self._is_ordinary(words)
         self.has_stray_value |= is_stray
@@ -207,9 +209,21 @@ class _Turn:
             and not any(each.start <= self.places[at][0] < each.end for each in known)
         ]
         is_plain = all(self.text[self.places[at][0]].islower() for at in rest)
-        return not rest or (
-            is_plain and not slot.is_open and self._is_ordinary([self.words[at] for at in rest])
+        is_aside = not self._said(mentions[0]).islower() or self._is_ordinary(
+            self.words[at] for at in rest
         )
+        return not rest or (is_plain and not slot.is_open and is_aside)
+
+    def _trimmed(self, tag: Tag) -> Tag:
+        """Beside a name with capitals, an ordinary word at the edge is the tagger's slip."""
+        first, stop = self._word_range(tag)
+        kept = [
+            self.places[at]
+            for at in range(first, stop)
+            if not (self.text[self.places[at][0]].islower() and self._is_ordinary([self.words[at]]))
+        ]
+        is_name = kept and self.text[kept[0][0]].isupper()
+        return tag._replace(start=kept[0][0], end=kept[-1][1]) if is_name else tag
 
     def _link(self, tag: Tag, number: int) -> int:
         """The key of a span that is no known value as it stands: a near one, a new one, or 0."""
@@ -233,6 +247,9 @@ class _Turn:
         having = [
             k for k in names if words in f" {self.domain.gazetteer.phrase(self.values.spell(k))} "
         ]
+        if not having and self.domain.kb.columns[column] in self.domain.result_columns:
+            ways = self.domain.derived(_names_in_results)[column]
+            having = [key for name, key in ways.items() if name.startswith(words)]
         return having[0] if len(having) == 1 and not self._is_ordinary(words.split()) else 0
 
     def _likest(self, said: str, slot: int) -> int:
@@ -267,6 +284,8 @@ class _Turn:
         if self._has(mention) or self._is_everyday(mention):
             return
         slot_of, keys = self.values.slot_of, mention.keys
+        if self._is_ordinary_name(mention):
+            return
         if not has_letters(self._said(mention)):  # a figure is a value only where one is expected
             keys = tuple(k for k in keys if slot_of(k) in (*self._asked, *self.domain.anchors))
         keys = tuple(
@@ -291,8 +310,8 @@ class _Turn:
         slots = [slot for slot in slots if self._slot(slot).kind == quantity.kind] or slots
         if quantity.kind != NUMBER:
             slots = slots or self.domain.slots_of_kind.get(quantity.kind, [])
-        elif self.words[max(self._word_range(quantity)[0] - 1, 0)] in english.POINTING:
-            return  # "that one"
+        elif english.points(self.text, quantity.start, quantity.end):
+            return
         elif len(slots) == 1 and slots[0] in filled and self._slot(slots[0]).kind == NUMBER:
             self.unclear += slots * (not {"and", "or", "plus"}.isdisjoint(self.words))
         if len(free := [slot for slot in slots if slot not in filled]) == 1:
@@ -415,6 +434,12 @@ class _Turn:
         lexicon = self.speller.lexicon
         return all(word in lexicon or not word.isalnum() for word in words)
 
+    def _is_ordinary_name(self, mention: Mention) -> bool:
+        """Where any text may be a value, only the tagger can say that "low" is the band Low."""
+        is_open = all(self._slot(self.values.slot_of(key)).is_open for key in mention.keys)
+        is_word = mention.stop - mention.first == 1 and self._is_ordinary([self.words[mention.first]])
+        return is_open and is_word and (self._said(mention).islower() or not mention.first)
+
     def _is_everyday(self, mention: Mention) -> bool:
         """Is this "that one", or the hotel called One? Only its capital can say."""
         if self._phrase(mention) not in self.domain.everyday:
@@ -449,6 +474,15 @@ def _ways_to_say(domain: Domain) -> dict[int, dict[str, int]]:
         number = domain.slot_numbers[name]
         ways[number][gazetteer.phrase(synonym)] = gazetteer.key(number, value)
     return ways
+
+
+def _names_in_results(domain: Domain) -> dict[int, dict[str, int]]:
+    gazetteer, columns = domain.gazetteer, map(domain.slot_numbers.get, domain.result_columns)
+    return {
+        column: {f" {gazetteer.phrase(gazetteer.spellings[k])} ": k for k in gazetteer.keys_in[column]}
+        for column in columns
+        if column is not None
+    }
 
 
 def _optional_slots(domain: Domain) -> dict[int, set[str]]:

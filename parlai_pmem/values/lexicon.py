@@ -11,6 +11,7 @@ from parlai_pmem.values.gazetteer import Gazetteer, Mention
 Pair = tuple[str, ...]
 
 
+
 @dataclass(frozen=True)
 class Lexicon:
     words: frozenset[str]  # the users'
@@ -47,10 +48,9 @@ class Lexicon:
         return [pair for pair in pairs if all(map(is_word, pair))]
 
     def is_pronounceable(self, words: Iterable[str]) -> bool:
-        """Whether known words have each pair of its letters: "eleven" is, and "asdf" isn't."""
-        return self._letter_pairs.issuperset(
-            pair for word in words if word.isalpha() for pair in pairwise(word)
-        )
+        """Whether known words have half of its pairs of letters: "Oakland" is, and "xkcd" isn't."""
+        pairs = [pair for word in words if word.isalpha() for pair in pairwise(word)]
+        return sum(pair in self._letter_pairs for pair in pairs) * 2 >= len(pairs)
 
     @cached_property
     def _letter_pairs(self) -> set[tuple[str, str]]:

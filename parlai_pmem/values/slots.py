@@ -36,8 +36,9 @@ class Slot:
 
     def respell(self, said: str) -> str:
         """A new value in the case of the known ones, unless the user's own says more: McKay."""
-        is_telling = self.letter_case == "title" and not (said.islower() or said.isupper())
-        return said if is_telling else _CASES[self.letter_case](said)
+        if self.letter_case != "title" or said.isupper():
+            return _CASES[self.letter_case](said)
+        return " ".join(word.capitalize() if word.islower() else word for word in said.split(" "))
 
     @staticmethod
     def case_of(values: list[str]) -> str:

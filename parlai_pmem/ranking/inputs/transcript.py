@@ -52,6 +52,8 @@ class Transcript:
         self.memory = [featurizer.marks("start")]  # so that there is always something to read
         self.unanswered = 0  # user turns at the end of the memory
 
+        self._carried = b""  # their words, once only calls have followed them
+
         # Each piece of a query is kept until what it shows changes.
         self._mentions: dict[tuple[int, ...], bytes] = {}
         self._items: object = None
@@ -101,7 +103,7 @@ class Transcript:
         if heard.findings or heard.wishes:
             self._wanted = None
         self.memory.append(utterance.words)
-        self.unanswered += 1
+        self.unanswered, self._carried = self.unanswered + 1, b""
         return utterance
 
     def say(self, action: Action) -> Utterance:
@@ -113,10 +115,14 @@ class Transcript:
         return self._remember(action.template, self.state.asked)
 
     def call(self, call: Call) -> Utterance:
+        """What the user has just said is still to be answered after it."""
+        carried = self._carried + b"".join(self.memory[len(self.memory) - self.unanswered :])
         self.state.call(call)
         self._wanted = None
         template = Template.of_call(call.name)
-        return self._remember(template, self.domain.number(template))
+        utterance = self._remember(template, self.domain.number(template))
+        self._carried = carried
+        return utterance
 
     def look_up(self, result: Result) -> None:
         self.state.look_up(result)
@@ -139,7 +145,7 @@ class Transcript:
 
     def query(self) -> Query:
         time = len(self.memory) - self.unanswered
-        words = b"".join(self.memory[time:]) or self.featurizer.marks("silence")
+        words = b"".join(self.memory[time:]) or self.featurizer.marks("silence") + self._carried
         if self._items is not self.state.items:
             self._pack_items()
         if not self.featurizer.reads_state:
@@ -158,7 +164,7 @@ class Transcript:
         _refresh(self._said, number, self.featurizer.history("earlier", number), MAX_SAID)
         utterance = self.featurizer.system(template)
         self.memory.append(utterance.words)
-        self.unanswered = 0
+        self.unanswered, self._carried = 0, b""
         return utterance
 
     def _remember_facts(self) -> None:
