@@ -1,5 +1,6 @@
 """Small rankers for the tests, made without ParlAI."""
 
+import copy
 import json
 import random
 from dataclasses import fields
@@ -8,13 +9,13 @@ from importlib.resources import files
 import torch
 
 from parlai_pmem.assistant.ranker import Ranker
+from parlai_pmem.assistant.reading import read_on
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.events import SYSTEM
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 from parlai_pmem.dialogs.readers.jsonl import parse_dialogs
 from parlai_pmem.model import seed_everything
 from parlai_pmem.ranking.config import RankerConfig
-from parlai_pmem.ranking.inputs.transcript import Transcript
 from parlai_pmem.trainer import Trainer
 
 PLANTS = KnowledgeBase(
@@ -27,6 +28,10 @@ PLANTS = KnowledgeBase(
         ["Fig", "half shade", "30", "figs.example"],
     ],
 )
+PLANTS_CSV = (
+    "name,light,price,supplier\nSnake Plant,shade,12,greenco.example\n"
+    "Boston Fern,shade,9,ferns.example\nAloe,full sun,7,\nJade Tree,full sun,21,jade.example\n"
+)
 
 
 PRESETS = {
@@ -38,6 +43,13 @@ PRESETS = {
     }
     for path in sorted(files("parlai_pmem.opt_presets").joinpath("pmem/paper").iterdir())
 }
+
+
+def with_kb(ranker, rows):
+    """A copy that speaks of other items."""
+    twin = copy.copy(ranker)
+    twin.swap_kb(KnowledgeBase(ranker.domain.kb.columns, rows))
+    return twin
 
 
 def user(text):
@@ -71,19 +83,20 @@ def plant_dialogs(count=24):
     return dialogs
 
 
-def corpus_of(records, kb=None, candidates=()):
+def corpus_of(records, kb=None, candidates=(), **others):
     dialogs = parse_dialogs(records)
-    return Corpus(lambda split: dialogs, kb, tuple(candidates))
+    return Corpus(lambda split: dialogs, kb, tuple(candidates), **others)
 
 
 def untrained(corpus, **options):
+    options.setdefault("tagger_turns", 5000)
     seed_everything(0)
     return Ranker.untrained(corpus, RankerConfig(**options)).to("cpu")
 
 
 def randomized(corpus, **options):
     """Weights that start at zero would hide the parts that they belong to."""
-    ranker = untrained(corpus, **options | {"embedding_size": 8})
+    ranker = untrained(corpus, **{"tagger_turns": 100} | options | {"embedding_size": 8})
     for weight in ranker.network.parameters():
         torch.nn.init.normal_(weight, std=0.4)
     return ranker
@@ -98,10 +111,9 @@ def trained(corpus, updates=250, **options):
 
 
 def transcript_before(ranker, dialog, position):
-    transcript = Transcript(ranker.featurizer, dialog.profile, dialog.known)
-    for turn in dialog.turns[:position]:
-        transcript.add(turn)
-    return transcript
+    reading = ranker.reading(dialog)
+    read_on([reading], [dialog.turns[:position]])
+    return reading.transcript
 
 
 def system_turns(dialog):
@@ -111,7 +123,7 @@ def system_turns(dialog):
 def outcomes(ranker, dialogs):
     """Each system turn's text, with the reply's."""
     return [
-        (turn.text, reply.text)
+        (turn.text, reply.label)
         for dialog, replies in zip(dialogs, ranker.predict(dialogs), strict=True)
         for (_, turn), reply in zip(system_turns(dialog), replies, strict=True)
     ]

@@ -12,7 +12,7 @@ import uvicorn
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
-STORED = Path(__file__).with_name("stored") / "format_1"
+STORED = Path(__file__).with_name("migrations") / "stored/format_1"
 
 
 class Client:

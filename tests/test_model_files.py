@@ -19,7 +19,7 @@ from rankers import plant_dialogs
 from parlai_pmem import Assistant, InputError, Ranker, Tagger, model_file
 from parlai_pmem.commands.main import main as pmem
 
-STORED = Path(__file__).with_name("stored").resolve() / "format_2"
+STORED = Path(__file__).with_name("migrations").resolve() / "stored/format_2"
 SHOP = "-t response_ranking --dialogs shop"
 
 

@@ -8,7 +8,7 @@ import torch
 
 from parlai_pmem.analysis.attention import Entry, Label, heaviest, turn_name
 from parlai_pmem.analysis.probes import watching
-from parlai_pmem.dialogs.events import Say, SYSTEM, USER, Dialog, Turn
+from parlai_pmem.dialogs.events import SYSTEM, USER, Dialog, Say, Turn
 from parlai_pmem.tagging.batch import WORDS_REMEMBERED
 from parlai_pmem.tagging.config import TaggerConfig
 from parlai_pmem.tagging.features import pair_turns
@@ -64,5 +64,7 @@ def _new_entries(
     if config.system_memory == "utterances":
         yield "user", 0, (system, " ".join(each.text for each in said))
     else:
-        lines = (write_system_turn(each._replace(text="")) for each in said if isinstance(each, Say))
+        lines = (
+            write_system_turn(each._replace(text="")) for each in said if isinstance(each, Say)
+        )
         yield "system", 0, (system, "".join(lines).replace(SYSTEM_PREFIX, "").strip())

@@ -9,7 +9,7 @@ from parlai_pmem.analysis.mistakes import Mistake, commonest
 from parlai_pmem.analysis.page import Report
 from parlai_pmem.analysis.selection import Selection
 from parlai_pmem.analysis.tagger_attention import explain
-from parlai_pmem.dialogs.events import UserTurn, USER
+from parlai_pmem.dialogs.events import UserTurn
 from parlai_pmem.tagging.markup import mark_up
 from parlai_pmem.tagging.scoring import SpanCounts
 from parlai_pmem.tagging.tagger import Tagger

@@ -25,7 +25,7 @@ from parlai_pmem.migrations import upgrades
 from parlai_pmem.model import SMALL_WIDTH, Device, Model
 from parlai_pmem.ranking.augmentation import example_dialogs, vary
 from parlai_pmem.ranking.config import RankerConfig
-from parlai_pmem.ranking.examples import Examples
+from parlai_pmem.ranking.examples import Examples, training_examples
 from parlai_pmem.ranking.inputs.featurizer import Featurizer
 from parlai_pmem.ranking.network import PersonalizedMemN2N
 from parlai_pmem.ranking.paper.policy import LiteralPolicy
@@ -157,9 +157,7 @@ class AssistantModel(Model):
         varied, only_context = vary(read, featurizer.reader, self.config.variation)
         if varied is not read:
             return Examples.of(featurizer, varied, only_context)
-        if dialog not in self._examples:
-            self._examples[dialog] = Examples.of(featurizer, read)
-        return self._examples[dialog]
+        return training_examples(featurizer, read)
 
     # Storage and devices.
 
@@ -204,7 +202,6 @@ class AssistantModel(Model):
     def _use(self, policy: Policy) -> None:
         self.policy = policy
         self._tagged: WeakKeyDictionary[Dialog, Dialog] = WeakKeyDictionary()
-        self._examples: WeakKeyDictionary[Dialog, Examples] = WeakKeyDictionary()
 
 
 def _policy_type(config: RankerConfig) -> type[Policy]:

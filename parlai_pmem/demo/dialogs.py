@@ -31,7 +31,7 @@ from parlai_pmem.replies.styles import styled
 
 Tour = dict[str, str]
 
-SIZES = {"train": 1000, "valid": 200, "test": 200}
+SIZES = {"train": 1000, "valid": 350, "test": 200}
 PROFILE = {
     "age": ("young", "adult", "senior"),
     "budget": ("tight", "generous"),

@@ -42,36 +42,17 @@ class ConditionLearner:
             f"profile.{name}" for use in uses for name in use.moment.state.profile
         )
         self.rates: dict[str, Counter[str]] = defaultdict(Counter)  # of each fact's values
+        self.rates_at: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)  # by place too
         for use in uses[:: len(uses) // 3000 + 1]:
             for name in (COUNTED, LEFT, *(() if domain.has_candidates else names)):
                 if value := _fact(name, use):
                     self.rates[name][value] += 1
+                    self.rates_at[_place(use), name][value] += 1
         self.categorical = [name for name in names if 0 < len(self.rates[name]) <= _FEW_VALUES]
 
     def learn(self, template: Template, uses: Sequence[Use]) -> Condition:
         condition = dict(self._about_calls(template, uses))
-        for name in (COUNTED, LEFT):
-            value = _constant(name, uses)
-            is_counted = name == COUNTED and any(
-                each.source == COUNT for each in template.placeholders
-            )
-            is_denial = (
-                value == NONE
-                and name == COUNTED
-                and not template.items
-                and uses[0].moment.state.last_call
-            )
-            is_telling = (
-                (value == NONE or AFTER in condition)
-                and name != LEFT
-                or value == NONE
-                and not template.items
-            )
-            if value and (
-                is_counted or is_denial or (is_telling and self._is_no_accident(name, value, uses))
-            ):
-                condition[name] = [value]
-                break
+        condition |= self._about_results(template, uses, is_after_call=AFTER in condition)
         if template.items == 1 and _constant(WHICH_ITEM, uses, share=0.85):
             condition[WHICH_ITEM] = [IN_FOCUS]
         for name in self.categorical if template.items < 2 else ():
@@ -135,6 +116,28 @@ class ConditionLearner:
             if is_status or (len(values) == 1 and self._is_no_accident(name, values[0], uses)):
                 yield name, values
 
+    def _about_results(
+        self, template: Template, uses: Sequence[Use], *, is_after_call: bool
+    ) -> Condition:
+        """ "I found nothing" needs no results, and "That is all" none that are left."""
+        count, is_about_none = _constant(COUNTED, uses), not template.items
+        is_spoken = any(each.source == COUNT for each in template.placeholders)
+        is_denial = count == NONE and is_about_none and uses[0].moment.state.last_call
+        is_telling = (count == NONE or is_after_call) and self._makes_a_difference(
+            COUNTED, count, uses
+        )
+        if count and (is_spoken or is_denial or is_telling):
+            return {COUNTED: [count]}
+        is_last = is_about_none and _constant(LEFT, uses) == NONE
+        return {LEFT: [NONE]} if is_last and self._makes_a_difference(LEFT, NONE, uses) else {}
+
+    def _makes_a_difference(self, name: str, value: str, uses: Sequence[Use]) -> bool:
+        """At the same point of a dialog the fact is often otherwise, and then this is never said."""
+        places = {_place(use) for use in uses}
+        rates = sum((self.rates_at[place, name] for place in places), Counter[str]())
+        dialogs = len({use.moment.dialog for use in uses})
+        return bool((rates[value] / max(rates.total(), 1)) ** dialogs < _BY_CHANCE < rates[value])
+
     def _is_about(self, column: str, template: Template, uses: Sequence[Use]) -> bool:
         """The acts name the column; or it has two values, and the reply or its question names it."""
         if all(any(column in slots for slots in use.turn.acts.values()) for use in uses):
@@ -149,6 +152,11 @@ class ConditionLearner:
     def _is_no_accident(self, name: str, value: str, uses: Sequence[Use]) -> bool:
         rates, dialogs = self.rates[name], len({use.moment.dialog for use in uses})
         return bool((rates[value] / max(rates.total(), 1)) ** dialogs < _BY_CHANCE)
+
+
+def _place(use: Use) -> str:
+    """What the system had done last."""
+    return use.moment.state.last_call or use.follows
 
 
 def _fact(name: str, use: Use) -> str:

@@ -32,6 +32,7 @@ from parlai_pmem.values.columns import numeric_columns
 from parlai_pmem.values.gazetteer import anchor_columns, profile_slot
 
 ENOUGH_DIALOGS = 2000  # to tell how a domain's dialogs go
+ENOUGH_CALLS = 300  # of dialogs that call a tool
 _COMMON_VALUE = 5  # dialogs
 _FEW = 0.1  # where more of the turns than this have no reply, "I can't say" would drown the others
 
@@ -74,7 +75,7 @@ def learn_domain(
     )
     listed = {entry.text(): ways for entry, _, ways in approved.synonyms} if approved else {}
     values = learn_values(domain, dialogs, listed, min_dialogs)
-    sample = values.dialogs[:ENOUGH_DIALOGS]
+    sample = _sample(values.dialogs)
     domain = _with_sources(values.domain, sample, min_dialogs)
     domain, uses = _delexicalize(
         domain, sample if corpus.candidates else values.dialogs, corpus, min_dialogs
@@ -125,6 +126,19 @@ def learn_domain(
     )
 
 
+def _sample(dialogs: Sequence[Dialog]) -> Sequence[Dialog]:
+    """Logs with calls are slow to replay, and each call tells much. A rare tool keeps all of its."""
+    if not any(dialog.calls for dialog in dialogs):
+        return dialogs[:ENOUGH_DIALOGS]
+    sample, calling = [], Counter[str]()
+    for dialog in dialogs:
+        names = {call.name for call in dialog.calls} or {""}
+        if min(calling[name] for name in names) < ENOUGH_CALLS:
+            sample.append(dialog)
+            calling.update(names)
+    return sample
+
+
 def _learn_literal(corpus: Corpus, dialogs: Sequence[Dialog], min_dialogs: int) -> Learnt:
     """As in the paper: each response is a string of its own."""
     templates = [Template((text,)) for text in dict.fromkeys(corpus.candidates)]
@@ -138,20 +152,19 @@ def _learn_literal(corpus: Corpus, dialogs: Sequence[Dialog], min_dialogs: int) 
     return Learnt(_with_behaviour(domain, plain, corpus.kb)[0], corpus.kb)
 
 
-def _for_tagger(moments: Sequence[Moment], unsure: Sequence[set[int]]) -> list[Dialog]:
+def _for_tagger(moments: Sequence[Moment], unsure: Mapping[Dialog, set[int]]) -> list[Dialog]:
     """Without the turns whose labels are unsure, and the system's turns that led up to them."""
-    by_dialog = [list(own) for _, own in groupby(moments, lambda moment: moment.dialog)]
     dialogs = []
-    for own, doubtful in zip(by_dialog, unsure, strict=False):
+    for dialog, own in groupby(moments if unsure else (), lambda moment: moment.dialog):
         turns: list[Turn] = []
         said: list[Turn] = []
         for each in own:
             if each.heard:
-                turns += [] if each.at in doubtful else [*said, each.turn]
+                turns += [] if each.at in unsure[dialog] else [*said, each.turn]
                 said = []
             elif each.action and isinstance(each.turn, Say):
                 said.append(for_tagger(each.turn, each.action, each.state))
-        dialogs.append(own[0].dialog.with_turns(turns))
+        dialogs.append(dialog.with_turns(turns))
     return dialogs
 
 
@@ -231,7 +244,9 @@ def _without_rare_values(
     domain: Domain, values: LearntValues, candidates: Iterable[str], least: int
 ) -> Domain:
     gazetteer = domain.gazetteer
-    rare = privacy.rare_values(values.dialogs, gazetteer, least, chain(candidates, *values.catalog.values()))
+    rare = privacy.rare_values(
+        values.dialogs, gazetteer, least, chain(candidates, *values.catalog.values())
+    )
     kept = {
         slot: [text for text in texts if gazetteer.key(domain.slot_numbers[slot], text) not in rare]
         for slot, texts in domain.unlisted.items()

@@ -271,7 +271,9 @@ def _at_hand(use: Use) -> frozenset[Placeholder]:
     return frozenset(each for at, gap in gaps for each in gap.options if use.explains(each, at))
 
 
-def _merit(sources: frozenset[Placeholder], at_hand: Counter[frozenset[Placeholder]]) -> tuple[int, int]:
+def _merit(
+    sources: frozenset[Placeholder], at_hand: Counter[frozenset[Placeholder]]
+) -> tuple[int, int]:
     """A wording should say much, and be possible nearly wherever its acts are logged."""
     fitting = sum(count for own, count in at_hand.items() if sources <= own)
     return fitting * len({each.name for each in sources}) ** 2, len(sources)

@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import pairwise
 
 from parlai_pmem.dialogs.events import Dialog, Say
 from parlai_pmem.replies.styles import AS_SAID, SPOKEN_STYLES, styles_between
@@ -45,6 +46,7 @@ class Use:
     in_focus: frozenset[int]  # and those that the item in focus has
     template: Template = field(default_factory=lambda: Template(("",)))
     filled: dict[int, Placeholder] = field(default_factory=dict)  # by the gap's number
+    follows: str = ""  # the acts or the template of the reply before it
     is_doubtful: bool = False  # a value has two sources, or none
 
     def spoken(self, at: int) -> str:
@@ -78,6 +80,9 @@ def induce(dialogs: Iterable[Dialog], domain: Domain) -> list[Use]:
         skeletons[parts_around(use.turn.text, use.gapped.gaps)].append(use)
     for alike in skeletons.values():
         _Skeleton(alike, domain, by_act).induce()
+    for before, use in pairwise(uses):
+        if before.moment.dialog is use.moment.dialog:
+            use.follows = " ".join(before.turn.acts or before.template.parts)
     return uses
 
 

@@ -29,7 +29,9 @@ def label_paraphrases(logs: Sequence[Labelled], tools: Mapping[str, Tool]) -> No
         saying = Counter(gram for case in own for gram in case.grams)
         unexplained = Counter(case.request.value for case in own if case.is_open and case.request)
         for value in sorted(value for value, count in unexplained.items() if count > 1):
-            _cover(slot, value, own, saying)
+            # A count that goes unsaid is a default. The "a" of "a large one" mustn't reset it.
+            if not (value.isdigit() and unexplained[value] >= _PRECISION * unexplained.total()):
+                _cover(slot, value, own, saying)
 
 
 def synonyms_from(

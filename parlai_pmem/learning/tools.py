@@ -117,7 +117,9 @@ def _explain(parameter: Parameter, cases: Sequence[Asked], least: int) -> Parame
         if not better:
             break
         right, parameter, _ = max(better, key=lambda each: each[0])
-    return parameter
+    # What users only happen to say, such as a price, mustn't become theirs to set.
+    without = parameter._replace(sources=[each for each in parameter.sources if each != "user"])
+    return without if without.sources and count_right(without, cases) >= right else parameter
 
 
 def _sources_of(state: DialogState, logged: Values) -> Iterator[str]:

@@ -21,7 +21,7 @@ class LearntValues(NamedTuple):
     domain: Domain  # it still has the values that few users said
     dialogs: Sequence[Dialog]  # with the labels as their spans, if there is to be a tagger
     catalog: Unlisted  # the values that searches returned in several dialogs
-    unsure: Sequence[set[int]] = ()  # then also each one's turns that may lack a label
+    unsure: Mapping[Dialog, set[int]]  # then also each one's turns that may lack a label
 
 
 def learn_values(
@@ -80,8 +80,9 @@ def learn_values(
         everyday=labels.everyday_phrases(sample, domain),
     )
     if not _needs_tagger(domain, sample, had_labels):
-        return LearntValues(domain, [log.dialog.without_spans() for log in logs], catalog)
-    return LearntValues(domain, list(map(labels.with_spans, logs)), catalog, [log.unsure for log in logs])
+        return LearntValues(domain, [log.dialog.without_spans() for log in logs], catalog, {})
+    unsure = {labels.with_spans(log): log.unsure for log in logs}
+    return LearntValues(domain, list(unsure), catalog, unsure)
 
 
 def _kinds(domain: Domain, dialogs: Sequence[Dialog]) -> dict[str, Kind]:

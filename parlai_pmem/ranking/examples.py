@@ -3,7 +3,9 @@
 from collections.abc import Container
 from itertools import zip_longest
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
+from parlai_pmem.caching import cached_on_argument
 from parlai_pmem.dialogs.events import SYSTEM, Dialog, SystemTurn, UserTurn
 from parlai_pmem.ranking.inputs.featurizer import Featurizer
 from parlai_pmem.ranking.inputs.transcript import Query, Transcript
@@ -47,3 +49,15 @@ class Examples(NamedTuple):
                 examples.append(Example(query, turn, action, keeps_floor, before))
             transcript.add(turn, action=action)
         return cls(transcript, examples)
+
+
+def training_examples(featurizer: Featurizer, tagged: Dialog) -> Examples:
+    """`Examples.of`, kept for as long as the dialog is: each epoch asks again."""
+    if tagged not in (kept := _kept(featurizer)):
+        kept[tagged] = Examples.of(featurizer, tagged)
+    return kept[tagged]
+
+
+@cached_on_argument
+def _kept(_: Featurizer) -> WeakKeyDictionary[Dialog, Examples]:
+    return WeakKeyDictionary()

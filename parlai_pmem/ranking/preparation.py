@@ -4,18 +4,17 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
-from parlai_pmem.dialogs.events import Dialog, UserTurn, candidates_of
+from parlai_pmem.dialogs.events import Dialog, candidates_of
 from parlai_pmem.dialogs.knowledge_base import name_key
 from parlai_pmem.errors import InputError, did_you_mean
 from parlai_pmem.ranking.config import RankerConfig
-from parlai_pmem.ranking.examples import Examples
+from parlai_pmem.ranking.examples import Examples, training_examples
 from parlai_pmem.ranking.inputs.catalog import Schema
 from parlai_pmem.ranking.inputs.featurizer import Featurizer, Vocabularies
-from parlai_pmem.ranking.inputs.transcript import ITEM_FIELDS, MENTION_FIELDS, Transcript
+from parlai_pmem.ranking.inputs.transcript import ITEM_FIELDS, MENTION_FIELDS
 from parlai_pmem.ranking.inputs.vocabulary import pack, unpack
 from parlai_pmem.ranking.similar_users import Sample, SimilarUsers
 from parlai_pmem.tracking.domain import Domain
-from parlai_pmem.tracking.replay import tags_of
 
 MAX_ATTRIBUTES = 100
 
@@ -83,9 +82,7 @@ def gather_similar_users(featurizer: Featurizer, dialogs: Sequence[Dialog]) -> S
     as_bag = cache(lambda words: pack(sorted(unpack(words))))
     samples = []
     for dialog in dialogs if config.global_memory else ():
-        transcript = Transcript(featurizer, dialog.profile, dialog.known, dialog.now)
-        tags = (tags_of(turn) if isinstance(turn, UserTurn) else () for turn in dialog.turns)
-        gists = [as_bag(each.gist) for each in map(transcript.add, dialog.turns, tags)]
-        samples.append(Sample(transcript.profile, dialog, gists))
+        transcript = training_examples(featurizer, dialog).transcript
+        samples.append(Sample(transcript.profile, dialog, list(map(as_bag, transcript.gists))))
     numbers = [attributes.index(name) for name in shared or attributes if config.similar_users]
     return SimilarUsers.gather(samples, numbers, config.global_memory_size, config.min_dialogs)

@@ -50,7 +50,8 @@ class Gapped(NamedTuple):
 def find_gaps(text: str, state: DialogState) -> Gapped:
     gaps = _stretches(text, state)
     items, is_anchored = ((), False) if is_look_up(text) else _items(gaps, state)
-    gaps = [gap._replace(options=dict(_options(text, gap, state))) for gap in gaps]
+    settled = list(_settled(state)) if gaps and not state.domain.has_candidates else []
+    gaps = [gap._replace(options=dict(_options(gap, settled, state))) for gap in gaps]
     _add_item_options(gaps, items, state)
     return Gapped(_with_lists_joined(text, gaps, state), items, is_anchored)
 
@@ -159,28 +160,32 @@ def _add_item_options(gaps: Sequence[Gap], items: Sequence[int], state: DialogSt
                 break
 
 
-def _options(text: str, gap: Gap, state: DialogState) -> Iterator[tuple[Placeholder, Option]]:
+def _settled(state: DialogState) -> Iterator[tuple[Placeholder, dict[str, str]]]:
+    """What the state could fill a gap with: each source's values, by what they mean."""
+    fields = (f"{tool}.{field}" for tool, call in state.calls.items() for field in call.fields)
+    for placeholder, values in (
+        *((Placeholder(ARGUMENT, n), state.slot_value(n)) for n in state.domain.argument_slots),
+        *((Placeholder(RESULT, name), state.field(name)) for name in fields),
+        (Placeholder(COUNT), () if state.results is None else (str(state.results),)),
+    ):
+        yield placeholder, {normal(value): value for value in reversed(values)}
+
+
+def _options(
+    gap: Gap, settled: Iterable[tuple[Placeholder, dict[str, str]]], state: DialogState
+) -> Iterator[tuple[Placeholder, Option]]:
     domain, values = state.domain, state.values
     names, bound = domain.gazetteer.slots, domain.argument_slots
     for key in (key for key in gap.keys if normal(values.spell(key)) in gap.meanings):
         if (slot := values.slot_of(key)) >= 0 and names[slot] not in bound:
             yield Placeholder(STATED, names[slot]), Option(values.spell(key), key)
-    if domain.has_candidates:
-        return
-    for name in bound:
-        slot = domain.slot_numbers[name]
-        given = [value for value in state.slot_value(name) if normal(value) in gap.meanings]
-        if given:
-            yield Placeholder(ARGUMENT, name), Option(given[0])
-        elif key := _key_in(slot, gap, state):
-            yield Placeholder(ARGUMENT, name), Option(values.spell(key), key, is_sourced=False)
-    for tool, call in state.calls.items():
-        for name in (f"{tool}.{field}" for field in call.fields):
-            for value in state.field(name):
-                if normal(value) in gap.meanings:
-                    yield Placeholder(RESULT, name), Option(value)
-    if state.results is not None and str(state.results) in gap.meanings:
-        yield Placeholder(COUNT), Option(str(state.results))
+    for placeholder, meant in settled:
+        if not gap.meanings.isdisjoint(meant):
+            yield placeholder, Option(next(meant[each] for each in meant if each in gap.meanings))
+        elif placeholder.source == ARGUMENT and (
+            key := _key_in(domain.slot_numbers[placeholder.name], gap, state)
+        ):
+            yield placeholder, Option(values.spell(key), key, is_sourced=False)
 
 
 def _key_in(slot: int, gap: Gap, state: DialogState) -> int:

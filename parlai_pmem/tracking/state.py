@@ -460,7 +460,9 @@ def _contradicts(told: Values, asked: Values) -> bool:
     if len(told) != 1 or len(asked) != 1:
         return bool(told) and not same(told, asked)
     is_worded = not as_quantity(told[0]) and not as_quantity(asked[0])
-    return not same(told, asked) and not (is_worded and f" {phrase(asked[0])} " in f" {phrase(told[0])} ")
+    return not same(told, asked) and not (
+        is_worded and f" {phrase(asked[0])} " in f" {phrase(told[0])} "
+    )
 
 
 def _outcome(tool: Tool, call: Call) -> str:

@@ -437,7 +437,9 @@ class _Turn:
     def _is_ordinary_name(self, mention: Mention) -> bool:
         """Where any text may be a value, only the tagger can say that "low" is the band Low."""
         is_open = all(self._slot(self.values.slot_of(key)).is_open for key in mention.keys)
-        is_word = mention.stop - mention.first == 1 and self._is_ordinary([self.words[mention.first]])
+        is_word = mention.stop - mention.first == 1 and self._is_ordinary(
+            [self.words[mention.first]]
+        )
         return is_open and is_word and (self._said(mention).islower() or not mention.first)
 
     def _is_everyday(self, mention: Mention) -> bool:
@@ -479,7 +481,9 @@ def _ways_to_say(domain: Domain) -> dict[int, dict[str, int]]:
 def _names_in_results(domain: Domain) -> dict[int, dict[str, int]]:
     gazetteer, columns = domain.gazetteer, map(domain.slot_numbers.get, domain.result_columns)
     return {
-        column: {f" {gazetteer.phrase(gazetteer.spellings[k])} ": k for k in gazetteer.keys_in[column]}
+        column: {
+            f" {gazetteer.phrase(gazetteer.spellings[k])} ": k for k in gazetteer.keys_in[column]
+        }
         for column in columns
         if column is not None
     }

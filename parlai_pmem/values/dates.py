@@ -35,6 +35,10 @@ def find_dates(text: str, today: date, calendar: Calendar) -> Iterator[tuple[int
                 yield *match.span(), read(match, today, calendar)
 
 
+def is_date_word(word: str) -> bool:
+    return _NAMES.month(word) is not None or _NAMES.weekday(word) is not None
+
+
 def _named_month(match: re.Match[str], today: date, _: Calendar) -> date:
     month = _NAMES.month(match["month"]) or 0
     return _coming(today, match["year"], month, int(match["day"]))

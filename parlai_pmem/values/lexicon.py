@@ -11,7 +11,6 @@ from parlai_pmem.values.gazetteer import Gazetteer, Mention
 Pair = tuple[str, ...]
 
 
-
 @dataclass(frozen=True)
 class Lexicon:
     words: frozenset[str]  # the users'

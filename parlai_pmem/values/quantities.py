@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import Final, Literal, NamedTuple
 
 from parlai_pmem.text.english import COUNTS, FALSE, TRUE
-from parlai_pmem.text.tokens import phrase
-from parlai_pmem.values.dates import Calendar, find_dates
+from parlai_pmem.text.tokens import has_digits, phrase
+from parlai_pmem.values.dates import Calendar, find_dates, is_date_word
 from parlai_pmem.values.numbers import FIGURE, canonical_number, in_digits
 from parlai_pmem.values.times import find_times
 
@@ -20,10 +20,17 @@ KINDS: tuple[Kind, ...] = (NUMBER, DATE, TIME)
 
 ANY_DAY = date(2000, 1, 1)  # where only a quantity's place or kind matters
 _NUMBER = re.compile(
-    rf"(?<![\w.,:/-])(?:{FIGURE})(?![\d:]|[.,/-]\d|st\b|nd\b|rd\b|th\b)"
+    rf"(?<![\w.,:/-])(?:{FIGURE})(?!\d|[.,:/-]\d|st\b|nd\b|rd\b|th\b)"
     rf"|\b(?:{'|'.join(COUNTS)})\b"
 )
-_CACHED, _LONGEST_VALUE = 4096, 200
+# As in "on second thought", or "the first time".
+_RANK = re.compile(
+    r"(?:first|second|third)\b(?! (?:of )?(?:[A-Z][a-z]{2}|this month|next month)| of)"
+    r"|[Tt]he (?:first|second|third) (?!(?:of|at|for|in|and|from|to|is|would|please)\b)[a-z]"
+    r"|(?:First|Second|Third)\b(?! of)"
+)
+_WORD = re.compile(r"[^\W\d]{4,}")
+_CACHED, _LONGEST_VALUE = 1 << 16, 200
 
 
 class Quantity(NamedTuple):
@@ -53,7 +60,8 @@ def find_quantities(text: str, today: date, calendar: Calendar) -> list[Quantity
     ]
     is_taken, quantities = bytearray(len(digits.text)), []
     for start, end, kind, value, may_be_later in found:
-        if not any(is_taken[start:end]):
+        is_rank = kind == DATE and _RANK.match(text, digits.starts[start])
+        if not any(is_taken[start:end]) and not is_rank:
             is_taken[start:end] = b"\1" * (end - start)
             quantities.append(Quantity(*digits.original(start, end), kind, value, may_be_later))  # type: ignore[arg-type]
     return sorted(quantities)
@@ -71,6 +79,9 @@ def normal(value: str) -> str:
 
 @lru_cache(_CACHED)
 def _as_quantity(value: str, calendar: Calendar) -> Quantity | None:
+    words = _WORD.findall(value)
+    if "_" in value or (words and has_digits(value) and not any(map(is_date_word, words))):
+        return None  # a code or an address, as most cells with a digit are
     match find_quantities(value, ANY_DAY, calendar):
         case [quantity] if (quantity.start, quantity.end) == (0, len(value)):
             is_code = quantity.kind == NUMBER and re.match(r"0\d", value)

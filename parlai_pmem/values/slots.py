@@ -5,7 +5,12 @@ from dataclasses import dataclass
 
 from parlai_pmem.values.quantities import DATE, NUMBER, TEXT, TIME, Kind, Quantity
 
-_CASES: dict[str, Callable[[str], str]] = {"": str, "lower": str.lower, "upper": str.upper, "title": str.title}
+_CASES: dict[str, Callable[[str], str]] = {
+    "": str,
+    "lower": str.lower,
+    "upper": str.upper,
+    "title": str.title,
+}
 
 
 @dataclass(frozen=True)

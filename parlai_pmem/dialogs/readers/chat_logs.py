@@ -15,6 +15,7 @@ from parlai_pmem.dialogs.readers.turns import parse_call, spoken_turn
 from parlai_pmem.errors import InputError
 
 _PROMPTS = ("system", "developer")
+_FIELDS = ("role", "content", "spans", "acts", "results", "tool_calls", "tool_call_id")
 
 
 class ChatLog:
@@ -29,7 +30,7 @@ class ChatLog:
             case {"role": "user" | "assistant" as role, "content": str(text)} if len(record) == 2:
                 self.turns.append((UserTurn if role == "user" else Say)(parse_text(text)))
                 return
-        fields = fields_of(record, ("role", "content", "spans", "acts", "results", "tool_calls"))
+        fields = fields_of(record, _FIELDS)
         role = get(fields, "role", str).strip().lower()
         if role in ("tool", "function"):
             self._answer(fields.get("tool_call_id"), fields.get("content"))

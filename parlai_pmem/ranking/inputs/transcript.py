@@ -50,6 +50,7 @@ class Transcript:
         self.state = state = DialogState(domain, profile, known, now)
         self.turns = 0
         self.memory = [featurizer.marks("start")]  # so that there is always something to read
+        self.gists: list[bytes] = []  # of each turn, for the global memory
         self.unanswered = 0  # user turns at the end of the memory
 
         self._carried = b""  # their words, once only calls have followed them
@@ -103,6 +104,7 @@ class Transcript:
         if heard.findings or heard.wishes:
             self._wanted = None
         self.memory.append(utterance.words)
+        self.gists.append(utterance.gist)
         self.unanswered, self._carried = self.unanswered + 1, b""
         return utterance
 
@@ -140,6 +142,7 @@ class Transcript:
         """A copy that can go on without changing this one."""
         twin = copy.copy(self)
         twin.state, twin.memory = self.state.fork(), list(self.memory)
+        twin.gists = list(self.gists)
         twin._mentions, twin._said = dict(self._mentions), dict(self._said)
         return twin
 
@@ -164,6 +167,7 @@ class Transcript:
         _refresh(self._said, number, self.featurizer.history("earlier", number), MAX_SAID)
         utterance = self.featurizer.system(template)
         self.memory.append(utterance.words)
+        self.gists.append(utterance.gist)
         self.unanswered, self._carried = 0, b""
         return utterance
 

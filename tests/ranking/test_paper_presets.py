@@ -61,7 +61,7 @@ NEW_GYMS = corpus_of(visits(GYMS.rows[6:], 20)).dialogs("train")
 
 def literal_scores(ranker, dialog, position):
     """Sections 3 and 4 from the texts, with nothing factored, merged or shared between turns."""
-    net, config, vocabularies = ranker.network, ranker.config, ranker.featurizer.vocabularies
+    net, config, vocabularies = ranker.network, ranker.config, ranker.policy.featurizer.vocabularies
 
     def heard(text, speaker="user"):
         ids = map(vocabularies.utterance.id, [f"m{speaker}", *(f"w{w}" for w in text.split())])
@@ -97,7 +97,7 @@ def literal_scores(ranker, dialog, position):
             o = o + read(q, list(map(heard, dialog.profile.values())), net.profile_memory)
         q = q + o + p
     if config.global_memory:
-        similar = ranker.similar_users
+        similar = ranker.policy.similar_users
         m_global = [
             net.A.weight[similar.utterances[utterance]].sum(0)
             for utterance, count in similar.counts[similar.memory_for(ids)]
@@ -133,11 +133,13 @@ READINGS = {
 @torch.no_grad()
 def test_a_preset_scores_as_its_equations_do(name):
     ranker = randomized(TRAINING, **READINGS[name])
-    assert len(ranker.candidates.tables.wordings.counts) < len(CANDIDATES)  # some were merged
+    assert len(ranker.policy.candidates.tables.wordings.counts) < len(
+        CANDIDATES
+    )  # some were merged
     for dialog in (TRAINING.dialogs("train")[0], NEW_GYMS[0]):
         for at, _ in system_turns(dialog):
             scores = literal_scores(ranker, dialog, at)
-            ranking = ranker.rank([transcript_before(ranker, dialog, at)] * len(CANDIDATES))
+            ranking = ranker.policy.rank([transcript_before(ranker, dialog, at)] * len(CANDIDATES))
             best = ranking.replies()[0].text
             assert best == ranking.replies(alternatives=2)[0].text
             assert scores[CANDIDATES.index(best)] >= scores.max() - 1e-3
@@ -169,7 +171,7 @@ def test_the_controls_global_memory_tells_nothing_of_the_profile():
     def memories(name):
         ranker = untrained(TRAINING, **PRESETS[name])
         profiles = (transcript_before(ranker, dialog, 0).profile for dialog in NEW_GYMS)
-        return set(map(ranker.similar_users.memory_for, profiles))
+        return set(map(ranker.policy.similar_users.memory_for, profiles))
 
     assert len(memories("global_memory_random")) == 1 < len(memories("global_memory"))
 

@@ -14,9 +14,8 @@ from parlai.core.agents import create_agent_from_model_file
 from parlai.scripts.eval_model import EvalModel
 from parlai.scripts.interactive import Interactive
 from parlai.scripts.train_model import TrainModel
-from rankers import plant_dialogs, system, user
+from rankers import PLANTS_CSV, plant_dialogs, system, user
 from releases import write_babi_release
-from test_readers import PLANTS_CSV
 
 from parlai_pmem import Ranker
 from parlai_pmem.plugin.agents.pmem import PmemAgent

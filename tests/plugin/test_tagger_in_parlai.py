@@ -15,6 +15,7 @@ from tagging_helpers import user, write_folder
 
 from parlai_pmem import Tagger
 from parlai_pmem.plugin.agents import ssdmn
+from parlai_pmem.plugin.teachers import sources
 from parlai_pmem.plugin.teachers.download import Pinned
 from parlai_pmem.trainer import Trainer
 

@@ -1,43 +1,49 @@
 """Live conversations: typos, the fallback, empty look-ups, a builder's look-ups, and the tagger."""
 
+import copy
 import random
 import string
 import tracemalloc
+from dataclasses import replace
 from functools import cache
 
 import pytest
 import tagging_helpers
 from domains import write_jsonl, write_kb
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from parlai_pmem.grounding.edits import Edit, edited, inverse, shifted
-from rankers import PLANTS, corpus_of, plant_dialogs, system, trained, transcript_before, user
+from rankers import (
+    PLANTS,
+    corpus_of,
+    plant_dialogs,
+    system,
+    trained,
+    transcript_before,
+    untrained,
+    user,
+    with_kb,
+)
 
 from parlai_pmem import Assistant, InputError, Ranker
 from parlai_pmem.commands.main import main
 from parlai_pmem.demo.dialogs import appeal, demo_corpus
-from parlai_pmem.dialogs.corpus import Corpus
-from parlai_pmem.dialogs.events import Span
-from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 from parlai_pmem.dialogs.readers.jsonl import parse_dialog, to_record
 from parlai_pmem.simulation.demo_world import DemoWorld
 from parlai_pmem.simulation.user import User
+from parlai_pmem.tracking.understanding import Tag
 
 YOUNG = {"age": "young", "budget": "tight", "mobility": "walking"}
+TODAY = "2027-03-03"  # a Wednesday
 REQUEST = "I'd like a tour in Oslo about history on Monday for two."
 
 
 @cache
 def tours():
     demo = demo_corpus()
-    return Corpus(lambda split: demo.dialogs(split)[:400], demo.kb)
+    return replace(demo, read=lambda split: demo.dialogs(split)[:400])
 
 
 @pytest.fixture(scope="module")
 def ranker():
-    ranker = trained(tours(), updates=400)
-    ranker.calibrate(tours())
-    return ranker
+    return Ranker.load("zoo:pmem/demo/model")
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +52,7 @@ def tagger():
 
 
 def talk(assistant, *texts, profile=YOUNG):
-    conversation = assistant.start(profile)
+    conversation = assistant.start(profile, TODAY)
     return conversation, [conversation.send(text) for text in texts][-1]
 
 
@@ -77,7 +83,7 @@ def test_a_near_miss_resolves_and_its_span_is_the_text_as_typed(ranker, typed, s
 def test_no_guess_between_two_values_nor_from_a_real_word(ranker):
     rows = [list(row) for row in ranker.domain.kb.rows]
     rows[0][1], rows[1][1], rows[2][1], rows[3][1] = "Marino", "Merino", "Rome", "Zone K"
-    other = ranker.over(ranker.domain.with_kb(KnowledgeBase(ranker.domain.kb.columns, rows)))
+    other = with_kb(ranker, rows)
     for text in (
         "a tour in Mirino",
         "I'd like a tour near home",
@@ -102,7 +108,7 @@ def test_gibberish_never_books_and_leaves_no_trace(ranker, tagger):
         undisturbed, booking = talk(assistant, REQUEST, "Perfect.")
         assert conversation.send("Perfect.") == booking
         assert conversation.dialog.turns == undisturbed.dialog.turns
-        assert texts_of(booking)[0].startswith("Done!")
+        assert texts_of(booking)[0].startswith("So that's")
 
 
 def test_the_fallback_is_the_builders_and_only_for_live_use(ranker, tmp_path):
@@ -121,7 +127,10 @@ def test_a_value_that_training_never_had_is_familiar_and_no_profile_is_needed(ra
 
 
 def test_two_values_for_one_column_get_no_guess_unless_training_had_such_turns(ranker):
-    assert talk(Assistant(ranker), "A tour in Oslo, not Kyoto")[1].fell_back
+    conversation, answer = talk(Assistant(ranker), "A tour in Kyoto and Lisbon about history")
+    assert [reply.name for reply in answer.replies] == ["one_value"]
+    assert conversation.send("Lisbon").slots == {"city": "Lisbon", "theme": "history"}
+    assert talk(Assistant(ranker), "A tour in Oslo, not Kyoto")[1].slots == {"city": "Oslo"}
     assert not talk(Assistant(ranker), "A tour in Oslo. Oslo, please")[1].fell_back
     dialogs = plant_dialogs(60)
     for dialog in dialogs[::2]:
@@ -140,9 +149,8 @@ def test_a_look_up_with_thousands_of_results_still_gets_good_offers(ranker, budg
         tour.update(name=f"Walk {number}", city="Oslo", theme="history", website=f"w{number}.org")
         tour.update(price=str(rng.randint(12, 89)), rating=f"{rng.randint(30, 49) / 10}")
         tour.update(stairs=rng.choice(["none", "many"]))
-    large = KnowledgeBase(kb.columns, [list(tour.values()) for tour in tours])
     profile = YOUNG | {"budget": budget, "mobility": "wheelchair"}
-    chat = ranker.over(ranker.domain.with_kb(large)).start(profile)
+    chat = with_kb(ranker, [list(tour.values()) for tour in tours]).start(profile)
     offers = [chat.send(text)[-1].text for text in (REQUEST, "Anything else?", "No, thanks.")]
     assert all(text.startswith("How about Walk ") for text in offers) and len(set(offers)) == 3
     offered = [tours[int(text.split()[3].strip("?"))] for text in offers]
@@ -153,17 +161,17 @@ def test_a_look_up_with_thousands_of_results_still_gets_good_offers(ranker, budg
 def test_items_that_a_conversation_never_meets_make_it_no_less_sure(ranker):
     kb = ranker.domain.kb
     rows = [*kb.rows, *([f"Walk {number}", *kb.rows[0][1:]] for number in range(20_000))]
-    larger = ranker.over(ranker.domain.with_kb(KnowledgeBase(kb.columns, rows)))
+    larger = with_kb(ranker, rows)
     dialog = parse_dialog({"turns": [user("Where do we meet? How long is it?")]}, "a test")
     shares = [
-        each.rank([transcript_before(each, dialog, 1)], live=True).share
+        each.policy.rank([transcript_before(each, dialog, 1)], live=True).share
         for each in (ranker, larger)
     ]
     assert shares[0] < 0.999 and shares[1] == pytest.approx(shares[0], abs=1e-3)
 
 
 def test_an_unsure_model_falls_back(ranker):
-    doubtful = ranker.over(ranker.domain)
+    doubtful = copy.copy(ranker)
     doubtful.thresholds = ranker.thresholds._replace(confidence_without_profile=0.99)
     assert talk(Assistant(doubtful), "Hi!", profile={})[1].fell_back  # the tone is anyone's guess
     assert not talk(Assistant(doubtful), "Hi!")[1].fell_back
@@ -172,7 +180,7 @@ def test_an_unsure_model_falls_back(ranker):
 def test_an_empty_look_up_leads_to_no_offer_of_an_earlier_item(ranker):
     kb = ranker.domain.kb
     rows = [row for row in kb.rows if row[1:3] != ["Kyoto", "history"]]
-    assistant = Assistant(ranker.over(ranker.domain.with_kb(KnowledgeBase(kb.columns, rows))))
+    assistant = Assistant(with_kb(ranker, rows))
     conversation, answer = talk(assistant, REQUEST, "Actually, make it Kyoto.")
     said = texts_of(answer)
     assert "api_call Kyoto history" in said and said[-1] != "api_call Kyoto history"
@@ -211,27 +219,37 @@ def test_an_empty_look_up_is_never_the_last_word(ranker, age):
         assert not conversation.send(text).replies[-1].text.startswith("api_call")
 
 
+def heard(ranker, text, *spans):
+    transcript = ranker.reading(ranker.opening({}, TODAY)).transcript
+    state, tags = transcript.state, [Tag(*span) for span in spans]
+    found = transcript.featurizer.reader.live_turn(text, tags, state)
+    names = ranker.domain.gazetteer.slots
+    return {names[slot]: state.values.spell(keys[0]) for slot, keys, *_ in found.wishes}, found
+
+
 def test_a_tagged_value_is_taken_whole_but_known_words_are_no_value(ranker):
-    chat = ranker.start(YOUNG)
-    chat.answer("I'd like a tour in New Oslo", [Span("city", 19, 27)])
-    chat.answer("No, thanks. I love history.", [Span("city", 0, 10)])
-    assert chat.slots == {"city": "New Oslo", "theme": "history"}
+    assert heard(ranker, "I'd like a tour in New Oslo", ("city", 19, 27))[0] == {"city": "New Oslo"}
+    assert heard(ranker, "No, thanks. I love history.", ("city", 0, 10))[0] == {"theme": "history"}
 
 
-def test_tagged_spans_may_share_their_words(ranker):
-    chat = ranker.start(YOUNG)
-    assert chat.answer("I'd like a tour for 12,13", [Span("day", 20, 22), Span("people", 23, 25)])
-    assert set(chat.slots) == {"day", "people"}
+@pytest.mark.parametrize(
+    ("text", "slots"),
+    [
+        ("Oslo please", {"city": "Oslo"}),
+        ("Lisbon tomorrow", {"city": "Lisbon", "day": "2027-03-04"}),
+        ("make it 4 people", {}),
+    ],
+)
+def test_a_span_that_takes_in_too_much_isnt_a_new_city(ranker, text, slots):
+    assert heard(ranker, text, ("city", 0, len(text)))[0] == slots
 
 
 def test_a_taggers_slip_doesnt_hide_an_approved_value():
     dialogs = plant_dialogs(60)
     texts = {turn["text"] for d in dialogs for turn in d["turns"] if turn["speaker"] == "system"}
-    chat = trained(corpus_of(dialogs, PLANTS, sorted(texts)), updates=120).start({"tone": "warm"})
-    chat.send("Hello")
-    assert not chat.answer("A plant for a cave, by Friday", [Span("light", 12, 18)])
-    replies = chat.answer("A plant for shade, by Friday", [Span("price", 12, 17)])
-    assert replies[0].text == "api_call shade Friday"
+    shop = untrained(corpus_of(dialogs, PLANTS, sorted(texts)))
+    assert heard(shop, "A plant for a cave, by Friday", ("light", 12, 18))[1].has_stray_value
+    assert heard(shop, "A plant for shade", ("price", 12, 17))[0] == {"light": "shade"}
 
 
 def test_a_builders_function_answers_look_ups_with_items_of_its_own(ranker):
@@ -259,7 +277,10 @@ def test_a_builders_function_answers_look_ups_with_items_of_its_own(ranker):
         conversation.send("Could we do wildlife instead?")
     assert conversation.dialog.turns == before
     assert "Kyoto on Foot" in texts_of(conversation.send("Sorry, I meant Kyoto."))[-1]
-    assert texts_of(conversation.send("Perfect.")) == ["Done! Kyoto on Foot, Monday, two of you."]
+    assert texts_of(conversation.send("Perfect.")) == [
+        "So that's Kyoto on Foot on Monday, March 8 for 2, at $14 each. Book it?"
+    ]
+    assert texts_of(conversation.send("Yes."))[-1].endswith("it comes to $28.")
     stored = ranker.domain.kb.rows[7][0]
     assert conversation.send(f"How long is {stored}?").slots["name"] == stored
     assert "on Foot" not in texts_of(talk(Assistant(ranker), REQUEST)[1])[-1]
@@ -280,13 +301,12 @@ def test_a_faulty_look_up_is_named(ranker, found, message):
 
 def test_the_tagger_gives_the_ranker_a_value_that_the_knowledge_base_lacks(ranker, tagger):
     text = REQUEST.replace("Oslo", "Santander")
-    assert "city" not in talk(Assistant(ranker), text)[1].slots
     conversation, answer = talk(Assistant(ranker, tagger), text)
     assert answer.slots == {
         "city": "Santander",
         "theme": "history",
-        "day": "Monday",
-        "people": "two",
+        "day": "2027-03-08",
+        "people": "2",
     }
     assert "api_call Santander history" in texts_of(answer)
     assert not any(text.startswith("How about") for text in texts_of(answer))
@@ -344,8 +364,8 @@ def test_the_simulated_user_succeeds_with_a_good_model_and_sees_through_a_bad_on
     assert sum(bool(each.tone_fits) and each.first_offer_fits for each in good) >= 17
 
     class Prejudiced(Assistant):
-        def start(self, profile=None):
-            return super().start(YOUNG)
+        def start(self, profile=None, now=None):
+            return super().start(YOUNG, now)
 
     bad = outcomes(Prejudiced(ranker), 0)
     for figure in ("tone_fits", "first_offer_fits", "contact_fits"):
@@ -366,18 +386,3 @@ def test_simulate_replays_a_folders_own_users(ranker, tmp_path, capsys):
     figures = dict(line.rsplit(maxsplit=1) for line in capsys.readouterr().out.splitlines())
     assert 80 <= float(figures["Every reply as recorded"].rstrip("%")) <= 95
     assert figures["Turns that fell back"] == "0.00%"
-
-
-@given(st.lists(st.tuples(st.text("ab", min_size=1), st.none() | st.text("xy ", min_size=1))))
-@settings(derandomize=True, max_examples=60, deadline=None)
-def test_edits_keep_track_of_every_word(words):
-    text, edits, places = "", [], []
-    for word, replacement in words:
-        places.append((len(text), len(text) + len(word)))
-        edits += [Edit(*places[-1], replacement)] if replacement else []
-        text += word + " "
-    new, undo = edited(text, edits), inverse(text, edits)
-    assert edited(new, undo) == text
-    for (word, replacement), place in zip(words, places, strict=True):
-        assert new[slice(*shifted(*place, edits))] == (replacement or word)
-        assert shifted(*shifted(*place, edits), undo) == place

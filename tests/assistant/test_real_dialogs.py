@@ -23,8 +23,9 @@ from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 from parlai_pmem.dialogs.readers.folder import read_folder
 from parlai_pmem.learning.domain import learn_domain
 from parlai_pmem.tracking.state import DialogState
+from parlai_pmem.tracking.understanding import understand
 from parlai_pmem.values.columns import numeric_columns, read_numbers
-from parlai_pmem.values.gazetteer import Values
+from parlai_pmem.values.gazetteer import Gazetteer
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +39,7 @@ def made(tmp_path_factory):
 
 
 def shown(domain):
-    return {template.show(domain.values.slots) for template in domain.templates}
+    return {str(wording.template) for reply in domain.replies for wording in reply.wordings}
 
 
 def films_of(folder):
@@ -104,7 +105,7 @@ def test_a_live_chat_tells_origin_from_destination_without_look_ups(made):
         c for c in films_of(made["coaches"]) if (c["origin"], c["destination"]) == ("Bath", "Ely")
     ]
     cheapest = min(route, key=lambda coach: float(coach["fare"][1:]))
-    assert chat.send("qwxz vbnm")[0].text == chat.fallback.text  # a date has a digit
+    assert chat.send("qwxz vbnm")[0].text == Ranker.config_type().fallback  # a date has a digit
     assert cheapest["service"] in chat.send("on 2 June please")[0].text
     assert chat.send("ok")[0].text == "Booked: {service} on 2 June, from bay {bay}.".format_map(
         cheapest
@@ -177,7 +178,9 @@ def test_a_response_seen_once_per_item_is_still_a_template():
     dialogs = [
         {"turns": [user(f"{row[0]}?"), system(f"{row[0]} needs {row[1]}.")]} for row in PLANTS.rows
     ]
-    assert shown(learn_domain(corpus_of(dialogs, PLANTS))) == {"{item.name} needs {item.light}."}
+    assert shown(learn_domain(corpus_of(dialogs, PLANTS)).domain) == {
+        "{item.name} needs {item.light}."
+    }
 
 
 def test_words_that_only_look_like_values_stay_plain_text():
@@ -195,7 +198,7 @@ def test_words_that_only_look_like_values_stay_plain_text():
         }
         for name in ["Ask", "Bolt", "Cog"] * 4
     ]
-    assert shown(learn_domain(corpus_of(dialogs, kb))) == {
+    assert shown(learn_domain(corpus_of(dialogs, kb)).domain) == {
         "No problem, just ask.",
         "This one: {item.name}",
     }
@@ -204,7 +207,9 @@ def test_words_that_only_look_like_values_stay_plain_text():
 def test_an_old_price_in_the_logs_is_never_told_of_another_item():
     dialogs = plant_dialogs(40)
     dialogs += [{"turns": [user("Aloe?"), system(f"Aloe is {old} euros.")]} for old in (5, 5, 9, 9)]
-    prices = {text for text in shown(learn_domain(corpus_of(dialogs, PLANTS))) if "euros" in text}
+    prices = {
+        text for text in shown(learn_domain(corpus_of(dialogs, PLANTS)).domain) if "euros" in text
+    }
     assert prices == {"{item.name} is {item.price} euros."}
 
 
@@ -217,9 +222,9 @@ def test_a_synonym_resolves_to_the_value_that_responses_give_it():
     dialogs = [
         {"turns": [user(f"for {said}"), system(f"api_call {meant}")]} for said, meant in asked
     ]
-    domain = learn_domain(corpus_of(dialogs, PLANTS))
-    (mention,) = domain.find("for a DARK corner")[1]
-    assert [domain.values.spellings[key] for key in mention.keys] == ["shade"]
+    domain = learn_domain(corpus_of(dialogs, PLANTS)).domain
+    (mention,) = domain.gazetteer.find("for a DARK corner")[1]
+    assert [domain.gazetteer.spellings[key] for key in mention.keys] == ["shade"]
 
 
 @pytest.mark.parametrize(
@@ -233,7 +238,7 @@ def test_a_synonym_resolves_to_the_value_that_responses_give_it():
     ],
 )
 def test_values_are_found_as_whole_words_in_any_case(text, found):
-    values = Values.of(PLANTS)
+    values = Gazetteer.of(PLANTS)
     assert [values.spellings[mention.keys[0]] for mention in values.find(text)[1]] == found
 
 
@@ -278,10 +283,8 @@ def test_a_reformatted_price_is_a_hole_and_a_computed_one_is_never_refilled():
         lambda name, city, price: system(f"Try {name} at ${price}.00"),
         lambda name, city, price: system(f"{name} is ${int(price) * 20} for 20 nights."),
     )
-    domain = learn_domain(corpus_of(dialogs, kb))
-    assert shown(domain) == {"Try {item.name} at ${item.price}"}
-    text = f"Try {kb.rows[0][0]} at $100.00"
-    assert domain.parse(text).render(domain.values, {}) == text
+    domain = learn_domain(corpus_of(dialogs, kb)).domain
+    assert shown(domain) == {"Try {item.name} at ${item.price:.2f}"}
 
 
 @pytest.mark.parametrize("look_up", ["api_call {}", "Let me check."])
@@ -298,7 +301,7 @@ def test_a_live_look_up_filters_by_a_column_of_distinct_values(look_up):
     chat = trained(corpus_of(dialogs, kb), updates=60).start()
     title, author = kb.rows[5]
     assert chat.send(f"Anything by {author}?")[-1].text == f"Try {title}."
-    assert chat.turns[1].results == (title,)
+    assert chat.turns[1].result.names == (title,)
 
 
 @pytest.mark.parametrize("opening", [[user("Hi")], []], ids=["user first", "system alone"])
@@ -326,17 +329,18 @@ def test_two_unlisted_values_side_by_side_are_two_holes():
         }
         for d, t in times
     ]
-    assert {len(template.holes) for template in learn_domain(corpus_of(dialogs)).templates} == {2}
+    assert {
+        len(template.placeholders) for template in learn_domain(corpus_of(dialogs)).domain.templates
+    } == {2}
 
 
 def test_an_item_named_by_an_everyday_word_needs_its_capital():
     kb = hotels(8)
     dialogs = about_each(kb, lambda name, *_: system(f"Try {name}."), lambda *_: user("that one"))
     kb = KnowledgeBase(kb.columns, [*kb.rows, ["One", "Rome", "50"]])
-    state = DialogState(learn_domain(corpus_of(dialogs, kb)))
-    assert (state.hear("How much is that one?"), state.focus) == ([], 0)
-    state.hear("How much is One?")
-    assert state.focus == len(kb.rows)
+    state = DialogState(learn_domain(corpus_of(dialogs, kb)).domain)
+    assert understand("How much is that one?", (), state).items == ()
+    assert understand("How much is One?", (), state).items == (len(kb.rows),)
 
 
 def test_a_swap_keeps_one_items_sentences_to_that_item():

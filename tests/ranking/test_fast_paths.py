@@ -10,7 +10,7 @@ from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 from parlai_pmem.migrations.words import split, split_with_places
 from parlai_pmem.ranking.layers.embeddings import Embeddings
 from parlai_pmem.text.near_words import NearWords
-from parlai_pmem.values.gazetteer import Values
+from parlai_pmem.values.gazetteer import Gazetteer
 
 quick = settings(max_examples=200, derandomize=True, deadline=None, database=None)
 words = st.text("ab", min_size=1, max_size=9)
@@ -36,7 +36,7 @@ def test_plain_text_is_split_as_other_text_is(text):
 @given(st.lists(st.tuples(*[st.sampled_from(["", "x", "X", "y"])] * 2), max_size=8))
 def test_holders_and_matches_are_those_that_a_scan_would_find(cells):
     rows = [[f"item {number}", *row] for number, row in enumerate(cells)]
-    values = Values.of(KnowledgeBase(["name", "a", "b"], rows), {"a": ["z"], "day": ["x"]})
+    values = Gazetteer.of(KnowledgeBase(["name", "a", "b"], rows), {"a": ["z"], "day": ["x"]})
 
     def having(**wanted):
         columns = {"a": 1, "b": 2}
@@ -51,9 +51,9 @@ def test_holders_and_matches_are_those_that_a_scan_would_find(cells):
 
 def test_more_values_leave_the_knowledge_bases_own_as_they_were():
     kb = KnowledgeBase(["name", "town"], [["Aloe", "Ely"]])
-    assert "york" not in Values.of(kb).words
-    assert "york" in Values.of(kb, {"town": ["York"]}).words
-    assert (Values.of(kb).keys("York"), Values.of(kb).keys_in) == ((), [[1], [2]])
+    assert "york" not in Gazetteer.of(kb).words
+    assert "york" in Gazetteer.of(kb, {"town": ["York"]}).words
+    assert (Gazetteer.of(kb).keys("York"), Gazetteer.of(kb).keys_in) == ((), [[1], [2]])
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ from parlai_pmem.analysis.ranker_report import explain
 from parlai_pmem.analysis.selection import Selection
 from parlai_pmem.analysis.tendency import tendency_matrix
 from parlai_pmem.commands.main import main
-from parlai_pmem.dialogs.events import Dialog, Span, Turn
+from parlai_pmem.dialogs.events import Dialog, Say, Span, UserTurn
 from parlai_pmem.dialogs.readers.folder import read_folder
 from parlai_pmem.dialogs.readers.jsonl import parse_dialogs
 from parlai_pmem.ranking.inputs.vocabulary import unpack
@@ -104,8 +104,8 @@ def test_the_preference_is_credited_with_its_bias_and_no_more(name):
 
 
 def test_turns_with_candidates_of_their_own_are_ranked_among_them():
-    turns = Turn("user", "Hello"), Turn("system", "Shoo!", candidates=("Shoo!",))
-    only, unknown = explained(ranker_called("default"), [Dialog((*turns, Turn("system", "Shoo!")))])
+    turns = UserTurn("Hello"), Say("Shoo!", candidates=("Shoo!",))
+    only, unknown = explained(ranker_called("default"), [Dialog((*turns, Say("Shoo!")))])
     assert ([each.text for each in only.contenders], only.is_wrong) == (["Shoo!"], False)
     assert (unknown.rank, unknown.is_wrong) == (None, True)
 
@@ -113,7 +113,10 @@ def test_turns_with_candidates_of_their_own_are_ranked_among_them():
 @pytest.mark.parametrize("memory_size", [250, 3])
 def test_attention_is_shown_on_the_utterance_that_got_it(memory_size):
     ranker = randomized(CORPUS, memory_size=memory_size, **RANKERS["memn2n"][0])
-    words, weights = ranker.featurizer.vocabularies.utterance.ids, ranker.network.A.weight.data
+    words, weights = (
+        ranker.policy.featurizer.vocabularies.utterance.ids,
+        ranker.network.A.weight.data,
+    )
     weights[words["wgrows"]] = weights[words["wtake"]] = 10
     dialog = next(dialog for dialog in DIALOGS if dialog.turns[-2].text == "Who grows it?")
     entries = explained(ranker, [dialog])[-1].attention["context memory"]
@@ -132,13 +135,13 @@ def test_every_memory_has_named_entries_whose_weights_sum_to_one():
 @pytest.mark.parametrize("name", ["default", "paper"])
 def test_figure_3_has_the_mean_of_equation_4s_weights(name):
     ranker = ranker_called(name)
-    network, featurizer = ranker.network, ranker.featurizer
+    network, featurizer = ranker.network, ranker.policy.featurizer
 
     def mean_weight(tone, heard_by):
         profile = network.P.weight[featurizer.profile_ids([tone])].sum(0)
         turns = [t for d in DIALOGS if d.profile["tone"] == heard_by for _, t in system_turns(d)]
         templates = (ranker.domain.parse(turn.text).template for turn in turns)
-        bags = (featurizer.response(t) for t in templates if t in ranker.candidates.numbers)
+        bags = (featurizer.response(t) for t in templates if t in ranker.policy.candidates.numbers)
         responses = torch.stack([network.W.weight[list(unpack(bag))].sum(0) for bag in bags])
         return (responses @ profile).sigmoid().mean().item()
 
@@ -161,8 +164,8 @@ def test_dialogs_are_grouped_by_the_attributes_that_responses_depend_on():
     ]
     ranker = randomized(corpus := corpus_of(dialogs), **PLAIN)
     outcomes = list(outcomes_of(ranker, corpus.dialogs("test")))
-    assert Groups(ranker.featurizer, outcomes).attributes == ["tone", "sex"]
-    assert len(Groups(ranker.featurizer, outcomes, ["name"]).largest) == MAX_GROUPS
+    assert Groups(ranker.policy.featurizer, outcomes).attributes == ["tone", "sex"]
+    assert len(Groups(ranker.policy.featurizer, outcomes, ["name"]).largest) == MAX_GROUPS
 
 
 def test_figure_4_is_the_last_grade_over_whole_profiles_and_spoken_columns():
@@ -170,7 +173,7 @@ def test_figure_4_is_the_last_grade_over_whole_profiles_and_spoken_columns():
     for at, dialog in enumerate(dialogs):
         dialog["profile"]["pet"] = ("cat", "dog")[at % 2]
     ranker = randomized(corpus_of(dialogs, PLANTS), **RANKERS["paper"][0])
-    ids, weights = ranker.featurizer.vocabularies.profile.ids, ranker.network.E.weight.data
+    ids, weights = ranker.policy.featurizer.vocabularies.profile.ids, ranker.network.E.weight.data
     weights[:, -4:] = 0
     weights[ids["tone=warm"], -4:] = torch.tensor([3.0, 9, 0, -2])
     weights[ids["pet=cat"], -1] = 10  # so the supplier has 8 with a cat, and 0 with a dog
@@ -221,7 +224,7 @@ def test_a_word_attends_to_what_its_memories_can_reach(name, readable):
 
 
 def test_a_large_split_is_sampled_and_any_of_its_dialogs_can_be_shown():
-    dialogs = [Dialog((Turn("user", "x" * 9000),), id=f"id{at}") for at in range(1000)]
+    dialogs = [Dialog((UserTurn("x" * 9000),), id=f"id{at}") for at in range(1000)]
     selection = Selection("it", dialogs, 50)
     assert len(set(selection.measured)) == 50
     assert selection.measured != dialogs[:50]

@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rankers import system, user
-from test_slot_readers import sgd_dialog
+from releases import sgd_dialog
 
 from parlai_pmem import InputError
 from parlai_pmem.dialogs import bio
 from parlai_pmem.dialogs.corpus import SPLITS
-from parlai_pmem.dialogs.events import SYSTEM, USER, Dialog, Span, Turn
+from parlai_pmem.dialogs.events import Dialog, Say, Span, UserTurn
 from parlai_pmem.dialogs.knowledge_base import name_key
 from parlai_pmem.dialogs.readers import babi, jsonl
 from parlai_pmem.dialogs.readers.conll import read_conll
@@ -61,9 +61,9 @@ def named(chunks):
     return tuple(Span(SLOTS[slot], start, end) for slot, start, end in chunks)
 
 
-user_turns = chunked(texts).map(lambda pair: Turn(USER, pair[0], named(pair[1])))
+user_turns = chunked(texts).map(lambda pair: UserTurn(pair[0], named(pair[1])))
 system_turns = st.tuples(texts, acts, few(words)).map(
-    lambda drawn: Turn(SYSTEM, drawn[0], acts=drawn[1], results=tuple(drawn[2]))
+    lambda drawn: Say(drawn[0], acts=drawn[1], results=tuple(drawn[2]))
 )
 token_turns = chunked(few(words, least=1))
 
@@ -139,8 +139,8 @@ def test_babi_round_trip(save, dialogs):
         lines, turns = ["male young"], []
         for said, answer, results in exchanges:
             lines += [f"{said or babi.SILENCE}\t{answer}", *(f"{n} R_size big" for n in results)]
-            turns += [Turn(USER, said)] * bool(said)
-            turns.append(Turn(SYSTEM, answer, results=tuple(results)))
+            turns += [UserTurn(said)] * bool(said)
+            turns.append(Say(answer, results=tuple(results)))
         text += "".join(f"{number} {line}\n" for number, line in enumerate(lines, 1)) + "\n"
         expected.append(tuple(turns))
     read = babi.read_dialogs(save({"a.txt": text}), personalized=True)
@@ -344,5 +344,5 @@ def test_spans_survive_as_markup(turn):
 @quickly
 @given(texts.map(str.strip), acts)
 def test_a_system_turn_survives_as_a_line(text, acts):
-    turn = Turn(SYSTEM, text, acts=acts)
+    turn = Say(text, acts=acts)
     assert read_system_turn(write_system_turn(turn)) == turn

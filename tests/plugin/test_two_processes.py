@@ -20,7 +20,7 @@ CASES = {
 
 def on_two_processes(script, flags):
     rendezvous = Path(script).resolve()
-    program = Path(__file__).with_name("on_gloo.py")
+    program = Path(__file__).parents[1] / "on_gloo.py"
     environment = {**os.environ, "OMP_NUM_THREADS": "1"}
     processes = [
         subprocess.Popen(

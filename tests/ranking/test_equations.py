@@ -35,14 +35,14 @@ def embed(table, packed):
 
 def algorithm_1(ranker, transcript, texts):
     """One turn and one candidate at a time, as the paper writes it."""
-    net, config, featurizer = ranker.network, ranker.config, ranker.featurizer
+    net, config, featurizer = ranker.network, ranker.config, ranker.policy.featurizer
     query = transcript.query()
     q = q_global = embed(net.A, query.words)
     m = [embed(net.A, words) for words in transcript.memory[: query.time]][-config.memory_size :]
     if config.context_memory:
         ages = net.context_memory.ages
         m = [each + ages[min(len(m) - 1 - i, MAX_AGE - 1)] for i, each in enumerate(m)]
-    similar = ranker.similar_users
+    similar = ranker.policy.similar_users
     m_global = [
         net.A.weight[similar.utterances[utterance]].sum(0)
         for utterance, count in similar.counts[similar.memory_for(transcript.profile)]
@@ -75,7 +75,7 @@ def algorithm_1(ranker, transcript, texts):
 
 
 def distribution(ranker, transcript, size):
-    (reply,) = ranker.rank([transcript]).replies(alternatives=size + 5)
+    (reply,) = ranker.policy.rank([transcript]).replies(alternatives=size + 5)
     return {each.text: each.probability for each in (reply, *reply.alternatives)}
 
 
@@ -95,8 +95,8 @@ def test_network_is_algorithm_1(without):
 
 
 def score_each_string(ranker, transcript, texts):
-    scores = ranker.rank([transcript]).scores
-    located = [ranker.candidates.locate(text, ranker.domain.parse(text)) for text in texts]
+    scores = ranker.policy.rank([transcript]).scores
+    located = [ranker.policy.candidates.locate(text, ranker.domain.parse(text)) for text in texts]
     totals = {}
     for text, (template, *keys) in zip(texts, located, strict=True):
         totals[text] = float(scores.templates[0, template])
@@ -116,8 +116,8 @@ def score_each_string(ranker, transcript, texts):
 def test_factored_scorer_equals_scoring_every_string(supplied, texts):
     corpus = corpus_of(plant_dialogs(), PLANTS, supplied)
     ranker = randomized(corpus)
-    assert ranker.candidates.count == len(texts)
-    assert len(ranker.candidates.open) == (2 if texts is PARTIAL_LIST else 4)
+    assert ranker.policy.candidates.count == len(texts)
+    assert len(ranker.policy.candidates.open) == (2 if texts is PARTIAL_LIST else 4)
     for dialog in corpus.dialogs("train")[:2]:
         for at, _ in system_turns(dialog):
             transcript = transcript_before(ranker, dialog, at)
@@ -128,7 +128,7 @@ def test_factored_scorer_equals_scoring_every_string(supplied, texts):
             assert found == pytest.approx(expected, abs=1e-5)
             assert list(found.values()) == sorted(found.values(), reverse=True)
 
-            ranking = ranker.rank([transcript] * len(texts))
+            ranking = ranker.policy.rank([transcript] * len(texts))
             best = ranking.replies()[0].text
             assert best == next(iter(found))
             ranks, losses = ranking.judge(texts, [best] * len(texts))
@@ -143,7 +143,9 @@ def test_a_turns_own_candidates_score_as_they_do_among_all():
     transcript = transcript_before(ranker, corpus.dialogs("train")[0], 4)
     own = EVERY_CANDIDATE[::5]
     among_all = distribution(ranker, transcript, len(EVERY_CANDIDATE))
-    reply, _ = ranker.rank([transcript] * 2, [own, EVERY_CANDIDATE[1:4]]).replies(len(own) + 3)
+    reply, _ = ranker.policy.rank([transcript] * 2, [own, EVERY_CANDIDATE[1:4]]).replies(
+        len(own) + 3
+    )
     total = sum(among_all[text] for text in own)
     assert {each.text: each.probability for each in (reply, *reply.alternatives)} == pytest.approx(
         {text: among_all[text] / total for text in own}, abs=1e-4
@@ -154,5 +156,5 @@ def test_a_label_that_is_no_candidate_ranks_after_them_all():
     corpus = corpus_of(plant_dialogs(), PLANTS, PARTIAL_LIST)
     ranker = randomized(corpus)
     labels = ["Fig comes on Friday.", "Never heard of it.", "ALOE is 7 euros.", None]
-    ranking = ranker.rank([transcript_before(ranker, corpus.dialogs("train")[0], 4)] * 4)
+    ranking = ranker.policy.rank([transcript_before(ranker, corpus.dialogs("train")[0], 4)] * 4)
     assert ranking.judge(labels, ["Yes?"] * 4) == ([len(PARTIAL_LIST) + 1] * 3, [])

@@ -22,7 +22,7 @@ from rankers import (
 from parlai_pmem import InputError, Ranker, model_file
 from parlai_pmem.assistant.choices import run_together
 from parlai_pmem.demo.dialogs import demo_corpus
-from parlai_pmem.dialogs.events import Dialog
+from parlai_pmem.dialogs.events import Dialog, Say
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 from parlai_pmem.trainer import Trainer
 
@@ -38,7 +38,7 @@ CONFIGS = {
 @pytest.fixture(scope="module")
 def corpus():
     demo = demo_corpus()
-    return corpus_of(demo.dialogs("train")[:40], demo.kb)
+    return corpus_of(demo.dialogs("train")[:40], demo.kb, shipped_tools="demo")
 
 
 @pytest.fixture(scope="module", params=CONFIGS)
@@ -52,7 +52,7 @@ def shop():
 
 
 def assert_same(replies, others):
-    assert [reply.text for reply in replies] == [reply.text for reply in others]
+    assert [reply.label for reply in replies] == [reply.label for reply in others]
     assert [r.probability for r in replies] == pytest.approx(
         [r.probability for r in others], abs=1e-3
     )
@@ -63,7 +63,7 @@ def test_whole_dialog_pass_equals_one_turn_at_a_time(ranker, corpus):
     # Long enough to be cut into several windows.
     dialog = replace(first, turns=first.turns + tuple(t for each in rest for t in each.turns))
     one_by_one = [
-        ranker.rank([transcript_before(ranker, dialog, at)]).replies()[0]
+        ranker.policy.rank([transcript_before(ranker, dialog, at)]).replies()[0]
         for at, _ in system_turns(dialog)
     ]
     assert len(one_by_one) > 40
@@ -75,12 +75,16 @@ def test_no_label_span_or_later_turn_reaches_a_prediction(ranker, corpus):
     blinded = [
         Dialog(
             (
-                *(each._replace(spans=(), acts={}) for each in dialog.turns[:at]),
-                type(turn)("system", ""),
+                *(
+                    Say(e.text, result=e.result) if isinstance(e, Say) else e
+                    for e in dialog.without_spans().turns[:at]
+                ),
+                Say(""),
             ),
             dialog.profile,
+            now=dialog.now,
         )
-        for at, turn in system_turns(dialog)
+        for at, _ in system_turns(dialog)
     ]
     assert_same(ranker.predict([dialog])[0], [replies[-1] for replies in ranker.predict(blinded)])
 
@@ -93,14 +97,21 @@ def test_batch_mates_change_nothing(ranker, corpus):
 
 def test_in_double_precision_live_turns_are_exactly_the_same_together_as_alone(ranker, corpus):
     dialogs, doubled = corpus.dialogs("train")[:6], ranker.doubled()
-    alone, together = ([doubled.start(each.profile) for each in dialogs] for _ in range(2))
+    alone, together = (
+        [doubled.start(each.profile, now=each.now).conversation for each in dialogs]
+        for _ in range(2)
+    )
     for step in range(3):
         texts = [[t.text for t in each.turns if t.speaker == "user"][step] for each in dialogs]
-        expected = [chat.answer(text) for chat, text in zip(alone, texts, strict=True)]
+        expected = [chat.send(text) for chat, text in zip(alone, texts, strict=True)]
         turns = [chat.steps(text) for chat, text in zip(together, texts, strict=True)]
-        *replies, error = run_together([*turns, doubled.start().steps(None)])
+        *replies, error = run_together([*turns, doubled.start().conversation.steps(None)])
         assert replies == expected and isinstance(error, InputError)
-    assert ranker.network.A.weight.dtype == ranker.candidates.tables.columns.dtype == torch.float32
+    assert (
+        ranker.network.A.weight.dtype
+        == ranker.policy.candidates.tables.columns.dtype
+        == torch.float32
+    )
 
 
 def test_reloads_to_the_same_predictions(ranker, corpus, tmp_path):
@@ -118,9 +129,11 @@ def test_every_parameter_gets_a_gradient(ranker, corpus):
 
 @pytest.mark.parametrize("name", CONFIGS)
 def test_a_training_step_stays_on_the_device_and_never_waits(name, corpus):
-    ranker = untrained(corpus, **CONFIGS[name]).to("meta")
+    ranker = untrained(corpus, tagger_turns=0, **CONFIGS[name]).to("meta")
     dialog = corpus.dialogs("train")[0]
-    turns = tuple(turn._replace(candidates=("Yes.", turn.text)) for turn in dialog.turns)
+    turns = tuple(
+        t._replace(candidates=("Yes.", t.text)) if isinstance(t, Say) else t for t in dialog.turns
+    )
     dialogs = [dialog, replace(dialog, turns=turns)]  # with candidates of its own, and without
     with StrictDevice() as device:
         ranker.loss(ranker.network.train(), dialogs).backward()
@@ -129,10 +142,13 @@ def test_a_training_step_stays_on_the_device_and_never_waits(name, corpus):
 
 @pytest.mark.parametrize("name", CONFIGS)
 def test_a_batch_of_replies_stays_on_the_device_and_copies_only_the_best(name, corpus):
-    ranker, dialog = untrained(corpus, **CONFIGS[name]).to("meta"), corpus.dialogs("train")[0]
+    ranker, dialog = (
+        untrained(corpus, tagger_turns=0, **CONFIGS[name]).to("meta"),
+        corpus.dialogs("train")[0],
+    )
     transcripts = [transcript_before(ranker, dialog, at) for at, _ in system_turns(dialog)]
     with StrictDevice() as device:
-        ranker.rank(transcripts, live=True).replies(alternatives=2)
+        ranker.policy.rank(transcripts, live=True).replies(alternatives=2)
     assert device.waits == 4
 
 
@@ -153,7 +169,7 @@ def test_a_training_dialog_and_its_copies_never_read_themselves_in_the_global_me
 
     corpus = corpus_of([dialog(n, tone) for n in range(30) for tone in ("warm", "brief")])
     ranker = untrained(corpus)
-    similar, ids = ranker.similar_users, ranker.featurizer.vocabularies.utterance.ids
+    similar, ids = ranker.policy.similar_users, ranker.policy.featurizer.vocabularies.utterance.ids
     for each in corpus.dialogs("train"):
         memory = similar.memory_for(transcript_before(ranker, each, 0).profile, training_on=each)
         words = {
@@ -193,7 +209,7 @@ def test_a_second_look_up_puts_the_first_ones_items_out_of_reach(shop):
     first = plant_dialogs(1)[0]["turns"][:5]
     second = system("api_call half shade Monday", results=["Fig"])
     (dialog,) = corpus_of([{"turns": [*first, second]}]).dialogs("train")
-    (reply,) = shop.rank([transcript_before(shop, dialog, 6)], live=True).replies(50)
+    (reply,) = shop.policy.rank([transcript_before(shop, dialog, 6)], live=True).replies(50)
     offers = [each.text for each in (reply, *reply.alternatives) if "euros" in each.text]
     assert offers == ["Fig is 30 euros."]
 
@@ -226,14 +242,14 @@ def test_bad_calls_name_the_place_and_the_cause(shop):
     [
         (lambda content: content[:-100], "is cut short"),
         (lambda content: content[:-9] + bytes([content[-9] ^ 1]) + content[-8:], "is damaged"),
-        (lambda content: content.replace(b'format\\": 3', b'format\\": 9'), "upgrade parlai_pmem"),
+        (lambda content: content.replace(b'format\\": 4', b'format\\": 9'), "upgrade parlai_pmem"),
         (lambda content: b"\x80\x04cos\nsystem\n.", "isn't a parlai_pmem model"),
     ],
 )
 def test_a_bad_model_file_is_refused(shop, tmp_path, damage, message):
     path = tmp_path / "model"
     shop.save(path)
-    assert model_file.read_header(path)["format"] == 3
+    assert model_file.read_header(path)["format"] == 4
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(InputError, match=message):
         Ranker.load(path)
@@ -244,7 +260,7 @@ def test_a_category_that_training_never_saw_scores_as_an_average_one():
     columns = [*PLANTS.columns, "pot"]
     corpus = corpus_of(plant_dialogs(), KnowledgeBase(columns, rows))
     ranker = randomized(corpus)
-    ids, table = ranker.featurizer.vocabularies.grounding.ids, ranker.network.G.weight.data
+    ids, table = ranker.policy.featurizer.vocabularies.grounding.ids, ranker.network.G.weight.data
     table[ids["pot=tin"]] = table[ids["pot=clay"]]
     before = ranker.predict(corpus.dialogs("train")[:1])[0]
     ranker.swap_kb(KnowledgeBase(columns, [[*row[:-1], "glass"] for row in rows]))

@@ -15,7 +15,7 @@ from tagging_helpers import asks, bookings, corpus_of, preset, train, user
 
 from parlai_pmem import InputError, Tagger
 from parlai_pmem.dialogs import bio
-from parlai_pmem.dialogs.events import SYSTEM, Span, Turn
+from parlai_pmem.dialogs.events import Say, Span
 from parlai_pmem.tagging import augmentation, cca, markup
 from parlai_pmem.tagging.augmentation import Augmenter
 from parlai_pmem.tagging.config import TaggerConfig
@@ -254,6 +254,6 @@ def test_markup():
     assert (
         markup.mark_up("7 pm", [Span("hour", 0, 1), Span("time", 0, 4)]) == "[[7](hour) pm](time)"
     )
-    turn = Turn(SYSTEM, "When, and who (all)?", acts={"request": ("time", "people"), "hi": ()})
+    turn = Say("When, and who (all)?", acts={"request": ("time", "people"), "hi": ()})
     assert markup.read_system_turn(markup.write_system_turn(turn)) == turn
     assert markup.read_system_turn("my system: down") is None

@@ -8,7 +8,7 @@ from releases import sgd_dialog
 
 from parlai_pmem import InputError
 from parlai_pmem.dialogs.corpus import SPLITS
-from parlai_pmem.dialogs.events import SYSTEM, USER, Span, Turn
+from parlai_pmem.dialogs.events import Say, Span, UserTurn
 from parlai_pmem.dialogs.readers.conll import read_conll
 from parlai_pmem.dialogs.readers.folder import read_folder
 from parlai_pmem.dialogs.readers.restaurants8k import read_restaurants8k
@@ -30,8 +30,8 @@ def test_sgd_splits_one_service_and_then_reads_only_its_files(tmp_path):
     for split, buckets in zip(SPLITS, (range(6, 20), range(3, 6), range(3)), strict=True):
         assert all(zlib.crc32(each.id.encode()) % 20 in buckets for each in corpus.dialogs(split))
     assert corpus.dialogs("train")[0].turns == (
-        Turn(SYSTEM, "Where?", acts={"request": ("port",), "goodbye": ()}),
-        Turn(USER, "To Køge.", (Span("port", 3, 7),)),
+        Say("Where?", acts={"request": ("port",), "goodbye": ()}),
+        UserTurn("To Køge.", (Span("port", 3, 7),)),
     )
     with pytest.raises(InputError, match=r"dialogues_002\.json: is damaged"):
         read_sgd(tmp_path, "Cabs_1").dialogs("train")
@@ -46,11 +46,11 @@ def test_restaurants8k_fills_in_what_the_release_leaves_out(tmp_path):
     (tmp_path / "train_2.json").write_text(json.dumps([{"userInput": {}}, *[example] * 11]))
     corpus = read_restaurants8k(tmp_path, halvings=2)
     assert [dialog.id for dialog in corpus.dialogs("valid")] == ["train_2-0", "train_2-10"]
-    assert corpus.dialogs("valid")[0].turns == (Turn(USER, ""),)
+    assert corpus.dialogs("valid")[0].turns == (UserTurn(""),)
     assert len(corpus.dialogs("train")) == 10
     assert corpus.dialogs("train")[0].turns == (
-        Turn(SYSTEM, "", acts={"request": ("people",)}),
-        Turn(USER, "nine of us", (Span("people", 0, 4),)),
+        Say("", acts={"request": ("people",)}),
+        UserTurn("nine of us", (Span("people", 0, 4),)),
     )
 
 
@@ -60,9 +60,9 @@ def test_sim_m_counts_tokens(tmp_path):
     question = {"system_utterance": {"text": "what ?"}, "system_acts": [{"type": "NEGATE"}]}
     dialog = {"dialogue_id": "1", "turns": [answer, question | answer]}
     (tmp_path / "dev.json").write_text(json.dumps([dialog]))
-    said = Turn(USER, "see long winter .", (Span("movie", 4, 15),))
+    said = UserTurn("see long winter .", (Span("movie", 4, 15),))
     (read,) = read_sim_m(tmp_path).dialogs("valid")
-    assert read.turns == (said, Turn(SYSTEM, "what ?", acts={"negate": ()}), said)
+    assert read.turns == (said, Say("what ?", acts={"negate": ()}), said)
 
 
 def test_a_folder_of_conll_files(tmp_path):
