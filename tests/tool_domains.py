@@ -78,9 +78,14 @@ class Ferries:
         rng = random.Random(f"{origin} {destination} {date} {self.salt}")
         hours, prices = sorted(rng.sample(range(6, 23), 3)), rng.sample(range(20, 100), 3)
         sailings = [
-            {"id": f"S{rng.randint(1000, 9999)}", "ship": f"MS {invent(rng)}", "departs": f"{h:02}:30", "price": p}
-            for h, p in zip(hours, prices, strict=True)
-        ]  # fmt: skip
+            {
+                "id": f"S{rng.randint(1000, 9999)}",
+                "ship": f"MS {invent(rng)}",
+                "departs": f"{hour:02}:30",
+                "price": price,
+            }
+            for hour, price in zip(hours, prices, strict=True)
+        ]
         self.sailings = [each for each in sailings if each["price"] <= (max_price or 100)]
         return self.sailings
 

@@ -23,7 +23,7 @@ def familiarity(heard: Heard, state: DialogState, lexicon: Lexicon) -> float:
 
 
 def _is_telling(finding: Finding, text: str, state: DialogState) -> bool:
-    """A worded value that we know. Gibberish may well have a rating or a size in it, as "x7s" has."""
+    """A worded value that we know. Gibberish such as "x7s" may hold a rating or a size."""
     start, end, values = finding.start, finding.end, state.values
     is_known = any(
         values.gazetteer.is_in_kb(key)

@@ -48,7 +48,7 @@ class Reading:
 
 
 def tag(readings: Sequence[Reading], texts: Sequence[str]) -> list[list[Tag]]:
-    """The spans of each one's next user turn. Where two taggers' meet, the first tagger's stands."""
+    """The spans of each one's next user turn. Where two taggers' meet, the first stands."""
     tags: list[list[Tag]] = [[] for _ in readings]
     turns = [[UserTurn(text)] for text in texts]
     for taggings in zip(*(reading.taggings for reading in readings), strict=True):

@@ -183,9 +183,9 @@ class Responder:
             is_called = each.source == RESULT and each.name.partition(".")[0] in state.calls
             if is_called and not settled(each, state):
                 return self._repair("no_value")
-            if each.source not in (ITEM, RESULT) and each.name in self.domain.parameters:
-                if not state.slot_value(each.name) and self.domain.parameters[each.name].is_users:
-                    return self._ask("ask", each.name)
+            parameter = each.source not in (ITEM, RESULT) and self.domain.parameters.get(each.name)
+            if parameter and parameter.is_users and not state.argument(parameter):
+                return self._ask("ask", each.name)
         return None
 
     def _ask(self, repair: str, slot: str) -> bool:
@@ -230,7 +230,7 @@ class Responder:
         return 0 if self.domain.grounded else reader.candidate(action.template.parts[0]).item
 
     def _support(self, choices: Sequence[Choice]) -> float:
-        """Doubt about the wording, or which new item to offer, is none about what the user meant."""
+        """Doubt about the wording, or which item to offer, is none about what the user meant."""
         domain, first = self.domain, choices[0].action
 
         def gist(action: Action) -> object:

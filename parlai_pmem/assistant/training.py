@@ -1,4 +1,4 @@
-"""Trains from Python, with the trainer, the schedule and the measure that `parlai train_model` has."""
+"""Trains from Python, with the trainer, schedule and metric of `parlai train_model`."""
 
 import copy
 import random

@@ -90,7 +90,8 @@ def _tools(domain: Domain) -> Iterator[str]:
         for each in tool.parameters:
             sources = [*each.sources, *[f"else {each.default}"] * (each.default is not None)]
             lack = "nothing in the dialogs gives it; set its `from` or `default` in assistant.yaml"
-            yield f"    {each.name}{' (optional)' * (not each.is_required)}: {', '.join(sources) or lack}"
+            name = each.name if each.is_required else f"{each.name} (optional)"
+            yield f"    {name}: {', '.join(sources) or lack}"
 
 
 def _kind(tool: Tool) -> str:

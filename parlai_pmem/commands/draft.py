@@ -1,4 +1,4 @@
-"""`pmem draft DIR`: writes what training would let the assistant say and do, for the builder to edit."""
+"""`pmem draft DIR`: writes what the assistant would say and do, for the builder to edit."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -24,7 +24,5 @@ def run(folder: Path, out: Path | None, min_dialogs: int) -> int:
     files.replace(path, draft_text(domain).encode())
     print(f"Wrote {path}. Replies: {len(domain.replies)}. Tools: {len(domain.tools)}.")
     if left_out := len({*draft.withheld, *draft.unsourced}):
-        print(
-            f"Logged turns that are left out, whole or in part: {left_out:,}. `pmem check` says why."
-        )
+        print(f"Logged turns left out, whole or in part: {left_out:,}. `pmem check` says why.")
     return 0

@@ -86,7 +86,7 @@ class Aligner:
         )  # where each slot's values stand
 
     def align(self, logs: Sequence[Labelled]) -> None:
-        """The places that leave no doubt come first. They then tell a bed count from a bath count."""
+        """Places that leave no doubt come first, and then tell a bed count from a bath count."""
         for log in logs:
             log.requests = list(self._requests(log.dialog))
             for request in log.requests:
@@ -104,7 +104,7 @@ class Aligner:
             self._settle(log, claimed)
 
     def mark_unsure(self, log: Labelled) -> None:
-        """A quantity that was changed before any call, or that the system repeated, had a slot too."""
+        """A quantity that changed before any call, or that the system repeated, had a slot too."""
         dialog = log.dialog
         for at, turn in enumerate(dialog.turns):
             for quantity in self._found(dialog, at) if isinstance(turn, UserTurn) else ():

@@ -62,7 +62,7 @@ def approve(
     attributes: Collection[str],
     on_error: OnError,
 ) -> Domain:
-    """`fields` are those of the tools' results, as `book.reference`, and `attributes` the profiles'."""
+    """`fields` are the tools' results', as `book.reference`, and `attributes` the profiles'."""
     return _Approval(draft, approved, fields, attributes, on_error).domain()
 
 
@@ -261,7 +261,7 @@ class _Approval:
     def _tied(
         self, read: Sequence[tuple[ApprovedReply, Entry, dict[str, Entry]]]
     ) -> tuple[list[ApprovedReply], dict[Template, Template]]:
-        """Finds the logged turns that teach each reply. It has their condition, unless it states one."""
+        """Finds the logged turns that teach each reply, and give it its default condition."""
         ties = {reply.name: self._stated_ties(reply, fields) for reply, _, fields in read}
         taken = {drafted.name for own in ties.values() for drafted, _ in own}
         for reply, _, fields in read:
@@ -314,7 +314,7 @@ class _Approval:
         ties = []
         for name in names:
             alike = self.drafted.get(name, [])
-            # Replies with the same acts differ in their condition, and the draft's name tells which.
+            # Replies with the same acts differ in their condition. The draft's name tells which.
             for drafted in [each for each in alike if each.name == reply.name] or alike:
                 ties += [
                     (drafted, each) for each in drafted.logged_as if name in (each, drafted.name)

@@ -132,14 +132,14 @@ class ConditionLearner:
         return {LEFT: [NONE]} if is_last and self._makes_a_difference(LEFT, NONE, uses) else {}
 
     def _makes_a_difference(self, name: str, value: str, uses: Sequence[Use]) -> bool:
-        """At the same point of a dialog the fact is often otherwise, and then this is never said."""
+        """At the same point of a dialog the fact is often otherwise, and then this isn't said."""
         places = {_place(use) for use in uses}
         rates = sum((self.rates_at[place, name] for place in places), Counter[str]())
         dialogs = len({use.moment.dialog for use in uses})
         return bool((rates[value] / max(rates.total(), 1)) ** dialogs < _BY_CHANCE < rates[value])
 
     def _is_about(self, column: str, template: Template, uses: Sequence[Use]) -> bool:
-        """The acts name the column; or it has two values, and the reply or its question names it."""
+        """The acts name the column; or it has two values, and the reply or question names it."""
         if all(any(column in slots for slots in use.turn.acts.values()) for use in uses):
             return True
         words = {word for word in name_words(column) if len(word) > 3}

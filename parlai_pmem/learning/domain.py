@@ -127,7 +127,7 @@ def learn_domain(
 
 
 def _sample(dialogs: Sequence[Dialog]) -> Sequence[Dialog]:
-    """Logs with calls are slow to replay, and each call tells much. A rare tool keeps all of its."""
+    """Logs with calls are slow to replay, and each call tells much. No rare tool loses any."""
     if not any(dialog.calls for dialog in dialogs):
         return dialogs[:ENOUGH_DIALOGS]
     sample, calling = [], Counter[str]()
@@ -169,7 +169,7 @@ def _for_tagger(moments: Sequence[Moment], unsure: Mapping[Dialog, set[int]]) ->
 
 
 def _profile_values(dialogs: Sequence[Dialog], domain: Domain) -> dict[str, list[str]]:
-    """Of the attributes with a few common values, which only the policy's weights give a meaning."""
+    """Of the attributes with a few common values, which only the policy's weights interpret."""
     given: dict[str, Counter[str]] = defaultdict(Counter)
     for dialog in dialogs:
         for attribute, value in dialog.profile.items():
@@ -190,7 +190,7 @@ def _moments(domain: Domain, dialogs: Iterable[Dialog]) -> list[Moment]:
 
 
 def _with_sources(domain: Domain, dialogs: Sequence[Dialog], least: int) -> Domain:
-    """Also whether the values of each list add up over the turns, or the latest replace the rest."""
+    """Also whether a list's values add up over the turns, or the latest replace the rest."""
     if not domain.tools:
         return domain
 

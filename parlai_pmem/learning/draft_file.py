@@ -121,7 +121,7 @@ def _words(words: Sequence[str]) -> str:
 
 
 def _word(word: str) -> str:
-    return word if _PLAIN.fullmatch(word) or word.isdecimal() and word[0] != "0" else _text(word)
+    return word if _PLAIN.fullmatch(word) or (word.isdecimal() and word[0] != "0") else _text(word)
 
 
 def _text(text: str) -> str:

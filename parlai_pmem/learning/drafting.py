@@ -223,7 +223,7 @@ def _is_whole(use: Use, unspoken: Collection[str], domain: Domain) -> bool:
     return (
         _is_sourced(use.template)
         and not use.is_doubtful
-        and (known <= spoken.keys() or not spoken and use.turn.text.rstrip().endswith("?"))
+        and (known <= spoken.keys() or (not spoken and use.turn.text.rstrip().endswith("?")))
         and use.template.items < 2
     )
 
@@ -235,7 +235,7 @@ def _plainest(clean: Sequence[Use], uses: Sequence[Use], commonness: Counter[Pai
     """
     sources = Counter(_sources(use.template) for use in clean)
     at_hand = Counter(map(_at_hand, uses))
-    usual = max(sources, key=lambda each: _merit(each, at_hand) + (sources[each],))
+    usual = max(sources, key=lambda each: (*_merit(each, at_hand), sources[each]))
     shared = Counter(pair for use in uses for pair in set(_pairs(use.template)))
     are_questions = sum("?" in use.turn.text for use in uses) >= 0.25 * len(uses)
 

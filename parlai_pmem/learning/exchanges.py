@@ -1,4 +1,4 @@
-"""Learns what users answer each reply with: the slots that it asks for, and the calls that it confirms."""
+"""Learns from users' answers which slots a reply asks for, and which calls it confirms."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -40,7 +40,7 @@ class Exchanges:
                 slot
                 for slots in reply.acts.values()
                 for slot in slots
-                if not shown and not reply.condition or given[slot] * 2 > len(answers)
+                if (not shown and not reply.condition) or given[slot] * 2 > len(answers)
             }
         confirms = [
             tool.name

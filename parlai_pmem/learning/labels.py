@@ -1,4 +1,4 @@
-"""Labels the values in users' turns, from given spans, from calls, and from what the system did next.
+"""Labels the values in users' turns, from given spans, from calls, and from the replies.
 
 The labels teach the tagger, and tell which values and slots a domain has.
 """
@@ -228,7 +228,7 @@ def _count_lists(own: Sequence[tuple[Labelled, Label]]) -> int:
 
 
 def everyday_phrases(logs: Sequence[Labelled], domain: Domain) -> list[str]:
-    """Known values that users mostly say without meaning them, as "one", or "music" in a question."""
+    """Known values that users mostly say without meaning them, such as "one"."""
     find = cache(domain.gazetteer.find)
     meant: dict[str, list[bool]] = defaultdict(list)
     for log in logs:

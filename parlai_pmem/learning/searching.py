@@ -60,7 +60,7 @@ def learn_searching(domain: Domain, moments: Sequence[Moment], numeric: Sequence
 
 
 def as_search_of_kb(tool: Tool, domain: Domain, moments: Sequence[Moment]) -> Tool:
-    """It is one if the built-in search would have found the logs' results, and none where they have none."""
+    """It is one if the built-in search finds the logs' results, and none where they have none."""
     if tool.commits or not tool.returns_items or not domain.kb.rows:
         return tool
     agreed: list[bool] = []
@@ -135,7 +135,7 @@ def _search_at(moment: Moment) -> _Search | None:
 def _filters(
     domain: Domain, searches: Sequence[_Search], numeric: Sequence[int]
 ) -> Iterator[tuple[int, int, str]]:
-    """A slot narrows the column whose cells agree with it, or the one that it limits most tightly."""
+    """A slot narrows the column whose cells agree with it, or the one that it limits most."""
     by_slot: dict[int, list[_Search]] = defaultdict(list)
     for each in searches:
         for slot in each.given:

@@ -196,7 +196,7 @@ def _tool(name: str, logged: Sequence[tuple[Call, bool]], items: KnowledgeBase) 
 
 
 def _commits(words: Sequence[str], calls: Sequence[Call], share_after_yes: float) -> bool:
-    """A tool of unknown kind does. It is known to only read by its lists, its name or its repeats."""
+    """A tool of unknown kind does. Its lists, its name or its repeats show that it only reads."""
     if words[0] in english.CHANGING:
         return True
     if words[0] in english.READING or any(call.result and call.result.items[1:] for call in calls):

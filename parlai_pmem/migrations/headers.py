@@ -1,4 +1,4 @@
-"""Formats 1 and 2 have a CRC of their tensors for a checksum, and keep their training beside them."""
+"""Formats 1 and 2 have a CRC of their tensors for a checksum, and their training beside it."""
 
 import zlib
 from collections.abc import Callable, Mapping

@@ -50,7 +50,7 @@ class GroundedMemN2N(PersonalizedMemN2N):
         return Scores(tables, scores, choices, keys, others, *keeps_floor, lacks=lacks)
 
     def column_norms(self, knowledge: Knowledge) -> Tensor:
-        """[categorical columns]. Their sum is a group lasso: in few dialogs, any seems to matter."""
+        """[categorical columns]. Their sum is a group lasso: in few dialogs, all seem to count."""
         embeddings = functional.embedding(knowledge.categories, self.G.weight, padding_idx=0)
         return torch.linalg.vector_norm(embeddings, dim=(1, 2))
 

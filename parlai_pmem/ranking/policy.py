@@ -129,7 +129,7 @@ class Policy:
     def loss(
         self, network: PersonalizedMemN2N, examples: Sequence[Examples], dialogs: Sequence[Dialog]
     ) -> torch.Tensor | None:
-        """`dialogs` are those that the examples came from. None reads itself in the global memory."""
+        """The examples came from the `dialogs`. None reads itself in the global memory."""
         groups = [
             self.similar_users.memory_for(each.transcript.profile, training_on=dialog)
             for each, dialog in zip(examples, dialogs, strict=True)

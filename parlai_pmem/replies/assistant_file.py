@@ -1,4 +1,4 @@
-"""Reads assistant.yaml into its parts, each with its line. `learning/approval.py` gives them meaning."""
+"""Reads assistant.yaml into parts that know their line. `learning/approval.py` interprets them."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field

@@ -33,7 +33,7 @@ REPAIRS = {
 
 class Wording(NamedTuple):
     template: Template
-    condition: Condition = {}  # beside its reply's, as the profiles that it is for
+    condition: Condition = {}  # noqa: RUF012  # beside its reply's, as the profiles that it is for
 
 
 @dataclass

@@ -61,7 +61,8 @@ _LIMITS_AFTER: dict[Comparison, str] = {
 _ORDINAL = re.compile(
     r"\b(?:(?:the )?(?P<place>first|second|third|fourth|fifth|last|1st|2nd|3rd|4th|5th)"
     r"(?: one| option| choice)|the (?P<bare>first|second|third|fourth|fifth|last|former|latter)"
-    r"|(?:number|option) (?P<digit>[1-5]|one|two|three|four|five))\b|^(?P<alone>first|second|third)\b(?=\W*$)",
+    r"|(?:number|option) (?P<digit>[1-5]|one|two|three|four|five))\b"
+    r"|^(?P<alone>first|second|third)\b(?=\W*$)",
     re.IGNORECASE,
 )
 _PLACES = (
@@ -74,19 +75,21 @@ _PLACES = (
 _YES = re.compile(
     r"\b(?:y|yes|yeah?|yep|yup|aye|sure|ok|okay|alright|correct|right|exactly|absolutely|certainly"
     r"|definitely|indeed|perfect(?:ly)?|great|good|fine|excellent|wonderful|fantastic|lovely|ideal"
-    r"|awesome|amazing|cool|nice|accurate|deal|agreed?|confirm(?:ed)?|approved?|works?|suits|proceed|go ahead|go for it"
-    r"|do it|do that|please do|will do|book (?:it|that)|take (?:it|that)|got it|(?:that|this) (?:' s|is) it"
-    r"|what i (?:want|need))\b"
+    r"|awesome|amazing|cool|nice|accurate|deal|agreed?|confirm(?:ed)?|approved?|works?|suits"
+    r"|proceed|go ahead|go for it|do it|do that|please do|will do|book (?:it|that)"
+    r"|take (?:it|that)|got it|(?:that|this) (?:' s|is) it|what i (?:want|need))\b"
 )
 _HARMLESS = re.compile(r"\b(?:no (?:problem|worries|changes)|why not|not bad|can ' t wait)\b")
 _DOUBT = re.compile(
-    r"(?<!\w)(?:no|nope|nah|not|' t|dont|never|but|except|better|wait|hold|hang|stop|maybe|perhaps|unless|if|later"
-    r"|instead|actually|change|wrong|else|another|other|different|though|think about|forget|skip)\b"
+    r"(?<!\w)(?:no|nope|nah|not|' t|dont|never|but|except|better|wait|hold|hang|stop|maybe|perhaps"
+    r"|unless|if|later|instead|actually|change|wrong|else|another|other|different|though"
+    r"|think about|forget|skip)\b"
 )
 _SENTENCE = re.compile(r"[^.!?]+[.!?]*")
 _QUESTION = re.compile(
     r"\b(?:what(?! i )|whats|where|when|which|who|how|why)\b"
-    r"|(?:^|, |\band )(?:is|are|do|does|can|could|will|would|should|shall|may) (?:i|we|you|it|they|there|that|this|the)\b(?! ?[.!]?$)"
+    r"|(?:^|, |\band )(?:is|are|do|does|can|could|will|would|should|shall|may)"
+    r" (?:i|we|you|it|they|there|that|this|the)\b(?! ?[.!]?$)"
 )
 
 

@@ -122,7 +122,7 @@ class Delexicalizer:
                         states.append((child, gap.end, index, (*filled, (gap, option))))
 
     def _misfit(self, match: _Match, text: str) -> tuple[int, int, int]:
-        """The match with the fewest doubts wins, then one that spells the text, then the commonest."""
+        """The fewest doubts win, then a match that spells the text, then the commonest."""
         spelt = (
             each.style in styles_between(option.value, text[gap.start : gap.end])
             for each, (gap, option) in zip(match.template.placeholders, match.filled, strict=True)

@@ -9,7 +9,7 @@ from parlai_pmem.tracking.state import DialogState
 
 
 def look_up_arguments(action: Action, state: DialogState) -> list[tuple[int, str]]:
-    """Each (slot, value) in its placeholders or its plain text. A reply goes by the user's wishes."""
+    """Each (slot, value) in its placeholders or its text. A reply goes by the user's wishes."""
     template, values, domain = action.template, state.values, state.domain
     if not template.is_look_up:
         return [(slot, value) for slot in state.wishes for value in state.wished(slot)]

@@ -57,7 +57,7 @@ def understand(
 
 
 def understand_alone(text: str, blank: DialogState, speller: Speller | None) -> Heard | None:
-    """What an untagged text means in any dialog without results of its own, or None if that varies."""
+    """What an untagged text means in any dialog, or None if that depends on the dialog."""
     turn = _Turn(text, (), blank.fork(), speller)
     heard = turn.heard()
     return None if turn.needs_context or turn.values.own else heard

@@ -51,7 +51,7 @@ class DialogValues:
         return self.own[key - self.first_key][0] if is_own else self.gazetteer.slot_of[key]
 
     def item(self, result: str | Fields) -> int:
-        """A name that the knowledge base lacks gives 0. An object's fields beat the stored cells."""
+        """A name that the knowledge base lacks gives 0. An object's fields beat stored cells."""
         kb = self.gazetteer.kb
         if isinstance(result, str):
             return 0 if (at := kb.find(result)) is None else at + 1

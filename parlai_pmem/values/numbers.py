@@ -13,7 +13,7 @@ _GROUPED = re.compile(r"\d{1,3}(,\d{3})+(\.\d+)?")
 
 
 class InDigits(NamedTuple):
-    """A text in lower case, with its number words as digits: "the third at six" is "the 3rd at 6"."""
+    """A text in lower case, with number words as digits: "the third" is "the 3rd"."""
 
     text: str
     starts: list[int]  # where each of its characters began in the original

@@ -10,19 +10,13 @@ import pytest
 from domains import write_jsonl
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from rankers import plant_dialogs, system, user
+from rankers import PLANTS_CSV, plant_dialogs, system, user
 
-from rankers import PLANTS_CSV
 from parlai_pmem import InputError
-from rankers import PLANTS_CSV
 from parlai_pmem.commands.main import main
-from rankers import PLANTS_CSV
 from parlai_pmem.demo.dialogs import demo_corpus
-from rankers import PLANTS_CSV
 from parlai_pmem.dialogs.readers import babi, jsonl, lines
-from rankers import PLANTS_CSV
 from parlai_pmem.dialogs.readers.folder import read_folder
-from rankers import PLANTS_CSV
 from parlai_pmem.dialogs.readers.kb_csv import read_kb
 
 CLEAN = [["Tea, green", "007", "+44 20 7946", "4,5"], ["Oolong\nLeaf", "", 'say "hi"; wait', "12"]]
@@ -256,8 +250,7 @@ def test_check_says_what_will_limit_the_model_without_importing_torch(tmp_path):
     write_jsonl(tmp_path / "test.jsonl", dialogs[:1])
     saved(tmp_path, PLANTS_CSV)
     program = (
-        "import sys; from rankers import PLANTS_CSV
-from parlai_pmem.commands.main import main; "
+        "import sys; from parlai_pmem.commands.main import main; "
         f"sys.exit(main(['check', {str(tmp_path)!r}]) or 'torch' in sys.modules)"
     )
     output = subprocess.check_output([sys.executable, "-c", program], text=True)

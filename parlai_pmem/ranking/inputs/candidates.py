@@ -48,7 +48,7 @@ class Candidates:
         listed: Mapping[str, Action] | None = None,
         fixed: Iterable[Template] = (),
     ) -> None:
-        """The `fixed` templates leave the policy no choice. Each is a row, as a `listed` text is."""
+        """The `fixed` templates leave the policy no choice. Each is a row, like a `listed` text."""
         self.featurizer, self.domain = featurizer, featurizer.domain
         self.open = list(open_templates)
         self.listed = dict(listed or {})

@@ -1,4 +1,4 @@
-"""Grounding's scores for what fills a template: which item, and which value for each stated placeholder.
+"""Grounding's scores for what fills a template: its item, and each stated placeholder's value.
 
 Neither looks at what an item or a value is called, so both carry over to ones that are new.
 """
@@ -146,7 +146,7 @@ class ValueScorer(nn.Module):
     def forward(
         self, query: Tensor, batch: Batch, tables: Tables, embed: Embeddings
     ) -> tuple[Tensor, Tensor]:
-        """[N, placeholders, 1 + mentions], and the keys [N, mentions]. A value's best mention counts."""
+        """[N, placeholders, 1 + mentions], by each value's best mention; and keys [N, mentions]."""
         keys, slots, sources, times = batch.mentions[..., :4].permute(2, 0, 1).contiguous()
         same_slot = ((slots[..., None] == slots[:, None]) & (keys > 0)[:, None]).triu(1)
         later_alike = (same_slot & (sources[..., None] == sources[:, None])).sum(2)
