@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from parlai_pmem.assistant.backend import Backend, LookUp
 from parlai_pmem.assistant.conversation import Conversation
-from parlai_pmem.assistant.ranker import Moment, Ranker
+from parlai_pmem.assistant.ranker import Now, Ranker
 from parlai_pmem.assistant.training import train
 from parlai_pmem.dialogs.readers.folder import read_folder
 from parlai_pmem.model import Device
@@ -72,7 +72,7 @@ class Assistant:
         self.ranker.save(path)
 
     def start(
-        self, profile: Mapping[str, Any] | None = None, now: Moment = None, *, dry_run: bool = False
+        self, profile: Mapping[str, Any] | None = None, now: Now = None, *, dry_run: bool = False
     ) -> Conversation:
         """A `dry_run` stops short of each committing call."""
         self.backend.check()

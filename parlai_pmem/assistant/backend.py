@@ -50,8 +50,9 @@ class Backend:
         self._is_checked = True
 
     def needs_function(self, tool: Tool) -> bool:
-        answers = tool.returns_items and not tool.commits and self.look_up
-        return tool.name in self.functions or not (tool.searches_kb or answers)
+        return tool.name in self.functions or not (
+            tool.searches_kb or (tool.is_search and self.look_up)
+        )
 
     def fetch(self, action: Action, state: DialogState) -> Result:
         """For an `api_call`, or a reply such as "Let me check"."""

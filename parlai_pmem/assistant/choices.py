@@ -70,8 +70,8 @@ def _decide(policy: Policy, transcripts: Sequence[Transcript]) -> list[Decision]
     templates = [numbers[each[0].action.template] if each else 0 for each in choices]
     floors = ranking.scores.keeps_floor(send(templates, ranking.log_total.device)).tolist()
     shares = ranking.share.tolist()
-    wished = ranking.wished() if min(shares) < MOSTLY else []
+    preferred = ranking.preferred() if min(shares) < MOSTLY else []
     return [
-        Decision(own, floors[at] > 0, shares[at], wished[at] if shares[at] < MOSTLY else None)
+        Decision(own, floors[at] > 0, shares[at], preferred[at] if shares[at] < MOSTLY else None)
         for at, own in enumerate(choices)
     ]

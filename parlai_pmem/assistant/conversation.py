@@ -34,6 +34,7 @@ class Conversation:
         self.dialog = dialog
         self._backend, self._reading, self._dry_run = backend, reading, dry_run
         self._other_slots: dict[str, str] = {}  # those that only a builder's own tagger knows
+        self._fell_back = False
         reading.transcript.state.knows_all_items = not backend.may_wait
 
     def send(self, text: str) -> Answer:
@@ -45,6 +46,7 @@ class Conversation:
         transcript, state = reading.transcript, reading.transcript.state
         (tags,) = tag([reading], [text])
         heard = transcript.featurizer.reader.live_turn(text, tags, state)
+        pending = state.domain.tools.get(state.pending)
         transcript.hear(_without_contested(heard, state))
         is_opening = not self.dialog.turns and not text.strip()
         known = 1 if is_opening else familiarity(heard, state, transcript.featurizer.lexicon)
@@ -52,12 +54,15 @@ class Conversation:
         others = [each for each in tags if state.domain.slot_named(each.slot) is None]
         spans = _spans(heard, others, state)
         turn = UserTurn(text, tuple(each.span for each in spans))
-        responder = Responder(self._backend, reading, dry_run=self._dry_run)
+        responder = Responder(
+            self._backend, reading, heard, dry_run=self._dry_run, is_retry=self._fell_back
+        )
         is_whole = False
         try:
-            yield from responder.respond(heard, known)
+            yield from responder.respond(known, pending)
             is_whole = bool(responder.replies)
         finally:
+            self._fell_back = not is_whole
             if is_whole or responder.has_committed:  # what a tool has done can't be taken back
                 self._reading = reading
                 self.dialog = replace(
@@ -72,8 +77,8 @@ class Conversation:
     def slots(self) -> dict[str, str]:
         state = self._reading.transcript.state
         names = state.domain.gazetteer.slots
-        wished = {names[slot]: ", ".join(state.wished(slot)) for slot in state.wishes}
-        return self._other_slots | {name: value for name, value in wished.items() if value}
+        believed = {names[slot]: ", ".join(state.believed(slot)) for slot in state.beliefs}
+        return self._other_slots | {name: value for name, value in believed.items() if value}
 
 
 def _without_contested(heard: Heard, state: DialogState) -> Heard:
@@ -83,17 +88,17 @@ def _without_contested(heard: Heard, state: DialogState) -> Heard:
     slot_of, contested = state.values.slot_of, heard.contested
     return heard._replace(
         findings=tuple(f for f in heard.findings if slot_of(f.keys[0]) not in contested),
-        wishes=tuple(each for each in heard.wishes if each.slot not in contested),
+        beliefs=tuple(each for each in heard.beliefs if each.slot not in contested),
         items=() if set(contested) & set(state.domain.anchors) else heard.items,
     )
 
 
 def _spans(heard: Heard, others: Sequence[Tag], state: DialogState) -> list[TaggedSpan]:
-    wished = {key for wish in heard.wishes for key in wish.keys}
+    believed = {key for belief in heard.beliefs for key in belief.keys}
     tags = list(others)
     for each in heard.findings:
         if not each.is_ruled_out and not any(meet(each, other) for other in others):
-            slot = state.values.slot_of(next((k for k in each.keys if k in wished), each.keys[0]))
+            slot = state.values.slot_of(next((k for k in each.keys if k in believed), each.keys[0]))
             tags.append(Tag(state.domain.gazetteer.slots[slot], *each[:2], each.probability))
     return [
         TaggedSpan(slot, start, end, heard.text[start:end], probability)

@@ -13,13 +13,13 @@ def familiarity(heard: Heard, state: DialogState, lexicon: Lexicon) -> float:
     """From 0 to 1. `state` has taken the turn in."""
     if heard.has_stray_value:
         return 0
-    is_plain = heard.limits or any(not wish.keys for wish in heard.wishes) or state.agreed
+    is_plain = heard.limits or any(not belief.keys for belief in heard.beliefs) or state.agreed
     if is_plain or any(_is_telling(each, heard.text, state) for each in heard.findings):
         return 1
     pattern = list(heard.words)
     for each in reversed(heard.findings):
         pattern[each.first : each.stop] = [lexicon.placeholders[state.values.slot_of(each.keys[0])]]
-    return lexicon.familiarity(pattern) / (1 + _may_change_a_wish(pattern, state, lexicon))
+    return lexicon.familiarity(pattern) / (1 + _may_change_a_belief(pattern, state, lexicon))
 
 
 def _is_telling(finding: Finding, text: str, state: DialogState) -> bool:
@@ -35,13 +35,13 @@ def _is_telling(finding: Finding, text: str, state: DialogState) -> bool:
     return is_known and has_letters(text[start:end]) and not any(map(str.isalnum, around))
 
 
-def _may_change_a_wish(pattern: Sequence[str], state: DialogState, lexicon: Lexicon) -> bool:
+def _may_change_a_belief(pattern: Sequence[str], state: DialogState, lexicon: Lexicon) -> bool:
     """To pass over the city in "make it Atlantis" would leave the earlier one standing."""
-    slots = (slot for slot, _, _ in state.domain.searching.filters if slot in state.wishes)
-    wishes = [lexicon.placeholders[slot] for slot in slots]
+    slots = (slot for slot, _, _ in state.domain.searching.filters if slot in state.beliefs)
+    beliefs = [lexicon.placeholders[slot] for slot in slots]
     return any(
-        (before, wish) in lexicon.pairs
+        (before, belief) in lexicon.pairs
         for before, word in pairwise(pattern)
         if word.isalpha() and word not in lexicon and is_word(before)
-        for wish in wishes
+        for belief in beliefs
     )

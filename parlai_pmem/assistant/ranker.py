@@ -21,7 +21,7 @@ from parlai_pmem.model import Device
 from parlai_pmem.ranking.ranking import Reply
 from parlai_pmem.tools.running import Functions
 
-Moment = str | date | datetime | None  # None: the clock's
+Now = str | date | datetime | None  # None: the clock's
 
 
 class Chat:
@@ -78,14 +78,14 @@ class Ranker(AssistantModel):
         look_up: LookUp | None = None,
         *,
         tools: Functions | None = None,
-        now: Moment = None,
+        now: Now = None,
     ) -> Chat:
         """`look_up` answers the look-ups, in place of the knowledge base."""
         backend, dialog = Backend(self, tools, look_up), self.opening(profile, now)
         backend.check()
         return Chat(Conversation(backend, self.reading(dialog), dialog))
 
-    def opening(self, profile: Mapping[str, Any] | None, now: Moment = None) -> Dialog:
+    def opening(self, profile: Mapping[str, Any] | None, now: Now = None) -> Dialog:
         """A live dialog before its first turn."""
         given = parse_profile(profile or {})
         for attribute in given:

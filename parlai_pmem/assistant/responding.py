@@ -15,8 +15,10 @@ from parlai_pmem.ranking.ranking import Choice, Reply, reply_from
 from parlai_pmem.replies.inventory import COUNTED, OUTCOME
 from parlai_pmem.replies.templates import ITEM, RESULT, WITHHELD, Action, Template
 from parlai_pmem.text.tokens import name_words
+from parlai_pmem.tools.outcomes import DIFFERS, EMPTY, SUCCEEDED
 from parlai_pmem.tools.running import ToolError
-from parlai_pmem.tools.signatures import DIFFERS, EMPTY, SUCCEEDED, Tool
+from parlai_pmem.tools.signatures import Parameter, Tool
+from parlai_pmem.tracking import consent
 from parlai_pmem.tracking.heard import Heard
 from parlai_pmem.tracking.rendering import as_call, settled, spoken
 from parlai_pmem.tracking.state import NAMED_BY_USER, RETURNED
@@ -29,24 +31,27 @@ MAX_REPLIES = 8  # to one user turn
 class Responder:
     """Each step returns whether the system keeps the floor. No `replies` means the fallback."""
 
-    def __init__(self, backend: Backend, reading: Reading, *, dry_run: bool) -> None:
-        self.backend, self.reading, self.dry_run = backend, reading, dry_run
+    def __init__(
+        self, backend: Backend, reading: Reading, heard: Heard, *, dry_run: bool, is_retry: bool
+    ) -> None:
+        """`is_retry`: the last turn fell back, so a yes may answer that and not the question."""
+        self.backend, self.reading, self.heard = backend, reading, heard
+        self.dry_run, self.is_retry = dry_run, is_retry
         self.model, self.state = backend.model, reading.transcript.state
         self.domain = self.state.domain
         self.replies: list[Reply] = []
         self.turns: list[SystemTurn] = []
         self.has_committed = False
 
-    def respond(self, heard: Heard, familiarity: float) -> Steps[None]:
+    def respond(self, familiarity: float, pending: Tool | None) -> Steps[None]:
+        """`pending` is a tool that we had asked consent for in our own words."""
         if not familiarity or familiarity < self.model.thresholds.familiarity:
             return
         keeps_floor = True
-        pending, self.state.pending = self.domain.tools.get(self.state.pending), ""
-        if heard.contested:
-            keeps_floor = self._ask("one_value", self.domain.gazetteer.slots[heard.contested[0]])
+        if contested := self.heard.contested:
+            keeps_floor = self._ask("one_value", self.domain.gazetteer.slots[contested[0]])
         elif pending and self._has_consent(pending):
-            call = as_call(Action(Template.of_call(pending.name)), self.state)
-            keeps_floor = self._run(pending, Reply("", 1.0, call=call))
+            keeps_floor = self._call(pending)
         while keeps_floor and len(self.replies) < MAX_REPLIES:
             decision = yield self.model.policy, self.reading.transcript
             keeps_floor = self._step(decision, familiarity)
@@ -96,17 +101,19 @@ class Responder:
     # Tools.
 
     def _has_consent(self, tool: Tool) -> bool:
-        return self.state.has_agreed(tool) and not self.state.unshown(tool)
+        return not self.is_retry and consent.has_consent(tool, self.heard, self.state)
 
     def _confirm(self, tool: Tool, choices: Sequence[Choice]) -> bool:
         """In the builder's words if they show all of the arguments, or else in ours."""
         state = self.state
-        if state.has_just_done(tool):
+        if consent.has_just_done(tool, state):
             return self._repair("already_done")
+        if consent.is_outdated(tool, state):
+            return self._search_again()
         for at, choice in enumerate(choices if tool.name not in state.agreed else ()):
             trial = state.fork()
             trial.say(choice.action)
-            if tool.name in trial.proposed and not trial.unshown(tool):
+            if tool.name in trial.proposed and not consent.unshown(tool, trial):
                 return self._act(choices[at:], keeps_floor=False)
         shown = (
             f"{_words(each.name)}: {spoken(each.slot, values, state)}"
@@ -116,10 +123,19 @@ class Responder:
         arguments = ", ".join(shown)
         name = "confirm" if arguments else "confirm_plain"
         self._repair(name, action=_words(tool.name), arguments=arguments)
-        state.show_arguments(tool)
-        state.propose([tool.name])
-        state.pending = tool.name
+        state.ask_consent(tool)
         return False
+
+    def _search_again(self) -> bool:
+        state = self.state
+        searches = (self.domain.tools[name] for name in state.calls)
+        ready = [tool for tool in searches if tool.is_search and not state.missing(tool)]
+        return bool(ready) and self._call(max(ready, key=lambda t: state.calls[t.name].time))
+
+    def _call(self, tool: Tool) -> bool:
+        """Of our own accord."""
+        call = as_call(Action(Template.of_call(tool.name)), self.state)
+        return self._run(tool, Reply("", 1.0, call=call))
 
     def _run(self, tool: Tool, reply: Reply) -> bool:
         assert reply.call
@@ -148,10 +164,11 @@ class Responder:
         if outcome == SUCCEEDED:
             if decision.barred:  # its status, or a field, isn't what a success has in the logs
                 return self._act(meant, False) if meant else self._repair("tool_unsure")
-            is_silent = not choices or choices[0].action.template == WITHHELD
-            return self._repair("done") if is_silent else None
+            meant = [each for each in choices if each in meant or _tells_of(each.action, tool)]
         if meant:
             return self._act(meant, decision.keeps_floor and meant[0] is choices[0])
+        if outcome == SUCCEEDED:
+            return self._repair("done")
         if outcome == EMPTY and not tool.commits:
             return self._repair("no_match")
         return self._repair("tool_unsure" if outcome == DIFFERS else "tool_failed")
@@ -173,8 +190,12 @@ class Responder:
         state, template = self.state, decision.barred.template
         if tool := self.domain.tools.get(template.tool):
             if missing := state.missing(tool):
-                return self._ask("ask", missing[0].slot) if missing[0].is_users else None
+                return self._ask_for(missing[0])
             return self._confirm(tool, decision.choices) if tool.commits else None
+        reply = self.domain.reply_of(self.domain.number(template))
+        for tool in (self.domain.tools[name] for name in (reply.confirms if reply else ())):
+            if not consent.may_propose(tool, state):
+                return self._confirm(tool, ())
         if state.focus and template.items == 1 and decision.barred.item in (0, state.focus):
             row, numbers = state.values.row(state.focus), self.domain.slot_numbers
             if not all(row[numbers[name]] for name in template.item_columns):
@@ -188,12 +209,18 @@ class Responder:
                 return self._ask("ask", each.name)
         return None
 
+    def _ask_for(self, parameter: Parameter) -> bool | None:
+        if parameter.is_users:
+            return self._ask("ask", parameter.slot)
+        return None if parameter.is_items else self._repair("lacks", slot=_words(parameter.name))
+
     def _ask(self, repair: str, slot: str) -> bool:
         """The policy then reads the answer together with the turn before it."""
         unanswered = self.reading.transcript.unanswered
         self._repair(repair, slot=_words(slot))
         self.reading.tell_taggers(Say("", {"request": (slot,)}))
-        self.reading.transcript.unanswered, self.state.awaited = unanswered, (slot,)
+        self.reading.transcript.unanswered = unanswered
+        self.state.ask_for(slot)
         return False
 
     def _repair(self, name: str, **values: str) -> bool:
@@ -244,6 +271,11 @@ class Responder:
     def _least_confidence(self) -> float:
         thresholds, is_whole = self.model.thresholds, all(self.reading.transcript.profile)
         return thresholds.confidence if is_whole else thresholds.confidence_without_profile
+
+
+def _tells_of(action: Action, tool: Tool) -> bool:
+    fields = (each.name for each in action.template.placeholders if each.source == RESULT)
+    return any(name.partition(".")[0] == tool.name for name in fields)
 
 
 def _words(name: str) -> str:

@@ -141,8 +141,8 @@ def _responses(corpus: Corpus, learnt: Learnt) -> Iterator[str]:
 def _read(dialogs: Iterable[Dialog], learnt: Learnt) -> Iterator[Reading]:
     """The template is None for a response that no reply stands for."""
     domain, reader = learnt.domain, Reader(learnt.domain)
-    closed = {number for number, _ in domain.approved}
-    approved = {text for _, text in domain.approved}
+    closed = {number for number, _ in domain.lines}
+    approved = {text for _, text in domain.lines}
     for dialog in dialogs:
         for moment in replay(reader, learnt.labelled.get(dialog, dialog)):
             if moment.action and isinstance(turn := moment.turn, Say):

@@ -34,8 +34,8 @@ def run(
         own = a.ranker.config  # a sentence that only one model says would give it away
         b = Assistant.load(model_b, fallback=own.fallback, no_match=own.no_match, device="cpu")
         rankers = a.ranker, b.ranker
-        wishes = read_goals(goals) if goals else goals_from_kb(rankers)
-        cases = make_cases(rankers, wishes, profiles, seed)
+        beliefs = read_goals(goals) if goals else goals_from_kb(rankers)
+        cases = make_cases(rankers, beliefs, profiles, seed)
         panel = Panel({"A": Contender(model_a, a), "B": Contender(model_b, b)}, cases, scores)
         serve(create_judge_app(panel, token), host, port)
     print(scoring.report(scoring.read_scores(scores)))

@@ -15,8 +15,8 @@ from parlai_pmem.dialogs.events import Call, Dialog, Say, UserTurn
 from parlai_pmem.text import english
 from parlai_pmem.text.tokens import phrase, split, split_with_places, stands_alone
 from parlai_pmem.tools.signatures import Tool
-from parlai_pmem.tracking.state import as_values
 from parlai_pmem.values.dates import Calendar
+from parlai_pmem.values.dialog_values import as_values
 from parlai_pmem.values.quantities import (
     ANY_DAY,
     DATE,

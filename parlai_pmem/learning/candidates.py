@@ -33,7 +33,7 @@ def narrowed_to(domain: Domain, candidates: Sequence[str]) -> Domain:
     return replace(
         domain,
         templates=templates,
-        approved=approved,
+        lines=approved,
         replies=[r for r in replies if r.wordings],
         logged=(),
     )

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from parlai_pmem.dialogs.events import LOOK_UP
 from parlai_pmem.learning.induction import Use
+from parlai_pmem.learning.tools import NEARLY_ALWAYS
 from parlai_pmem.replies.inventory import (
     AFTER,
     COUNTED,
-    IN_FOCUS,
+    FOCUSED,
     LEFT,
     NONE,
     OUTCOME,
@@ -17,11 +18,10 @@ from parlai_pmem.replies.inventory import (
 )
 from parlai_pmem.replies.templates import COUNT, ITEM, Template
 from parlai_pmem.text.tokens import name_words, split
-from parlai_pmem.tools.signatures import SUCCEEDED
+from parlai_pmem.tools.outcomes import SUCCEEDED
 from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.values.quantities import as_quantity
 
-_NEARLY_ALL = 0.95  # of a reply's uses; the rest may be the logs' own slips
 _BY_CHANCE = 0.001  # that a fact would hold at all of them
 _COMMON = 0.7  # a cell that more of the items have tells nothing by always being there
 _FEW_VALUES = 6  # of a field that a reply may depend on without saying it
@@ -51,10 +51,10 @@ class ConditionLearner:
         self.categorical = [name for name in names if 0 < len(self.rates[name]) <= _FEW_VALUES]
 
     def learn(self, template: Template, uses: Sequence[Use]) -> Condition:
-        condition = dict(self._about_calls(template, uses))
+        condition: dict[str, Sequence[str]] = dict(self._about_calls(template, uses))
         condition |= self._about_results(template, uses, is_after_call=AFTER in condition)
         if template.items == 1 and _constant(WHICH_ITEM, uses, share=0.85):
-            condition[WHICH_ITEM] = [IN_FOCUS]
+            condition[WHICH_ITEM] = [FOCUSED]
         for name in self.categorical if template.items < 2 else ():
             column = name.removeprefix(f"{ITEM}.")
             if (
@@ -87,12 +87,12 @@ class ConditionLearner:
         """ "Booked" needs a booking that succeeded, and whose status is what it was in the logs."""
         told = [use for use in uses if use.moment.state.last_call not in ("", LOOK_UP)]
         tools = _usual(AFTER, told)
-        if len(told) >= _NEARLY_ALL * len(uses):
+        if len(told) >= NEARLY_ALWAYS * len(uses):
             yield AFTER, tools
             yield OUTCOME, _outcomes(OUTCOME, told)
         elif (
             len(tools) == 1
-            and sum(bool(_fact(tools[0], use)) for use in uses) >= _NEARLY_ALL * len(uses)
+            and sum(bool(_fact(tools[0], use)) for use in uses) >= NEARLY_ALWAYS * len(uses)
             and len(told) * 2 > len(uses)
         ):
             yield tools[0], _outcomes(tools[0], uses)
@@ -167,7 +167,7 @@ def _fact(name: str, use: Use) -> str:
     return "" if is_unrecorded and name in (COUNTED, LEFT) else value
 
 
-def _constant(name: str, uses: Sequence[Use], share: float = _NEARLY_ALL) -> str:
+def _constant(name: str, uses: Sequence[Use], share: float = NEARLY_ALWAYS) -> str:
     value, count = Counter(_fact(name, use) for use in uses).most_common(1)[0]
     return value if count >= share * len(uses) else ""
 

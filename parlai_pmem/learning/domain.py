@@ -29,7 +29,7 @@ from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.tracking.rendering import for_tagger
 from parlai_pmem.tracking.replay import Moment, Reader, replay
 from parlai_pmem.values.columns import numeric_columns
-from parlai_pmem.values.gazetteer import anchor_columns, profile_slot
+from parlai_pmem.values.gazetteer import anchor_columns
 
 ENOUGH_DIALOGS = 2000  # to tell how a domain's dialogs go
 ENOUGH_CALLS = 300  # of dialogs that call a tool
@@ -174,12 +174,11 @@ def _profile_values(dialogs: Sequence[Dialog], domain: Domain) -> dict[str, list
     for dialog in dialogs:
         for attribute, value in dialog.profile.items():
             given[name_key(attribute)][name_key(value)] += 1
-    passed = {source for each in domain.parameters.values() for source in each.sources}
     return {
         attribute: sorted(values)
         for attribute, values in given.items()
         if len(values) < unlisted.MANY_VALUES and min(values.values()) >= _COMMON_VALUE
-        if profile_slot(attribute) not in passed
+        if attribute not in domain.passed_attributes
         if not all(any(map(domain.gazetteer.is_in_kb, domain.gazetteer.keys(v))) for v in values)
     }
 

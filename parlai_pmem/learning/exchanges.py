@@ -6,7 +6,8 @@ from dataclasses import replace
 from itertools import pairwise, takewhile
 
 from parlai_pmem.dialogs.events import SYSTEM, Call
-from parlai_pmem.replies.inventory import ApprovedReply
+from parlai_pmem.learning.tools import NEARLY_ALWAYS
+from parlai_pmem.replies.inventory import DECLINED, ApprovedReply, Condition
 from parlai_pmem.text import english
 from parlai_pmem.text.tokens import phrase
 from parlai_pmem.tools.signatures import Tool
@@ -24,6 +25,12 @@ class Exchanges:
         for before, moment in pairwise(moments):
             if moment.heard and before.action and (reply := domain.reply_of(moment.state.asked)):
                 self.answers[reply.name].append(moment)
+        self.follows: dict[str, list[Moment]] = defaultdict(
+            list
+        )  # the turn before each of its uses
+        for before, moment in pairwise(moments):
+            if moment.action and (reply := domain.reply_of(domain.number(moment.action.template))):
+                self.follows[reply.name].append(before)
         self.by_move: dict[str, list[Moment]] = defaultdict(list)
         for reply in domain.replies:
             self.by_move[reply.move] += self.answers[reply.name]
@@ -31,7 +38,7 @@ class Exchanges:
     def settled(self, reply: ApprovedReply) -> ApprovedReply:
         answers, names = self.answers[reply.name], self.domain.gazetteer.slots
         given = Counter(
-            names[wish.slot] for each in answers if each.heard for wish in each.heard.wishes
+            names[belief.slot] for each in answers if each.heard for belief in each.heard.beliefs
         )
         shown = {each.name for wording in reply.wordings for each in wording.template.placeholders}
         asks = {slot for slot, count in given.items() if count >= _OFTEN * len(answers)}
@@ -47,9 +54,10 @@ class Exchanges:
             for tool in self.domain.tools.values()
             if tool.commits and self._confirms(reply, tool)
         ]
-        return replace(
-            reply, asks=sorted((asks - shown) & self.domain.slots.keys()), confirms=confirms
-        )
+        asked = sorted((asks - shown) & self.domain.slots.keys())
+        is_bare = not (shown or asked or confirms or reply.condition)
+        condition = self._as_denial(reply) if is_bare else reply.condition
+        return replace(reply, asks=asked, confirms=confirms, condition=condition)
 
     def with_yeses(self, tool: Tool, least: int) -> Tool:
         """Its logs' own ways to say yes, such as those of another language."""
@@ -73,6 +81,23 @@ class Exchanges:
         ]
         return replace(tool, yeses=sorted(yeses) if tool.commits else [])
 
+    def _as_denial(self, reply: ApprovedReply) -> Condition:
+        """ "I haven't booked anything" is true only where the user has just declined to."""
+        turns = self.follows[reply.name]
+        for tool in self.domain.tools.values() if len(turns) >= _FEW_TURNS else ():
+            answers = [each for each in turns if each.heard and not english.is_yes(each.turn.text)]
+            asked = Counter(map(self._question_before, answers))
+            questions = [
+                r for r in self.domain.replies if asked[r.name] and self._confirms(r, tool)
+            ]
+            if tool.commits and sum(asked[r.name] for r in questions) >= NEARLY_ALWAYS * len(turns):
+                return {DECLINED: [tool.name]}
+        return {}
+
+    def _question_before(self, answer: Moment) -> str:
+        reply = self.domain.reply_of(answer.state.asked)
+        return reply.name if reply else ""
+
     def _confirms(self, reply: ApprovedReply, tool: Tool) -> bool:
         """A yes to it mostly leads to that call. Without English yeses, any answer often does."""
         answers = self.by_move[reply.move]
@@ -80,10 +105,7 @@ class Exchanges:
         if len(yeses) >= max(1, 0.1 * len(answers)):
             return sum(tool.name in _calls_after(each) for each in yeses) * 3 > len(yeses)
         bare = [each for each in answers if each.heard and not each.heard.findings]
-        is_question = any(
-            each.template.parts[-1].rstrip().endswith(("?", "\uff1f", "\u061f"))
-            for each in reply.wordings
-        )
+        is_question = any(each.template.is_question for each in reply.wordings)
         shows = any(each.template.placeholders for each in reply.wordings)
         return (
             is_question

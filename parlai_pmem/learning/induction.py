@@ -243,9 +243,11 @@ class _Skeleton:
 
     def _fitting_styles(self, placeholder: Placeholder, at: int, use: Use) -> tuple[str, ...]:
         styles = styles_between(use.gapped.gaps[at].options[placeholder].value, use.spoken(at))
-        wish = use.moment.state.wishes.get(self.domain.slot_numbers.get(placeholder.name, -1))
+        belief = use.moment.state.beliefs.get(self.domain.slot_numbers.get(placeholder.name, -1))
         is_echo = (
-            placeholder.source == ARGUMENT and wish and phrase(wish.said) == phrase(use.spoken(at))
+            placeholder.source == ARGUMENT
+            and belief
+            and phrase(belief.said) == phrase(use.spoken(at))
         )
         return (*styles, AS_SAID) if is_echo and len(self.uses) >= CONSTANT_AFTER else styles
 

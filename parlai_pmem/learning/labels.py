@@ -17,7 +17,7 @@ from parlai_pmem.text.tokens import has_digits, has_letters, phrase
 from parlai_pmem.tools.signatures import Tool
 from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.tracking.replay import Reader
-from parlai_pmem.tracking.state import as_values
+from parlai_pmem.values.dialog_values import as_values
 from parlai_pmem.values.gazetteer import NAME, Gazetteer, Mention
 from parlai_pmem.values.quantities import TEXT, TIME, Kind, normal
 from parlai_pmem.values.slots import Slot

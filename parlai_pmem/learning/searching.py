@@ -195,8 +195,8 @@ class _Observations:
         self.offering: set[int] = set()  # templates that named an item which wasn't in focus
         self.was_known: list[bool] = []  # an item that the system named
         self.recalled: list[bool] = []  # that item, or the one in focus, predates the results
-        self.suited: dict[int, list[bool]] = defaultdict(list)  # that item, the wish in this slot
-        self.differed: dict[int, list[bool]] = defaultdict(list)  # some known item, and that wish
+        self.suited: dict[int, list[bool]] = defaultdict(list)  # that item, the belief in this slot
+        self.differed: dict[int, list[bool]] = defaultdict(list)  # some known item, and that belief
         self.fetched: dict[int, list[bool]] = defaultdict(list)  # this template had results
         self.went_on: dict[bool, list[bool]] = defaultdict(list)  # after results, or after none
         self.went_on_without: dict[int, list[bool]] = defaultdict(list)  # after this template
@@ -213,11 +213,11 @@ class _Observations:
         if action.item and action.item != state.focus:
             self.offering.add(number)
             self.was_known.append(action.item in state.items)
-            for slot, wish in state.wishes.items():
-                if slot < len(self.domain.kb.columns) and wish.keys:
-                    self.suited[slot].append(cells(action.item)[slot] in wish.keys)
+            for slot, belief in state.beliefs.items():
+                if slot < len(self.domain.kb.columns) and belief.keys:
+                    self.suited[slot].append(cells(action.item)[slot] in belief.keys)
                     self.differed[slot].append(
-                        any(cells(each)[slot] not in wish.keys for each in state.items)
+                        any(cells(each)[slot] not in belief.keys for each in state.items)
                     )
         is_about_focus = not set(self.domain.focus_slots).isdisjoint(
             map(state.values.slot_of, action.keys)

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
+from itertools import pairwise
 from typing import Any
 
 from parlai_pmem.dialogs.events import Call, Dialog, UserTurn
@@ -12,10 +13,13 @@ from parlai_pmem.replies.styles import styles_between
 from parlai_pmem.replies.templates import ITEM
 from parlai_pmem.text import english
 from parlai_pmem.text.tokens import has_letters, name_words, phrase
-from parlai_pmem.tools.signatures import Arguments, Parameter, Tool
+from parlai_pmem.tools.outcomes import reports_failure
+from parlai_pmem.tools.signatures import Arguments, Parameter, Tool, same_arguments
+from parlai_pmem.tracking.consent import has_agreed
 from parlai_pmem.tracking.replay import Moment
-from parlai_pmem.tracking.state import DialogState, Values, as_values, same, same_arguments
+from parlai_pmem.tracking.state import DialogState
 from parlai_pmem.values.dates import Calendar
+from parlai_pmem.values.dialog_values import Values, as_values, same
 from parlai_pmem.values.gazetteer import NAME
 from parlai_pmem.values.quantities import DATE, NUMBER, TEXT, Kind, as_quantity, normal
 
@@ -82,7 +86,7 @@ def count_right_calls(tool: Tool, moments: Sequence[Moment]) -> int:
 
 def follows_yes(tool: Tool, moments: Sequence[Moment]) -> bool:
     calls = _calls(tool, moments)
-    return sum(state.has_agreed(tool) for state, _ in calls) >= USUALLY * len(calls)
+    return sum(has_agreed(tool, state) for state, _ in calls) >= USUALLY * len(calls)
 
 
 def _calls(tool: Tool, moments: Sequence[Moment]) -> list[tuple[DialogState, Arguments]]:
@@ -167,8 +171,11 @@ def _tool(name: str, logged: Sequence[tuple[Call, bool]], items: KnowledgeBase) 
         )
         for parameter, values in given.items()
     ]
-    results = [call.result for call in calls if call.result and not call.result.error]
     words = name_words(name)
+    commits = _commits(words, calls, sum(is_yes for _, is_yes in logged) / len(calls))
+    results = [
+        c.result for c in calls if c.result and not reports_failure(c.result, commits=commits)
+    ]
     returns_items = any(result.items for result in results) or (
         not results and bool(items.rows) and not english.READING.isdisjoint(words)
     )
@@ -184,9 +191,10 @@ def _tool(name: str, logged: Sequence[tuple[Call, bool]], items: KnowledgeBase) 
     return Tool(
         name,
         parameters,
-        commits=_commits(words, calls, sum(is_yes for _, is_yes in logged) / len(calls)),
+        commits=commits,
         returns_items=returns_items,
         fields=[field for field, count in fields.items() if count == len(returned)],
+        envelope=sorted({name for each in results if returns_items for name in each.fields}),
         numbers=[
             f
             for f in fields
@@ -197,16 +205,25 @@ def _tool(name: str, logged: Sequence[tuple[Call, bool]], items: KnowledgeBase) 
 
 def _commits(words: Sequence[str], calls: Sequence[Call], share_after_yes: float) -> bool:
     """A tool of unknown kind does. Its lists, its name or its repeats show that it only reads."""
-    if words[0] in english.CHANGING:
+    verbs = [words[0], *(word for before, word in pairwise(words) if before in ("and", "then"))]
+    # `order_status` reads, and `update_status` doesn't.
+    is_noun_first = (
+        len(verbs) == 1 and words[0] in english.ALSO_NOUNS and words[-1] in english.READING
+    )
+    if not english.CHANGING.isdisjoint(verbs) and not is_noun_first:
         return True
-    if words[0] in english.READING or any(call.result and call.result.items[1:] for call in calls):
+    if words[0] in english.READING and words[-1] not in ("in", "out"):
+        return False
+    if share_after_yes >= USUALLY or not (is_noun_first or english.CHANGING.isdisjoint(words)):
+        return True
+    if any(call.result and call.result.items[1:] for call in calls):
         return False
     answers: dict[str, list[str]] = defaultdict(list)
     for call in calls:
         answers[call.text] += [repr(call.result)] * bool(call.result)
     repeated = [set(each) for each in answers.values() if each[1:]]
     is_function = len(set().union(*repeated)) == len(repeated) >= 3  # the same for the same alone
-    return share_after_yes >= USUALLY or not (is_function or words[-1] in english.READING)
+    return not (is_function or words[-1] in english.READING)
 
 
 def _slots(given: Mapping[str, Sequence[Any]], items: KnowledgeBase) -> dict[str, str]:

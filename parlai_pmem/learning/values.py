@@ -11,7 +11,7 @@ from parlai_pmem.learning.synonyms import apply_synonyms, label_paraphrases, syn
 from parlai_pmem.learning.unlisted import Unlisted
 from parlai_pmem.text.tokens import has_letters
 from parlai_pmem.tracking.domain import Domain
-from parlai_pmem.tracking.state import as_values
+from parlai_pmem.values.dialog_values import as_values
 from parlai_pmem.values.quantities import TEXT, Kind
 
 _SOME = 0.02  # of the labels

@@ -12,7 +12,7 @@ from parlai_pmem.migrations.spotter import Spot, Spotter
 from parlai_pmem.migrations.template_matching import TemplateMatcher, guess
 from parlai_pmem.replies.templates import Action, Template
 from parlai_pmem.tracking.domain import Domain
-from parlai_pmem.tracking.heard import Finding, Heard, Wish
+from parlai_pmem.tracking.heard import Belief, Finding, Heard
 from parlai_pmem.tracking.replay import Reader, reader_for
 from parlai_pmem.tracking.state import DialogState
 from parlai_pmem.tracking.understanding import Tag, meet
@@ -80,7 +80,7 @@ class Format3Reader(Reader):
             text,
             tuple(said),
             tuple(Finding(*each) for each in mentions),
-            tuple(Wish(state.values.slot_of(key), (key,)) for key in keys),
+            tuple(Belief(state.values.slot_of(key), (key,)) for key in keys),
             tuple(gazetteer.holders(key)[0] for key in named if gazetteer.is_in_kb(key)),
         )
 

@@ -13,7 +13,7 @@ from parlai_pmem.values.hints import Hints
 Json = dict[str, Any]
 
 _UNCHANGED = (
-    *("kb", "grounded", "unlisted", "approved", "retired", "anchors", "everyday", "profile_slots"),
+    *("kb", "grounded", "unlisted", "retired", "anchors", "everyday", "profile_slots"),
     *("focus_slots", "slot_sizes", "span_slots", "spotter", "disambiguator"),
 )
 _SEARCHING = (
@@ -69,6 +69,7 @@ def _domain(old: Json) -> Json:
     paired = old.get("paired")
     return {name: old[name] for name in _UNCHANGED if name in old} | {
         "synonyms": old["aliases"],
+        "lines": old["approved"],
         "slots": _slots(old, names),
         "paired": [
             n

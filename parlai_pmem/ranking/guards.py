@@ -13,6 +13,7 @@ from parlai_pmem.ranking.layers.scores import IMPOSSIBLE, Scores
 from parlai_pmem.replies.inventory import WHICH_ITEM, Condition
 from parlai_pmem.replies.templates import ITEM, STATED, Placeholder, Template
 from parlai_pmem.tools.signatures import Tool
+from parlai_pmem.tracking import consent
 from parlai_pmem.tracking.rendering import holds, settled
 from parlai_pmem.tracking.state import OFFERED, RETURNED, DialogState
 
@@ -21,6 +22,7 @@ class _Needs(NamedTuple):
     template: Template
     placeholders: list[Placeholder]  # that the state must settle
     condition: Condition  # of the state, and of the item in focus
+    confirmed: list[Tool]  # that it asks consent for
 
 
 class Guards:
@@ -29,26 +31,22 @@ class Guards:
     def __init__(self, candidates: Candidates) -> None:
         self.candidates, domain = candidates, candidates.domain
         self._needs: dict[int, _Needs] = {}
-        self._of_items: dict[
-            int, Condition
-        ] = {}  # by item factor, from 0, where any item may be meant
+        # By item factor, from 0, where any item may be meant.
+        self._of_items: dict[int, Condition] = {}
         about_focus = []
         for number, template in enumerate(candidates.templates if domain.grounded else ()):
             condition = dict(domain.conditions.get(domain.number(template), {}))
+            reply = domain.reply_of(domain.number(template))
+            confirmed = [domain.tools[name] for name in reply.confirms] if reply else []
             if template.items:
                 about_focus.append(bool(condition.pop(WHICH_ITEM, None)))
-                own = (
-                    []
-                    if about_focus[-1]
-                    else [name for name in condition if name.startswith(f"{ITEM}.")]
-                )
-                if own:
-                    self._of_items[len(about_focus) - 1] = {
-                        name: condition.pop(name) for name in own
-                    }
+            if template.items and not about_focus[-1]:
+                confirmed = []  # it may be about another item than the calls so far
+                if own := [name for name in condition if name.startswith(f"{ITEM}.")]:
+                    self._of_items[len(about_focus) - 1] = {n: condition.pop(n) for n in own}
             bound = [each for each in template.placeholders if each.source not in (ITEM, STATED)]
-            if condition or bound or template.tool or template.items > 1:
-                self._needs[number] = _Needs(template, bound, condition)
+            if condition or bound or confirmed or template.tool or template.items > 1:
+                self._needs[number] = _Needs(template, bound, condition, confirmed)
         self._about_focus = np.array(about_focus, bool)
 
     def restrict(self, scores: Scores, states: Sequence[DialogState]) -> Scores:
@@ -84,12 +82,13 @@ class Guards:
         return [item for item in fresh if all(state.values.row(item)[column] for column in columns)]
 
     def _allows(self, needs: _Needs, state: DialogState) -> bool:
-        template, placeholders, condition = needs
+        template, placeholders, condition, confirmed = needs
         if template.tool:
             return may_call(state.domain.tools[template.tool], state)
         return (
             holds(condition, state)
             and all(settled(each, state) for each in placeholders)
+            and (not confirmed or any(consent.may_propose(tool, state) for tool in confirmed))
             and (template.items < 2 or len(self.listable(template, state)) >= template.items)
         )
 
@@ -107,6 +106,6 @@ class Guards:
 def may_call(tool: Tool, state: DialogState) -> bool:
     """Consent is held to the logs' own standard here. The live loop holds it to ours."""
     is_repeat = state.last_call == tool.name and state.is_current(tool)
-    return not (
-        state.missing(tool) or is_repeat or (tool.follows_yes and not state.has_agreed(tool))
-    )
+    lacks_yes = tool.follows_yes and not consent.has_agreed(tool, state)
+    is_outdated = tool.commits and consent.is_outdated(tool, state)
+    return not (state.missing(tool) or is_repeat or lacks_yes or is_outdated)

@@ -7,6 +7,7 @@ from functools import cache
 from parlai_pmem.dialogs.events import Dialog, candidates_of
 from parlai_pmem.dialogs.knowledge_base import name_key
 from parlai_pmem.errors import InputError, did_you_mean
+from parlai_pmem.learning.unlisted import MANY_VALUES
 from parlai_pmem.ranking.config import RankerConfig
 from parlai_pmem.ranking.examples import Examples, training_examples
 from parlai_pmem.ranking.inputs.catalog import Schema
@@ -62,12 +63,18 @@ def build_featurizer(
         profile.update(set(transcript.profile))
 
     least = config.min_dialogs
+    for attribute in domain.passed_attributes:
+        ids = [id for name, id in growing.profile.ids.items() if name.startswith(f"{attribute}=")]
+        for id in ids if len(ids) >= MANY_VALUES else ():
+            del profile[id]  # an e-mail address goes to a tool, and mustn't stay in the model
     if config.profile_words == "split":
         for id, bag in enumerate(featurizer.profile_words()):
             utterance.update(dict.fromkeys(unpack(bag), profile[id]))
     # The candidates have passed their own test of privacy, so once is enough for their words.
-    for own, ids in zip((response, grounding), learnable_words(featurizer, dialogs), strict=True):
-        own.update(dict.fromkeys(ids, least))
+    for own, learnt in zip(
+        (response, grounding), learnable_words(featurizer, dialogs), strict=True
+    ):
+        own.update(dict.fromkeys(learnt, least))
     kept = (each.pruned(seen, least) for each, seen in zip(growing, counts, strict=True))
     return kind(config, domain, Vocabularies(*kept), featurizer.attributes)
 

@@ -95,7 +95,7 @@ class Ranking:
             self._by_move(each)[:count] for each in self._best(self.scores, max(count, _POOLED))
         ]
 
-    def wished(self) -> list[Action | None]:
+    def preferred(self) -> list[Action | None]:
         """What the network would do if nothing were barred."""
         return [each[0].action if each else None for each in self._best(self._as_in_training, 1)]
 

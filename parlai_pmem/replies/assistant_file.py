@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import yaml
 
+from parlai_pmem.dialogs.knowledge_base import name_key
 from parlai_pmem.dialogs.readers.lines import read_lines
 from parlai_pmem.errors import InputError, OnError, did_you_mean, stop
 from parlai_pmem.text.english import FALSE, TRUE
@@ -40,6 +41,14 @@ class Entry(NamedTuple):
         if (word := self.text().lower()) not in TRUE | FALSE:
             raise self.error(f"expected true or false, not {word!r:.40}")
         return word in TRUE
+
+    def one_of(self, known: Collection[str], what: str) -> str:
+        """As it is spelt there."""
+        text, by_key = self.text(), {name_key(each): each for each in known}
+        if (name := by_key.get(name_key(text))) is None:
+            hint = did_you_mean(text, known) or f"; there are {', '.join([*known][:30]) or 'none'}"
+            raise self.error(f"{text!r:.60} is no {what}{hint}")
+        return name
 
     def entries(self) -> list["Entry"]:
         """A list's. One value counts as a list of one, and nothing as an empty one."""

@@ -12,8 +12,9 @@ Condition = Mapping[str, Sequence[str]]
 
 # Facts, beside a tool's outcome under its name, `tool.field`, `item.column` and `profile.name`.
 AFTER, OUTCOME, COUNTED, LEFT, WHICH_ITEM = "after", "outcome", "count", "left", "item"
+DECLINED = "declined"  # the tool that the user was just asked about, and gave no yes to
 NONE, ONE, SEVERAL = AMOUNTS = ("none", "one", "several")
-IN_FOCUS = "in focus"
+FOCUSED = "in focus"
 
 # What the live loop says of its own accord.
 REPAIRS = {
@@ -22,6 +23,7 @@ REPAIRS = {
     "ask": "Could you tell me the {slot}?",
     "one_value": "Sorry, I can take only one value for the {slot}. Which should it be?",
     "no_value": "Sorry, I don't have that information.",
+    "lacks": "Sorry, I can't do that without the {slot}.",
     "done": "That is done.",
     "already_done": "I have already done that.",
     "tool_failed": "Sorry, something went wrong, and I couldn't do that.",

@@ -54,6 +54,10 @@ class Template(NamedTuple):
         return is_look_up(self.parts[0])
 
     @property
+    def is_question(self) -> bool:
+        return self.parts[-1].rstrip().endswith(("?", "\uff1f", "\u061f"))
+
+    @property
     def item_columns(self) -> list[str]:
         return [each.name for each in self.placeholders if each.source == ITEM]
 

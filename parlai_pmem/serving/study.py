@@ -26,9 +26,9 @@ def make_cases(
             seen.setdefault(attribute, set()).update(values)
     choices = {attribute: sorted(values) for attribute, values in seen.items() if values}
     rng = random.Random(seed)
-    profiles, wishes = _draws(list(choices.values()), rng), _draws([sorted(set(goals))], rng)
+    profiles, beliefs = _draws(list(choices.values()), rng), _draws([sorted(set(goals))], rng)
     return [
-        Case(dict(zip(choices, next(profiles), strict=True)), *next(wishes)) for _ in range(count)
+        Case(dict(zip(choices, next(profiles), strict=True)), *next(beliefs)) for _ in range(count)
     ]
 
 

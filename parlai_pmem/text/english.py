@@ -5,6 +5,7 @@ ways to say yes, and a cue that the logs contradict is switched off.
 """
 
 import re
+from collections.abc import Set
 from typing import Literal
 
 from parlai_pmem.text.tokens import phrase
@@ -15,8 +16,6 @@ CONJUNCTIONS = frozenset({",", "and", ", and", "&", "or", ", or", "nor", "/"})
 TRUE = frozenset({"true", "yes", "y"})
 FALSE = frozenset({"false", "no", "n", "none"})
 BLANK = frozenset({"", "-", "\u2013", "\u2014", "?", "n / a", "na", "tbc", "tbd", "unknown"})
-# Beside one of these, a known value is no longer itself.
-QUALIFIERS = frozenset("no non not t never without free ex former formerly anti less un".split())
 CURRENCIES = frozenset(
     "$ £ € ¥ dollar dollars bucks pound pounds quid euro euros yen usd gbp eur".split()
 )
@@ -28,10 +27,26 @@ READING = frozenset(
     "fetch find forecast get hours info list look lookup price query quote read recommend retrieve "
     "search show status suggest track view weather".split()
 )
-CHANGING = frozenset(
-    "add buy cancel change create delete pay place purchase remove reserve send set submit "
-    "transfer update".split()
+UNDOING = frozenset("cancel delete refund remove undo unsubscribe".split())
+CHANGING = UNDOING | frozenset(
+    "add apply book buy change charge checkout confirm create hire make order pay place purchase "
+    "register renew rent reschedule reserve schedule send set submit subscribe transfer "
+    "update".split()
 )
+ALSO_NOUNS = frozenset("book order refund schedule transfer".split())
+FAILURE = frozenset(
+    "declined denied error fail failed failure refused rejected unavailable".split()
+)
+# Words that leave a yes a yes.
+_BESIDE_YES = frozenset(
+    "s ll d m re ve a about ahead all also am an and are as at be both can details do everything "
+    "for from get go going has have i in information is it just let like looks lot love me much "
+    "my need now of oh on one please plan pretty quite really seems should so sound super thank "
+    "that the them then these thing this those thx to too totally us very want we well what will "
+    "with would you".split()
+)
+# And those that leave a profile's value what it is.
+BESIDE_VALUE = frozenset("a an the user person people customer very quite strict strictly".split())
 
 # These patterns read `phrase(text)`: words in lower case, with a space between each two.
 _FILLERS = r"(?: (?:a|an|the|any|on|in|at|for|about|to|from|with|this|be|go|do|want|like|into))*"
@@ -83,7 +98,9 @@ _HARMLESS = re.compile(r"\b(?:no (?:problem|worries|changes)|why not|not bad|can
 _DOUBT = re.compile(
     r"(?<!\w)(?:no|nope|nah|not|' t|dont|never|but|except|better|wait|hold|hang|stop|maybe|perhaps"
     r"|unless|if|later|instead|actually|change|wrong|else|another|other|different|though"
-    r"|think about|forget|skip)\b"
+    r"|think about|forget|skip"
+    r"|(?:' m|am|' re|we are) (?:all )?(?:good|fine|ok|okay|alright)(?! with)"
+    r"|good (?:morning|afternoon|evening|night|day|bye|question|to know))\b"
 )
 _SENTENCE = re.compile(r"[^.!?]+[.!?]*")
 _QUESTION = re.compile(
@@ -132,17 +149,29 @@ def ordinals(text: str) -> list[tuple[int, int, int]]:
 
 
 def is_yes(text: str) -> bool:
-    """A plain yes, perhaps with a question after it. Any doubt or refusal beside it undoes it."""
-    has_yes = False
+    """A yes, perhaps with a question after it. Any doubt or refusal beside it undoes it."""
+    statements = _statements(text)
+    return any(map(_YES.search, statements)) and not any(map(_DOUBT.search, statements))
+
+
+def says_only_yes(text: str, action_words: Set[str]) -> bool:
+    """Whether a yes has no word that may qualify it, as "OK, let me ask my wife" has."""
+    verbs = UNDOING if UNDOING & action_words else CHANGING - UNDOING - {"change", "reschedule"}
+    harmless = _BESIDE_YES | verbs | action_words
+    words = _YES.sub("", " ".join(_statements(text))).split()
+    words += CHANGING.intersection(" ".join(_statements(text)).split()) - {"confirm"}
+    return all({word, word.removesuffix("s")} & harmless for word in words if word.isalnum())
+
+
+def _statements(text: str) -> list[str]:
+    """Each sentence, up to where it turns into a question."""
+    statements = []
     for sentence in _SENTENCE.findall(text):
         words = _HARMLESS.sub("yes", phrase(sentence))
         if question := _QUESTION.search(words):
             words = words[: question.start()].rstrip().removesuffix("but")
         elif words.endswith("?"):
-            words = words.rpartition(",")[0] or "".join(
-                re.findall(r"^(?:yes|yeah|yep)(?= \w)", words)
-            )
-        if _DOUBT.search(words):
-            return False
-        has_yes |= bool(_YES.search(words))
-    return has_yes
+            opening = re.findall(r"^(?:yes|yeah|yep)(?= \w)", words)
+            words = words.rpartition(",")[0] or "".join(opening)
+        statements.append(words)
+    return statements

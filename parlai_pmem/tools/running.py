@@ -16,6 +16,7 @@ from typing import Any
 from parlai_pmem.dialogs.events import Call, Fields, Result
 from parlai_pmem.dialogs.readers.records import parse_result
 from parlai_pmem.errors import InputError, did_you_mean
+from parlai_pmem.tools.outcomes import reports_failure
 from parlai_pmem.tools.signatures import Tool
 from parlai_pmem.values.columns import read_numbers
 from parlai_pmem.values.dialog_values import cell_text
@@ -68,7 +69,7 @@ def run(tool: Tool, function: Callable[..., Any], call: Call, timeout: float | N
         result = parse_result(json.loads(json.dumps(returned, default=_as_json, allow_nan=False)))
     except Exception as error:
         raise ToolError(f"{type(error).__name__}: {error}") from error
-    if result.error:
+    if reports_failure(result, commits=tool.commits):
         return result
     if tool.returns_items and not result.items and not set(tool.fields).isdisjoint(result.fields):
         result = Result((result.fields,))  # one object, where the logs have a list of them
@@ -113,8 +114,8 @@ def _as_json(value: Any) -> Any:
 def _faults(tool: Tool, result: Result) -> Iterator[str]:
     if len(result.items) > MAX_RESULTS:
         yield f"it returned more than {MAX_RESULTS:,} items"
-    if tool.returns_items and result.fields and not result.items and tool.commits:
-        yield f"it returned none of the fields {', '.join(tool.fields)}"
+    if tool.returns_items and not result.items and result.fields.keys() - tool.envelope:
+        yield f"it returned {', '.join(result.fields)}, where the logs have a list of items"
     for record in result.items if tool.returns_items else [result.fields]:
         if isinstance(record, str):
             continue

@@ -2,19 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Final, NamedTuple
+from typing import Any, NamedTuple
 
 from parlai_pmem.dialogs.events import Fields
 from parlai_pmem.replies.styles import styled
+from parlai_pmem.replies.templates import ITEM
 from parlai_pmem.values.columns import read_numbers
+from parlai_pmem.values.dialog_values import same
 from parlai_pmem.values.quantities import normal
-
-# What came of a call.
-SUCCEEDED: Final = "succeeded"
-EMPTY: Final = "empty"  # a tool that returns items returned none
-DIFFERS: Final = "differs"  # a committing tool's result contradicts an argument
-FAILED: Final = "failed"
-OUTCOMES = (SUCCEEDED, EMPTY, DIFFERS, FAILED)
 
 Arguments = Mapping[str, tuple[str, ...]]  # each parameter's values, as canonical text
 
@@ -35,6 +30,15 @@ class Parameter(NamedTuple):
     def is_users(self) -> bool:
         return "user" in self.sources
 
+    @property
+    def is_items(self) -> bool:
+        return any(source.startswith(f"{ITEM}.") for source in self.sources)
+
+    def takes(self, values: Sequence[str]) -> bool:
+        """Where the logs pass whole numbers, a user's 2.5 is none."""
+        is_count = self.type == "int" and self.is_users
+        return not is_count or all(type(self._typed(value)) is int for value in values)
+
     def typed(self, values: Sequence[str]) -> Any:
         converted = list(map(self._typed, values))
         return converted if self.is_list else converted[0]
@@ -47,6 +51,10 @@ class Parameter(NamedTuple):
         return int(number) if self.type == "int" and number.is_integer() else number
 
 
+def same_arguments(one: Arguments, other: Arguments) -> bool:
+    return one.keys() == other.keys() and all(same(one[name], other[name]) for name in one)
+
+
 @dataclass(frozen=True)
 class Tool:
     name: str
@@ -57,7 +65,12 @@ class Tool:
     returns_items: bool = False
     fields: Sequence[str] = ()  # that each of its results had
     numbers: Sequence[str] = ()  # fields that were always a number
+    envelope: Sequence[str] = ()  # fields that came beside its list of items, such as a count
     searches_kb: bool = False  # so it needs no function
+
+    @property
+    def is_search(self) -> bool:
+        return self.returns_items and not self.commits
 
     def typed(self, arguments: Arguments) -> Fields:
         """As the logs have them."""

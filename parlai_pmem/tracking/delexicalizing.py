@@ -190,8 +190,8 @@ class Delexicalizer:
             stated[placeholder.name] += [option.key] * (placeholder.source == STATED)
         keys = []
         for each in template.stated:  # a builder's wording may speak of more than the logged one
-            wish = state.wishes.get(numbers[each.name])
-            keys.append((stated[each.name] or [*(wish.keys if wish else ()), 0]).pop(0))
+            belief = state.beliefs.get(numbers[each.name])
+            keys.append((stated[each.name] or [*(belief.keys if belief else ()), 0]).pop(0))
         shown = (
             (numbers[each.name], option.key) for each, option in filled if each.source == ARGUMENT
         )

@@ -77,7 +77,7 @@ class Domain:
     repairs: Mapping[str, str] = field(default_factory=lambda: dict(REPAIRS))
     joiners: Sequence[str] = (", ", " and ")  # between several values, and before the last
     has_candidates: bool = False  # a list of exact lines limits what may be said
-    approved: Sequence[tuple[int, str]] = ()  # those lines, of each template that doesn't take all
+    lines: Sequence[tuple[int, str]] = ()  # those lines, of each template that doesn't take all
     retired: Sequence[int] = ()  # templates that a swapped knowledge base may not refill
 
     def __post_init__(self) -> None:
@@ -101,6 +101,9 @@ class Domain:
     def slot_named(self, name: str) -> int | None:
         """The slot that a tagger calls by this name."""
         return self._slots_by_key.get(name_key(self.span_slots.get(name, name)))
+
+    def kind_of(self, slot: str) -> str:
+        return self.slots[slot].kind if slot in self.slots else TEXT
 
     def reply_of(self, number: int) -> ApprovedReply | None:
         return self._replies.get(number)
@@ -166,6 +169,19 @@ class Domain:
         """By slot. Where two tools share one, a reply shows what the committing one would take."""
         tools = sorted(self.tools.values(), key=lambda tool: tool.commits)
         return {parameter.slot: parameter for tool in tools for parameter in tool.parameters}
+
+    @cached_property
+    def passed_attributes(self) -> set[str]:
+        """The profile's attributes that tools take."""
+        sources = (s for tool in self.tools.values() for p in tool.parameters for s in p.sources)
+        return {each.removeprefix("profile.") for each in sources if each.startswith("profile.")}
+
+    @cached_property
+    def search_slots(self) -> set[int]:
+        """Those that decide which items come up."""
+        searches = (tool for tool in self.tools.values() if tool.is_search)
+        given = (self.slot_numbers[each.slot] for tool in searches for each in tool.parameters)
+        return {*given, *(slot for slot, _, _ in self.searching.filters)}
 
     @cached_property
     def argument_slots(self) -> list[str]:

@@ -17,7 +17,7 @@ class Finding(NamedTuple):
     is_ruled_out: bool = False
 
 
-class Wish(NamedTuple):
+class Belief(NamedTuple):
     """What the user wants for a slot. With no keys, anything will do."""
 
     slot: int
@@ -30,7 +30,7 @@ class Heard(NamedTuple):
     text: str
     words: tuple[str, ...]  # with their typos mended
     findings: tuple[Finding, ...] = ()
-    wishes: tuple[Wish, ...] = ()
+    beliefs: tuple[Belief, ...] = ()
     items: tuple[int, ...] = ()  # that it names or points to
     limits: tuple[Criterion, ...] = ()  # on columns that no slot stands for
     contested: tuple[int, ...] = ()  # slots that take one value, and got several

@@ -9,10 +9,10 @@ from parlai_pmem.tracking.state import DialogState
 
 
 def look_up_arguments(action: Action, state: DialogState) -> list[tuple[int, str]]:
-    """Each (slot, value) in its placeholders or its text. A reply goes by the user's wishes."""
+    """Each (slot, value) in its placeholders or its text. A reply goes by the belief state."""
     template, values, domain = action.template, state.values, state.domain
     if not template.is_look_up:
-        return [(slot, value) for slot in state.wishes for value in state.wished(slot)]
+        return [(slot, value) for slot in state.beliefs for value in state.believed(slot)]
     stated = zip(template.stated, action.keys, strict=False)
     return [
         *((domain.slot_numbers[each.name], values.spell(key)) for each, key in stated),

@@ -6,7 +6,8 @@ from parlai_pmem.dialogs.events import Call, Say
 from parlai_pmem.replies.inventory import Condition
 from parlai_pmem.replies.styles import AS_SAID, SPOKEN_STYLES, styled
 from parlai_pmem.replies.templates import ARGUMENT, COUNT, ITEM, RESULT, STATED, Action, Placeholder
-from parlai_pmem.tracking.state import DialogState, Values, same
+from parlai_pmem.tracking.state import DialogState
+from parlai_pmem.values.dialog_values import Values, same
 
 
 def render(action: Action, state: DialogState) -> str:
@@ -54,8 +55,7 @@ def holds(condition: Condition, state: DialogState, item: int = 0) -> bool:
 
 def spoken(slot: str, values: Values, state: DialogState) -> str:
     """Values as a person would say them, where no wording tells how."""
-    known = state.domain.slots.get(slot)
-    style = SPOKEN_STYLES.get(known.kind, "") if known else ""
+    style = SPOKEN_STYLES.get(state.domain.kind_of(slot), "")
     return state.domain.join([styled(value, style) for value in values])
 
 
@@ -68,10 +68,13 @@ def _fillings(action: Action, state: DialogState) -> Iterator[str]:
         elif source == STATED:
             yield styled(state.values.spell(next(keys)), style)
         elif style == AS_SAID:
-            wish, values = state.wishes.get(numbers[name]), settled(placeholder, state)
+            belief, values = state.beliefs.get(numbers[name]), settled(placeholder, state)
             is_users = (
-                wish and wish.said and len(values) == 1 and same(state.wished(wish.slot), values)
+                belief
+                and belief.said
+                and len(values) == 1
+                and same(state.believed(belief.slot), values)
             )
-            yield wish.said if wish and is_users else spoken(name, values, state)
+            yield belief.said if belief and is_users else spoken(name, values, state)
         else:
             yield state.domain.join([styled(value, style) for value in settled(placeholder, state)])

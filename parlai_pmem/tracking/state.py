@@ -10,12 +10,12 @@ from parlai_pmem.replies import inventory
 from parlai_pmem.replies.templates import ARGUMENT, ITEM, RESULT, STATED, Action, Template
 from parlai_pmem.text import english
 from parlai_pmem.text.tokens import phrase
-from parlai_pmem.tools import signatures
+from parlai_pmem.tools.outcomes import SUCCEEDED, outcome_of
 from parlai_pmem.tools.search import EQUALS, Criterion, search
-from parlai_pmem.tools.signatures import Arguments, Parameter, Tool
+from parlai_pmem.tools.signatures import Arguments, Parameter, Tool, same_arguments
 from parlai_pmem.tracking.domain import Domain
-from parlai_pmem.tracking.heard import Heard, Wish
-from parlai_pmem.values.dialog_values import NO_SLOT, DialogValues, cell_text
+from parlai_pmem.tracking.heard import Belief, Heard
+from parlai_pmem.values.dialog_values import NO_SLOT, DialogValues, Values, as_values, same
 from parlai_pmem.values.gazetteer import NAME, profile_slot
 from parlai_pmem.values.quantities import DATE, TEXT, as_quantity, normal
 
@@ -23,8 +23,6 @@ from parlai_pmem.values.quantities import DATE, TEXT, as_quantity, normal
 RETURNED, NAMED_BY_USER, NAMED_BY_SYSTEM, OFFERED, IN_FOCUS = ITEM_FLAGS = (1, 2, 4, 8, 16)
 
 MAX_IMPLIED_RESULTS = 256  # of a search that the logs only imply
-
-Values = tuple[str, ...]
 
 
 class Completed(NamedTuple):
@@ -44,7 +42,7 @@ class DialogState:
     pending = ""  # a tool that the live loop has asked consent for in its own words
     awaited: tuple[str, ...] = ()  # a slot that the live loop has asked for in its own words
 
-    wishes: Mapping[int, Wish] = NOTHING  # type: ignore[assignment]
+    beliefs: Mapping[int, Belief] = NOTHING  # type: ignore[assignment]
     changed: frozenset[int] = frozenset()  # the slots that changed since the last search
     ruled_out: frozenset[int] = frozenset()  # keys
     limits: tuple[Criterion, ...] = ()
@@ -61,6 +59,7 @@ class DialogState:
     shown: Mapping[str, Values] = NOTHING  # the latest that the system said for each slot or field
     proposed: Mapping[str, Arguments] = NOTHING  # the calls that the last reply asked consent for
     agreed: Mapping[str, Arguments] = NOTHING  # and those that the user then said yes to
+    declined = ""  # or the one that got no yes
 
     def __init__(
         self,
@@ -96,11 +95,12 @@ class DialogState:
 
     def hear(self, heard: Heard) -> None:
         self.time += 1
-        if self.proposed or self.agreed:
+        if self.proposed or self.agreed or self.declined:
             self.agreed = {t: given for t, given in self.proposed.items() if self._is_yes(heard, t)}
-        self.proposed, self.last_call = NOTHING, ""
-        for wish in heard.wishes:
-            self._wish(wish)
+            self.declined = "" if self.agreed else next(iter(self.proposed), "")
+        self.proposed, self.pending, self.last_call = NOTHING, "", ""
+        for belief in heard.beliefs:
+            self._update(belief)
         for item in heard.items:
             self._name(item, NAMED_BY_USER)
         ruled_out = {key for each in heard.findings if each.is_ruled_out for key in each.keys}
@@ -124,15 +124,19 @@ class DialogState:
         if domain.tools:
             self._show(action)
             if (reply := domain.reply_of(self.asked)) and reply.confirms:
-                self.propose(reply.confirms)
+                self._propose(reply.confirms)
+            elif action.template.is_question:
+                self.proposed = NOTHING  # a yes would now answer this
 
-    def propose(self, tools: Iterable[str]) -> None:
-        """The system has asked whether to call these, with the arguments as they stand."""
-        self.proposed = {name: self.arguments(self.domain.tools[name]) for name in tools}
+    def ask_consent(self, tool: Tool) -> None:
+        """The live loop has asked for it in its own words, which show each argument."""
+        self.shown = {**self.shown, **{each.slot: self.argument(each) for each in tool.parameters}}
+        self._propose([tool.name])
+        self.pending = tool.name
 
-    def show_arguments(self, tool: Tool) -> None:
-        shown = {each.slot: self.argument(each) for each in tool.parameters}
-        self.shown = {**self.shown, **shown}
+    def ask_for(self, slot: str) -> None:
+        """Likewise, for a value."""
+        self.awaited, self.proposed = (slot,), NOTHING
 
     def look_up(self, result: Result) -> None:
         """An api_call's results have come."""
@@ -142,7 +146,7 @@ class DialogState:
 
     def call(self, call: Call) -> None:
         self.time += 1
-        self.proposed = NOTHING
+        self.proposed, self.declined = NOTHING, ""
         if not (tool := self.domain.tools.get(call.name)):
             return
         self.agreed = {name: given for name, given in self.agreed.items() if name != tool.name}
@@ -151,19 +155,19 @@ class DialogState:
         fields = {name: as_values(value) for name, value in result.fields.items()}
         for value in (value for values in fields.values() for value in values):
             self.values.key(NO_SLOT, value)
-        outcome = _outcome(tool, call) if call.result else signatures.SUCCEEDED
+        outcome = outcome_of(tool, call)
         self.asked, self.awaited = self.domain.number(Template.of_call(tool.name)), ()
         self.calls = {**self.calls, tool.name: Completed(arguments, outcome, fields, self.time)}
         self.last_call = tool.name
-        if not tool.commits and tool.returns_items:
+        if tool.is_search:
             self._receive(result.items)
             self.results = None if result.error else self.results
         elif result.items and (item := self.values.item(result.items[0])):
             self._name(item, OFFERED)
-        if tool.commits and outcome == signatures.SUCCEEDED:
+        if tool.commits and outcome == SUCCEEDED:
             slots = self.domain.user_slots
-            self.wishes = {
-                n: w for n, w in self.wishes.items() if not (n in slots and slots[n].accumulates)
+            self.beliefs = {
+                n: w for n, w in self.beliefs.items() if not (n in slots and slots[n].accumulates)
             }
 
     # What follows from them.
@@ -177,26 +181,26 @@ class DialogState:
         """How many results haven't been offered."""
         return sum(flags & (RETURNED | OFFERED) == RETURNED for flags in self.items.values())
 
-    def wished(self, slot: int) -> Values:
-        wish = self.wishes.get(slot)
-        return tuple(map(self.values.spell, wish.keys)) if wish else ()
+    def believed(self, slot: int) -> Values:
+        belief = self.beliefs.get(slot)
+        return tuple(map(self.values.spell, belief.keys)) if belief else ()
 
     def argument(self, parameter: Parameter) -> Values:
         """The latest value that one of its sources gave, or else the default."""
         given = [found for source in parameter.sources if (found := self.given(source, parameter))]
         if values := max(given, default=(0, ()), key=lambda found: found[0])[1]:
-            return values
+            return values if parameter.takes(values) else ()
         if (default := parameter.default) is None or self._is_ruled_out(parameter, default):
             return ()
-        if default[:1] == "+" and self._kind(parameter.slot) == DATE:
+        if default[:1] == "+" and self.domain.kind_of(parameter.slot) == DATE:
             return ((self.today + timedelta(int(default))).isoformat(),)
         return (default,)
 
     def given(self, source: str, parameter: Parameter) -> tuple[int, Values] | None:
         """When one source gave a value, and which."""
         if source == "user":
-            wish = self.wishes.get(slot := self.domain.slot_numbers[parameter.slot])
-            return (wish.time, self.wished(slot)) if wish else None
+            belief = self.beliefs.get(slot := self.domain.slot_numbers[parameter.slot])
+            return (belief.time, self.believed(slot)) if belief else None
         owner, _, name = source.partition(".")
         if owner == ITEM:
             item = self.focus or (next(iter(self.items), 0) if self.results == 1 else 0)
@@ -214,41 +218,15 @@ class DialogState:
     def missing(self, tool: Tool) -> list[Parameter]:
         return [each for each in tool.parameters if each.is_required and not self.argument(each)]
 
-    def unshown(self, tool: Tool) -> list[Parameter]:
-        """The arguments that the user hasn't been told. Ids and the like needn't be."""
-        return [
-            each
-            for each in tool.parameters
-            if each.is_users
-            or (each.type != "str" and each.sources)
-            or self._kind(each.slot) != TEXT
-            if (values := self.argument(each))
-            and not any(
-                same(self.shown.get(name, ()), values) for name in (each.slot, *each.sources)
-            )
-        ] or [each for each in tool.parameters if self._is_of_unnamed_item(each)]
-
-    def has_agreed(self, tool: Tool) -> bool:
-        """The last question was whether to call it, and got a yes that changed no value."""
-        return tool.name in self.agreed and same_arguments(
-            self.agreed[tool.name], self.arguments(tool)
-        )
-
     def is_current(self, tool: Tool) -> bool:
         """Whether it has been called with the arguments as they stand."""
         call = self.calls.get(tool.name)
         return bool(call and same_arguments(call.arguments, self.arguments(tool)))
 
-    def has_just_done(self, tool: Tool) -> bool:
-        """The latest committing call was this very one, and it succeeded."""
-        times = {name: c.time for name, c in self.calls.items() if self.domain.tools[name].commits}
-        is_latest = tool.name == max(times, key=times.__getitem__, default="")
-        return is_latest and self.is_current(tool) and self.fact(tool.name) == signatures.SUCCEEDED
-
     def slot_value(self, name: str) -> Values:
         parameter = self.domain.parameters.get(name)
         return (
-            self.argument(parameter) if parameter else self.wished(self.domain.slot_numbers[name])
+            self.argument(parameter) if parameter else self.believed(self.domain.slot_numbers[name])
         )
 
     def field(self, name: str) -> Values:
@@ -270,6 +248,8 @@ class DialogState:
         """What a reply's condition may ask about, or "" where there is nothing to tell."""
         if name == inventory.AFTER:
             return self.last_call
+        if name == inventory.DECLINED:
+            return self.declined
         if name == inventory.OUTCOME:
             return self.calls[self.last_call].outcome if self.last_call in self.calls else ""
         if name in (inventory.COUNTED, inventory.LEFT):
@@ -278,7 +258,7 @@ class DialogState:
                 "" if self.results is None or amount is None else inventory.AMOUNTS[min(amount, 2)]
             )
         if name == inventory.WHICH_ITEM:
-            return inventory.IN_FOCUS if self.focus and item in (0, self.focus) else ""
+            return inventory.FOCUSED if self.focus and item in (0, self.focus) else ""
         owner, _, field = name.partition(".")
         if not field:
             return self.calls[name].outcome if name in self.calls else ""
@@ -293,11 +273,11 @@ class DialogState:
         given: Mapping[int, Values] | None = None,
         filters: Sequence[tuple[int, int, str]] = (),
     ) -> list[Criterion]:
-        """What a search asks of an item, by these slots' values or else by the user's wishes."""
+        """What a search asks of an item, by these slots' values or else by the belief state."""
         return [
             Criterion(column, comparison, values)
             for slot, column, comparison in filters or self.domain.searching.filters
-            if (values := self.wished(slot) if given is None else given.get(slot))
+            if (values := self.believed(slot) if given is None else given.get(slot))
         ]
 
     def can_match(self) -> bool:
@@ -310,7 +290,7 @@ class DialogState:
         """A call's, as canonical text."""
 
         def canonical(value: str, slot: str) -> str:
-            is_text = self._kind(slot) == TEXT
+            is_text = self.domain.kind_of(slot) == TEXT
             quantity = None if is_text else as_quantity(value, self.domain.calendar)
             return quantity.value if quantity else value
 
@@ -320,8 +300,9 @@ class DialogState:
             if (values := as_values(arguments.get(each.name)))
         }
 
-    def _kind(self, slot: str) -> str:
-        return self.domain.slots[slot].kind if slot in self.domain.slots else TEXT
+    def _propose(self, tools: Iterable[str]) -> None:
+        """The system has asked whether to call these, with the arguments as they stand."""
+        self.proposed = {name: self.arguments(self.domain.tools[name]) for name in tools}
 
     def _is_yes(self, heard: Heard, tool: str) -> bool:
         is_yes = english.is_yes(heard.text) or phrase(heard.text) in self.domain.tools[tool].yeses
@@ -332,23 +313,21 @@ class DialogState:
         slot = self.domain.slot_numbers[parameter.slot]
         return bool(self.ruled_out) and self.values.key(slot, value) in self.ruled_out
 
-    def _is_of_unnamed_item(self, parameter: Parameter) -> bool:
-        is_items = any(source.startswith(f"{ITEM}.") for source in parameter.sources)
-        is_named = self.items.get(self.focus, 0) & NAMED_BY_SYSTEM
-        return is_items and not parameter.is_users and not is_named
-
-    def _wish(self, wish: Wish) -> None:
-        earlier, slot = self.wishes.get(wish.slot), self.domain.user_slots.get(wish.slot)
-        keys = wish.keys
+    def _update(self, belief: Belief) -> None:
+        earlier, slot = self.beliefs.get(belief.slot), self.domain.user_slots.get(belief.slot)
+        keys = belief.keys
         if earlier and keys and slot and slot.accumulates:
             keys = tuple(dict.fromkeys(earlier.keys + keys))
         if not earlier or earlier.keys != keys:
-            self.changed |= {wish.slot}
-        self.wishes = {**self.wishes, wish.slot: Wish(wish.slot, keys, wish.said, self.time)}
+            self.changed |= {belief.slot}
+        self.beliefs = {
+            **self.beliefs,
+            belief.slot: Belief(belief.slot, keys, belief.said, self.time),
+        }
         if self.ruled_out:
             self.ruled_out -= {*keys}
         if (
-            wish.slot == NAME
+            belief.slot == NAME
             and self.domain.tools
             and self.values.cells(self.focus)[NAME] not in keys
         ):
@@ -360,15 +339,17 @@ class DialogState:
             values = arguments.get(each.name, ())
             if each.is_users and not same(values, self.argument(each)):
                 slot = self.domain.slot_numbers[each.slot]
-                self.wishes = {n: wish for n, wish in self.wishes.items() if n != slot}
+                self.beliefs = {n: belief for n, belief in self.beliefs.items() if n != slot}
                 if values:
-                    self._wish(Wish(slot, tuple(self.values.key(slot, value) for value in values)))
+                    self._update(
+                        Belief(slot, tuple(self.values.key(slot, value) for value in values))
+                    )
 
     def _show(self, action: Action) -> None:
         shown, keys, slots = dict(self.shown), iter(action.keys), self.domain.gazetteer.slots
         for slot, key in action.shown:
             if key and not same(self.slot_value(slots[slot]), [self.values.spell(key)]):
-                self._wish(Wish(slot, (key,)))
+                self._update(Belief(slot, (key,)))
             shown[slots[slot]] = self.slot_value(slots[slot])
         for source, name, _, place in action.template.placeholders:
             if source == ARGUMENT:
@@ -385,11 +366,11 @@ class DialogState:
     def _narrow(self, keys: set[int], limits: Sequence[Criterion]) -> None:
         self.ruled_out |= keys
         self.limits = tuple({each[:2]: each for each in (*self.limits, *limits)}.values())
-        for slot, wish in self.wishes.items():
-            if not keys.isdisjoint(wish.keys):
-                kept = wish._replace(keys=tuple(key for key in wish.keys if key not in keys))
-                others = {n: each for n, each in self.wishes.items() if n != slot}
-                self.wishes = {**others, slot: kept} if kept.keys else others
+        for slot, belief in self.beliefs.items():
+            if not keys.isdisjoint(belief.keys):
+                kept = belief._replace(keys=tuple(key for key in belief.keys if key not in keys))
+                others = {n: each for n, each in self.beliefs.items() if n != slot}
+                self.beliefs = {**others, slot: kept} if kept.keys else others
                 self.changed |= {slot}
         self.items = {item: flags for item, flags in self.items.items() if self._suits(item)}
         self.focus *= self.focus in self.items
@@ -403,13 +384,13 @@ class DialogState:
 
     def _matches(self) -> Sequence[int]:
         gazetteer, filters = self.domain.gazetteer, self.domain.searching.filters
-        wished = [
-            (self.wishes[s].keys, s == c and how == EQUALS)
+        believed = [
+            (self.beliefs[s].keys, s == c and how == EQUALS)
             for s, c, how in filters
-            if s in self.wishes
+            if s in self.beliefs
         ]
-        if all(len(keys) == 1 and is_own_column for keys, is_own_column in wished):
-            return gazetteer.matching(tuple(keys[0] for keys, _ in wished))  # which is cached
+        if all(len(keys) == 1 and is_own_column for keys, is_own_column in believed):
+            return gazetteer.matching(tuple(keys[0] for keys, _ in believed))  # which is cached
         return search(gazetteer, self.criteria())
 
     def _search_unasked(self) -> None:
@@ -441,40 +422,3 @@ class DialogState:
         if item != self.focus or flags & NAMED_BY_USER:
             self.focused_at = self.time
         self.items, self.focus = items, item
-
-
-def as_values(value: object) -> Values:
-    return tuple(filter(None, map(cell_text, value if isinstance(value, list) else [value])))
-
-
-def same(values: Sequence[str], others: Sequence[str]) -> bool:
-    return values == others or sorted(map(normal, values)) == sorted(map(normal, others))
-
-
-def same_arguments(one: Arguments, other: Arguments) -> bool:
-    return one.keys() == other.keys() and all(same(one[name], other[name]) for name in one)
-
-
-def _contradicts(told: Values, asked: Values) -> bool:
-    """Another spelling of a name doesn't, as "Nora's Bistro" for "Nora's"."""
-    if len(told) != 1 or len(asked) != 1:
-        return bool(told) and not same(told, asked)
-    is_worded = not as_quantity(told[0]) and not as_quantity(asked[0])
-    return not same(told, asked) and not (
-        is_worded and f" {phrase(asked[0])} " in f" {phrase(told[0])} "
-    )
-
-
-def _outcome(tool: Tool, call: Call) -> str:
-    assert call.result
-    items, fields, error = call.result
-    if error:
-        return signatures.FAILED
-    if tool.returns_items and not items:
-        return signatures.EMPTY
-    told = items[0] if items and not isinstance(items[0], str) else fields
-    differs = tool.commits and any(
-        name in told and _contradicts(as_values(told[name]), as_values(value))
-        for name, value in call.arguments.items()
-    )
-    return signatures.DIFFERS if differs else signatures.SUCCEEDED

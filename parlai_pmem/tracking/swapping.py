@@ -18,15 +18,15 @@ def with_kb(domain: Domain, kb: KnowledgeBase) -> Domain:
     # A line that was approved for just a few items stays theirs. The rest now take any.
     items: dict[int, set[int]] = defaultdict(set)
     reader = reader_for(domain)
-    for number, text in domain.approved:
+    for number, text in domain.lines:
         items[number].add(reader.candidate(text).item)
     few = min(FEW_ITEMS, len(domain.kb.rows) // 2)
     special = {number for number, own in items.items() if 0 not in own and len(own) <= few}
     swapped = replace(domain, kb=kb, retired=sorted({*domain.retired, *outdated, *special}))
     reader = reader_for(swapped)
-    swapped.approved = [
+    swapped.lines = [
         (number, text)
-        for number, text in domain.approved
+        for number, text in domain.lines
         if number in special - outdated
         and swapped.number(reader.candidate(text).template) == number
     ]

@@ -16,7 +16,7 @@ from parlai_pmem.text import english
 from parlai_pmem.text.tokens import has_digits, has_letters
 from parlai_pmem.tools.search import Criterion
 from parlai_pmem.tracking.domain import Domain
-from parlai_pmem.tracking.heard import Finding, Heard, Wish
+from parlai_pmem.tracking.heard import Belief, Finding, Heard
 from parlai_pmem.tracking.state import DialogState
 from parlai_pmem.values.gazetteer import NAME, Mention
 from parlai_pmem.values.quantities import NUMBER, TEXT, Quantity, find_quantities
@@ -104,12 +104,12 @@ class _Turn:
         for quantity in self.quantities if self.domain.slots_of_kind else ():
             self._take_quantity(quantity)
         findings = tuple(self._with_negations(sorted(self.found)))
-        wishes, contested = self._wishes(findings)
+        beliefs, contested = self._beliefs(findings)
         return Heard(
             self.text,
             tuple(self.words),
             findings,
-            (*self._indifference(findings), *wishes),
+            (*self._indifference(findings), *beliefs),
             tuple(self._items(findings)),
             tuple(self.limits),
             tuple(contested),
@@ -338,12 +338,12 @@ class _Turn:
             slot = self._slot(self.values.slot_of(finding.keys[0]))
             yield (last := finding._replace(is_ruled_out=is_negated and not slot.ignores_negation))
 
-    def _wishes(self, findings: Iterable[Finding]) -> tuple[list[Wish], list[int]]:
+    def _beliefs(self, findings: Iterable[Finding]) -> tuple[list[Belief], list[int]]:
         given: dict[int, list[tuple[int, Finding]]] = defaultdict(list)
         for finding in findings:
             for key in () if finding.is_ruled_out else finding.keys:
                 given[self.values.slot_of(key)].append((key, finding))
-        wishes, contested = [], list(self.unclear)
+        beliefs, contested = [], list(self.unclear)
         for number, found in given.items():
             keys, slot = tuple(dict.fromkeys(key for key, _ in found)), self._slot(number)
             if not slot.takes_several:
@@ -356,10 +356,10 @@ class _Turn:
                 if (len(set(sure)) > 1 or is_sum) and number not in self.domain.paired:
                     contested.append(number)
                 keys = (found[-1][0],)
-            wishes.append(Wish(number, keys, self._said(found[-1][1])))
-        return wishes, contested
+            beliefs.append(Belief(number, keys, self._said(found[-1][1])))
+        return beliefs, contested
 
-    def _indifference(self, findings: Iterable[Finding]) -> Iterator[Wish]:
+    def _indifference(self, findings: Iterable[Finding]) -> Iterator[Belief]:
         """ "Any day" frees that slot, "I don't mind" the one asked for, "anything but" its own."""
         optional = self.domain.derived(_optional_slots)
         for word in english.indifference(self.text) if optional else ():
@@ -368,7 +368,7 @@ class _Turn:
                 slots = [self.values.slot_of(f.keys[0]) for f in findings if f.is_ruled_out]
                 slots = slots or [n for n in optional if not optional[n].isdisjoint(self.words)]
                 slots = slots or self._asked
-            yield from (Wish(slot, ()) for slot in slots if slot in optional)
+            yield from (Belief(slot, ()) for slot in slots if slot in optional)
 
     def _items(self, findings: Iterable[Finding]) -> Iterator[int]:
         for finding in findings:

@@ -8,6 +8,9 @@ from parlai_pmem.dialogs.events import Fields
 from parlai_pmem.dialogs.knowledge_base import name_key
 from parlai_pmem.text.phrases import Phrases
 from parlai_pmem.values.gazetteer import NAME, Gazetteer
+from parlai_pmem.values.quantities import normal
+
+Values = tuple[str, ...]
 
 NO_SLOT = -1  # of a value that is only to be recognized, such as a booking's reference
 
@@ -87,3 +90,11 @@ def cell_text(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     return "" if value is None else str(value).strip()
+
+
+def as_values(value: object) -> Values:
+    return tuple(filter(None, map(cell_text, value if isinstance(value, list) else [value])))
+
+
+def same(values: Sequence[str], others: Sequence[str]) -> bool:
+    return values == others or sorted(map(normal, values)) == sorted(map(normal, others))

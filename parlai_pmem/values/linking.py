@@ -22,12 +22,12 @@ def link(value: str, known: Collection[str]) -> str | None:
         is_opposite = meant == "true" and len(others) == 1 and "false" in normals.values()
         return others[0] if is_opposite and len(known) == 2 else None
     words = phrase(value)
-    if not english.QUALIFIERS.isdisjoint(words.split()):
-        return None
     near = [each for each in others if _is_like(words, phrase(each))]
     return near[0] if len(near) == 1 else None
 
 
 def _is_like(words: str, known: str) -> bool:
     is_typo = len(known) >= _LONG_WORD and known.isalpha() and words[0:1] == known[0]
-    return f" {known} " in f" {words} " or (is_typo and OSA.distance(words, known) == 1)
+    rest = f" {words} ".replace(f" {known} ", " ").split()
+    is_within = f" {known} " in f" {words} " and english.BESIDE_VALUE.issuperset(rest)
+    return is_within or (is_typo and OSA.distance(words, known) == 1)

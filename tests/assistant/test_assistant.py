@@ -224,7 +224,7 @@ def heard(ranker, text, *spans):
     state, tags = transcript.state, [Tag(*span) for span in spans]
     found = transcript.featurizer.reader.live_turn(text, tags, state)
     names = ranker.domain.gazetteer.slots
-    return {names[slot]: state.values.spell(keys[0]) for slot, keys, *_ in found.wishes}, found
+    return {names[slot]: state.values.spell(keys[0]) for slot, keys, *_ in found.beliefs}, found
 
 
 def test_a_tagged_value_is_taken_whole_but_known_words_are_no_value(ranker):

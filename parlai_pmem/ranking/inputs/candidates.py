@@ -69,8 +69,8 @@ class Candidates:
     @classmethod
     def of_domain(cls, featurizer: Featurizer) -> Self:
         domain = featurizer.domain
-        listed = {text: featurizer.reader.candidate(text) for _, text in domain.approved}
-        closed = {number for number, _ in domain.approved}.union(domain.retired)
+        listed = {text: featurizer.reader.candidate(text) for _, text in domain.lines}
+        closed = {number for number, _ in domain.lines}.union(domain.retired)
         templates = [each for number, each in enumerate(domain.templates) if number not in closed]
         has_choices = [
             bool(each.placeholders and (each.items or each.stated)) for each in templates

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from parlai_pmem.replies.templates import ITEM
 from parlai_pmem.tools.signatures import Tool
+from parlai_pmem.tracking import consent
 from parlai_pmem.tracking.state import DialogState
 
 
@@ -30,9 +31,9 @@ def of_items(state: DialogState) -> Iterator[str]:
         yield "listed"
 
 
-def of_wishes(state: DialogState, slots: Sequence[str]) -> Iterator[str]:
-    for slot in sorted(state.wishes):
-        yield f"{'wants' if state.wishes[slot].keys else 'takes any'} {slots[slot]}"
+def of_beliefs(state: DialogState, slots: Sequence[str]) -> Iterator[str]:
+    for slot in sorted(state.beliefs):
+        yield f"{'wants' if state.beliefs[slot].keys else 'takes any'} {slots[slot]}"
     yield from (f"changed {slots[slot]}" for slot in sorted(state.changed))
     if not state.can_match():
         yield "no match"
@@ -47,10 +48,10 @@ def _of_tool(state: DialogState, tool: Tool) -> Iterator[str]:
     missing = state.missing(tool)
     yield from (f"lacks {each.name}" for each in missing) if missing else ["is ready"]
     if tool.commits and not missing:
-        unshown = state.unshown(tool)
+        unshown = consent.unshown(tool, state)
         yield from (f"hides {each.name}" for each in unshown) if unshown else ["is shown"]
     if tool.name in state.agreed:
-        yield "is agreed" if state.has_agreed(tool) else "has changed"
+        yield "is agreed" if consent.has_agreed(tool, state) else "has changed"
     if call := state.calls.get(tool.name):
         yield from (call.outcome, "is current" if state.is_current(tool) else "is outdated")
         if state.last_call == tool.name:

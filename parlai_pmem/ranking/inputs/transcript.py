@@ -101,7 +101,7 @@ class Transcript:
                     self._mentions = {k: row for k, row in self._mentions.items() if k[0] != key}
                 else:
                     self._mention(key, BY_USER, surroundings)
-        if heard.findings or heard.wishes:
+        if heard.findings or heard.beliefs:
             self._wanted = None
         self.memory.append(utterance.words)
         self.gists.append(utterance.gist)
@@ -153,8 +153,8 @@ class Transcript:
             self._pack_items()
         if not self.featurizer.reads_state:
             return Query(time, words, self._packed_items, b"", b"")
-        wanted, wish_marks = self._wanted = self._wanted or self._pack_wishes()
-        words += self._item_marks + wish_marks + self.featurizer.history("last", self.state.asked)
+        wanted, belief_marks = self._wanted = self._wanted or self._pack_beliefs()
+        words += self._item_marks + belief_marks + self.featurizer.history("last", self.state.asked)
         words += b"".join(self._said.values())
         if self.domain.tools:
             words += self.featurizer.marks(*marks.of_tools(self.state))
@@ -203,14 +203,14 @@ class Transcript:
         self._packed_items = pack(chain.from_iterable(items.items()))
         self._item_marks = self.featurizer.marks(*marks.of_items(self.state))
 
-    def _pack_wishes(self) -> tuple[bytes, bytes]:
-        wishes, wanted = self.state.wishes, [0] * len(self.domain.kb.columns)
+    def _pack_beliefs(self) -> tuple[bytes, bytes]:
+        beliefs, wanted = self.state.beliefs, [0] * len(self.domain.kb.columns)
         for column in self.domain.searching.compared:
             wanted[column] = (
-                wishes[column].keys[-1] if column in wishes and wishes[column].keys else 0
+                beliefs[column].keys[-1] if column in beliefs and beliefs[column].keys else 0
             )
         return pack(wanted), self.featurizer.marks(
-            *marks.of_wishes(self.state, self.featurizer.slots)
+            *marks.of_beliefs(self.state, self.featurizer.slots)
         )
 
 

@@ -1,0 +1,82 @@
+"""When a committing tool may be called: after a yes to a question that showed its arguments."""
+
+from parlai_pmem.text import english
+from parlai_pmem.text.tokens import name_words, phrase
+from parlai_pmem.tools.outcomes import SUCCEEDED
+from parlai_pmem.tools.search import Criterion
+from parlai_pmem.tools.signatures import Parameter, Tool, same_arguments
+from parlai_pmem.tracking.heard import Heard
+from parlai_pmem.tracking.state import NAMED_BY_SYSTEM, DialogState
+from parlai_pmem.values.dialog_values import same
+from parlai_pmem.values.quantities import TEXT
+
+
+def has_consent(tool: Tool, heard: Heard, state: DialogState) -> bool:
+    """The live loop's standard, which is stricter than most logs'."""
+    return (
+        has_agreed(tool, state)
+        and may_propose(tool, state)
+        and not unshown(tool, state)
+        and _is_plain_yes(tool, heard)
+    )
+
+
+def has_agreed(tool: Tool, state: DialogState) -> bool:
+    """The last question was whether to call it, and got a yes that changed no argument."""
+    agreed = state.agreed.get(tool.name)
+    return agreed is not None and same_arguments(agreed, state.arguments(tool))
+
+
+def may_propose(tool: Tool, state: DialogState) -> bool:
+    return not has_just_done(tool, state) and not is_outdated(tool, state)
+
+
+def has_just_done(tool: Tool, state: DialogState) -> bool:
+    """The latest committing call was this very one, and it succeeded."""
+    times = {name: c.time for name, c in state.calls.items() if state.domain.tools[name].commits}
+    is_latest = tool.name == max(times, key=times.__getitem__, default="")
+    return is_latest and state.is_current(tool) and state.fact(tool.name) == SUCCEEDED
+
+
+def is_outdated(tool: Tool, state: DialogState) -> bool:
+    """It would take the item in focus, though the user has since asked for another kind."""
+    if not (state.changed and state.focus and any(each.is_items for each in tool.parameters)):
+        return False
+    domain, row = state.domain, state.values.row(state.focus)
+    slots = state.changed & domain.search_slots
+    for slot in slots - {domain.slot_numbers[each.slot] for each in tool.parameters}:
+        belief, values = state.beliefs.get(slot), state.believed(slot)
+        if belief and values and belief.time > state.focused_at:
+            tests = [
+                Criterion(c, how, values) for s, c, how in domain.searching.filters if s == slot
+            ]
+            if not tests or not all(each.admits(row) for each in tests):
+                return True
+    return False
+
+
+def unshown(tool: Tool, state: DialogState) -> list[Parameter]:
+    """The arguments that the user hasn't been told. An id needn't be, once its item is named."""
+
+    def is_shown(parameter: Parameter) -> bool:
+        values, names = state.argument(parameter), (parameter.slot, *parameter.sources)
+        return not values or any(same(state.shown.get(name, ()), values) for name in names)
+
+    def must_be_shown(parameter: Parameter) -> bool:
+        is_figure = parameter.type != "str" and bool(parameter.sources)
+        return parameter.is_users or is_figure or state.domain.kind_of(parameter.slot) != TEXT
+
+    hidden = [each for each in tool.parameters if must_be_shown(each) and not is_shown(each)]
+    if hidden or state.items.get(state.focus, 0) & NAMED_BY_SYSTEM:
+        return hidden
+    return [each for each in tool.parameters if each.is_items and not each.is_users]
+
+
+def _is_plain_yes(tool: Tool, heard: Heard) -> bool:
+    """It may repeat the call's values and the tool's name, and says nothing else."""
+    text = heard.text
+    for each in reversed(heard.findings):
+        text = f"{text[: each.start]} {text[each.end :]}"
+    names = (tool.name, *(each.name for each in tool.parameters))
+    own_words = {word for name in names for word in name_words(name)}
+    return phrase(heard.text) in tool.yeses or english.says_only_yes(text, own_words)
