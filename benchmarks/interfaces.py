@@ -7,12 +7,14 @@ from collections.abc import Iterator, Sequence
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import nursery
 import server_load
 from measuring import Row, in_new_process, run, stopwatch
 
 from parlai_pmem.dialogs.events import SYSTEM, USER, Dialog
+from parlai_pmem.dialogs.readers.jsonl import parse_dialogs, to_record
 
 CORPORA = {
     "Small task 5": ("pmem", "personalized_babi:small:5"),
@@ -42,7 +44,8 @@ def _measure(agent: str, task: str, model: Path) -> dict[str, object]:
     evaluation = run(f"parlai eval_model -mf {model} -t {task} -dt test -rf report.json", folder)
     report = json.loads((folder / "report.json").read_text())["report"]
     score = next(report[key] for key in ("slot_f1", "exact_accuracy", "accuracy") if key in report)
-    dialogs = in_new_process(_test_dialogs, task.replace("--dialogs ", f"--dialogs {folder}/"))
+    records = in_new_process(_test_dialogs, task.replace("--dialogs ", f"--dialogs {folder}/"))
+    dialogs = parse_dialogs(records)
     return {
         "`train_model`, s": training.seconds,
         "Its peak, GB": training.gigabytes,
@@ -50,18 +53,16 @@ def _measure(agent: str, task: str, model: Path) -> dict[str, object]:
         "`eval_model`, s": evaluation.seconds,
         "Its turns": report["exs"],
         **_interactive(agent, model, dialogs),
-        **in_new_process(_from_python, agent, model, dialogs),
+        **in_new_process(_from_python, agent, model, records),
         **(_served(model, dialogs) if agent == "pmem" else {}),
     }
 
 
-def _test_dialogs(task: str) -> list[Dialog]:
+def _test_dialogs(task: str) -> list[dict[str, Any]]:
     from parlai_pmem.plugin.teachers.task_corpus import task_corpus
 
-    return [  # without the read-only mappings, which can't be sent to another process
-        Dialog(tuple(turn._replace(acts=dict(turn.acts)) for turn in each.turns), {**each.profile})
-        for each in task_corpus(task).dialogs("test")[:DIALOGS]
-    ]
+    # As records, since read-only mappings can't be sent to another process.
+    return list(map(to_record, task_corpus(task).dialogs("test")[:DIALOGS]))
 
 
 def _interactive(agent: str, model: Path, dialogs: Sequence[Dialog]) -> Row:
@@ -75,11 +76,12 @@ def _interactive(agent: str, model: Path, dialogs: Sequence[Dialog]) -> Row:
     return {"`interactive`: first answer, s": first.seconds, "A turn there, ms": 1000 * turn}
 
 
-def _from_python(agent: str, model: Path, dialogs: Sequence[Dialog]) -> Row:
+def _from_python(agent: str, model: Path, records: Sequence[dict[str, Any]]) -> Row:
     import torch  # noqa: F401  # it isn't ours to speed up
 
     import parlai_pmem
 
+    dialogs = parse_dialogs(records)
     laps: dict[str, float] = {}
     with stopwatch(laps, "first"):
         if agent == "pmem":

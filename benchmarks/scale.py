@@ -61,6 +61,7 @@ def _one_epoch(dialogs: Path) -> dict[str, float]:
     from parlai.scripts.train_model import TrainLoop, setup_args
 
     from parlai_pmem.commands import check
+    from parlai_pmem.config import MIN_DIALOGS
     from parlai_pmem.plugin.teachers.teacher import folder_corpus
 
     flags = f"-t response_ranking --dialogs {dialogs} -mf {dialogs}/model"
@@ -75,7 +76,7 @@ def _one_epoch(dialogs: Path) -> dict[str, float]:
     with stopwatch(laps, "Evaluation, s"):
         EvalModel.main(*flags.split(), "-dt", "train:evalmode")
     with stopwatch(laps, "`pmem check`, s"):
-        check.run(dialogs)
+        check.run(dialogs, MIN_DIALOGS)
     return {**laps, "Peak GB": peak_gigabytes()}
 
 

@@ -47,9 +47,42 @@ def sgd_dialog(number, *services):
     return {"dialogue_id": f"1_{number}", "services": services, "turns": turns}
 
 
+def sgd_booking(number, city):
+    def acts(name, *slots):
+        return [{"act": name, "slot": slot} for slot in slots or [""]]
+
+    text, arguments = f"In {city} tomorrow", {"city": city, "date": "2019-03-02"}
+    span = {"slot": "city", "start": 3, "exclusive_end": 3 + len(city)}
+    call = {"service_call": {"method": "ReserveTable", "parameters": arguments}}
+    frames = [
+        ("USER", text, {"slots": [span]}),
+        ("SYSTEM", f"A table in {city} tomorrow?", {"actions": acts("CONFIRM", *arguments)}),
+        ("USER", "Yes", {"slots": []}),
+        (
+            "SYSTEM",
+            "Booked.",
+            {"actions": acts("NOTIFY_SUCCESS"), "service_results": [arguments]} | call,
+        ),
+    ]
+    turns = [{"speaker": who, "utterance": said, "frames": [frame]} for who, said, frame in frames]
+    return {"dialogue_id": f"1_{number}", "services": ["Restaurants_1"], "turns": turns}
+
+
+def write_sgd_calls(datapath, cities=("Køge", "Ribe", "Vejle", "Skagen", "Odense")):
+    (folder := datapath / "people/sgd-calls").mkdir(parents=True)
+    intents = [{"name": "ReserveTable", "is_transactional": True}]
+    dialogs = [sgd_booking(number, city) for number, city in enumerate([*cities] * 20)]
+    (folder / "schema.json").write_text(
+        json.dumps([{"service_name": "Restaurants_1", "intents": intents}])
+    )
+    (folder / "dialogues_001.json").write_text(json.dumps(dialogs))
+    mark_done(str(folder))
+
+
 def write_data_path(folder):
     """As if the corpora that the manual trains on had been downloaded."""
     write_babi_release(folder / "personalized-dialog/personalized-dialog-dataset")
+    write_sgd_calls(folder)
     turn = {
         "userInput": {"text": "nine"},
         "labels": [{"slot": "people", "valueSpan": {"endIndex": 4}}],

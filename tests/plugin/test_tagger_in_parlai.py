@@ -17,6 +17,7 @@ from parlai_pmem import Tagger
 from parlai_pmem.plugin.agents import ssdmn
 from parlai_pmem.plugin.teachers import sources
 from parlai_pmem.plugin.teachers.download import Pinned
+from parlai_pmem.tagging.plan import LEAST_STEP_SIZE
 from parlai_pmem.trainer import Trainer
 
 
@@ -90,7 +91,7 @@ def test_training_follows_a_plan_unless_told_when_to_stop(
     parlai(command, "--dialogs", folder, "-mf", tmp_path / "model")
     stats = json.loads((tmp_path / "model.trainstats").read_text())
     assert len(stats["valid_reports"]) == validations
-    falling = [*(left / 15 for left in range(14, 0, -1)), ssdmn.LEAST_STEP_SIZE]
+    falling = [*(left / 15 for left in range(14, 0, -1)), LEAST_STEP_SIZE]
     assert shares == ([] if flags else pytest.approx([1] * 15 + falling))
 
 

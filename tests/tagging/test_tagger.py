@@ -97,7 +97,9 @@ def test_training_scores_a_dialog_as_tagging_does(name, turns):
 
 
 def test_a_dialog_longer_than_the_memory_reads_the_same_live_and_in_pieces(monkeypatch):
-    tagger = Tagger(replace(trained().config, memory_turns=2), trained().vocabulary)
+    tagger = Tagger(
+        replace(trained().config, memory_turns=2), trained().vocabulary, trained().hints
+    )
     tagger.network.load_state_dict(trained().network.state_dict())
     dialog = {"turns": [turn for each in bookings(4) for turn in each["turns"]]}
     (whole,) = tagger.predict([dialog])
