@@ -116,6 +116,12 @@ def transcript_before(ranker, dialog, position):
     return reading.transcript
 
 
+def judged(ranker, ranking, texts):
+    """Each text's rank and loss as the label of one of the ranking's turns."""
+    read = ranker.policy.featurizer.reader.candidate
+    return ranking.judge([text and (text, read(text)) for text in texts], ranking.choices())[1:]
+
+
 def system_turns(dialog):
     return [(at, turn) for at, turn in enumerate(dialog.turns) if turn.speaker == SYSTEM]
 

@@ -103,7 +103,7 @@ FAULTS = {
     "empty": (Path.touch, "is cut short"),
     "cut": (lambda path: path.write_bytes(Path("good").read_bytes()[:-1]), "is cut short"),
     "dtype": (edited(b"F32", b"I32"), "is damaged"),
-    "newer": (edited(b'format\\": 3', b'format\\": 4'), "upgrade parlai_pmem"),
+    "newer": (edited(b'format\\": 4', b'format\\": 5'), "upgrade parlai_pmem"),
     "torch": (lambda path: torch.save({"model": Trap()}, path), "isn't a parlai_pmem model"),
     "safetensors": (lambda path: safetensors.torch.save_file({"w": torch.ones(1)}, path), "isn't"),
     "import": (lambda path: model_file.write(path, "trap:Agent", {}, {}), "a new kind of model"),

@@ -3,17 +3,23 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from parlai_pmem.text.tokens import has_letters
+from parlai_pmem.text.tokens import has_letters, tokenize, word_of
 from parlai_pmem.tracking.heard import Finding, Heard
 from parlai_pmem.tracking.state import DialogState
+from parlai_pmem.values.gazetteer import NAME
 from parlai_pmem.values.lexicon import Lexicon, is_word
 
 
 def familiarity(heard: Heard, state: DialogState, lexicon: Lexicon) -> float:
     """From 0 to 1. `state` has taken the turn in."""
-    if heard.has_stray_value:
+    if heard.has_stray_value or _names_unknown_item(heard, state, lexicon):
         return 0
-    is_plain = heard.limits or any(not belief.keys for belief in heard.beliefs) or state.agreed
+    is_plain = (
+        heard.limits
+        or heard.contested
+        or any(not belief.keys for belief in heard.beliefs)
+        or state.agreed
+    )
     if is_plain or any(_is_telling(each, heard.text, state) for each in heard.findings):
         return 1
     pattern = list(heard.words)
@@ -33,6 +39,21 @@ def _is_telling(finding: Finding, text: str, state: DialogState) -> bool:
     )
     around = text[start - 1 : start] + text[end : end + 1]
     return is_known and has_letters(text[start:end]) and not any(map(str.isalnum, around))
+
+
+def _names_unknown_item(heard: Heard, state: DialogState, lexicon: Lexicon) -> bool:
+    """To pass over the name in "the number of Zinnia Lodge" would give another item's."""
+    if heard.items or not state.focus:
+        return False
+    name, typed = lexicon.placeholders[NAME], tokenize(heard.text).texts
+    capitalized = {word_of(each) for each in typed[1:] if each.istitle()}
+    in_values = {at for each in heard.findings for at in range(each.first, each.stop)}
+    return any(
+        word in capitalized or lexicon.followers(before) == {name}
+        for at, (before, word) in enumerate(pairwise(heard.words), 1)
+        if word.isalpha() and word not in lexicon and at not in in_values
+        if is_word(before) and (before, name) in lexicon.pairs
+    )
 
 
 def _may_change_a_belief(pattern: Sequence[str], state: DialogState, lexicon: Lexicon) -> bool:

@@ -39,7 +39,7 @@ from parlai_pmem.tracking.swapping import with_kb
 from parlai_pmem.values.hints import Hints
 
 TURNS_PER_UPDATE = 64  # the paper's batch
-MOST_TAGGER_EPOCHS = 40
+MOST_TAGGER_EPOCHS, LEAST_TAGGER_TURNS = 40, 10_000
 
 
 class AssistantModel(Model):
@@ -220,5 +220,6 @@ def _trained_tagger(
     corpus, settings = Corpus(lambda _: labelled), TaggerConfig(min_dialogs=config.min_dialogs)
     tagger = Tagger.untrained(corpus, settings, device, _hints(domain))
     turns = sum(turn.speaker == USER for dialog in labelled for turn in dialog.turns)
-    tagger.fit(labelled, Plan(min(config.tagger_turns, MOST_TAGGER_EPOCHS * turns)))
+    enough = max(MOST_TAGGER_EPOCHS * turns, LEAST_TAGGER_TURNS)
+    tagger.fit(labelled, Plan(min(config.tagger_turns, enough)))
     return tagger

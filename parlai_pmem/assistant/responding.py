@@ -196,6 +196,12 @@ class Responder:
         for tool in (self.domain.tools[name] for name in (reply.confirms if reply else ())):
             if not consent.may_propose(tool, state):
                 return self._confirm(tool, ())
+        about_named = (each for each in decision.choices if each.action.item in self.heard.items)
+        if named := [each for each in about_named if each.action.template == template]:
+            return self._act(named, keeps_floor=False)  # it only doubted which item
+        condition = self.domain.conditions.get(self.domain.number(template), {})
+        if state.focus and not all(state.fact(n) for n in condition if n.startswith(f"{ITEM}.")):
+            return self._repair("no_value")
         if state.focus and template.items == 1 and decision.barred.item in (0, state.focus):
             row, numbers = state.values.row(state.focus), self.domain.slot_numbers
             if not all(row[numbers[name]] for name in template.item_columns):

@@ -29,6 +29,8 @@ def vary(dialog: Dialog, reader: Reader, chance: float) -> Varied:
         dialog = _merge_opening(dialog)
         if domain.grounded and random.random() < 0.5:
             dialog = _volunteer_answers(dialog, reader)
+    if random.random() < chance and domain.grounded:
+        dialog = _answer_out_of_turn(dialog, reader)
     if random.random() < chance / 2 and dialog.profile:
         return _hide_part_of_profile(dialog, reader)
     if random.random() < chance * 2 and domain.grounded:
@@ -106,6 +108,27 @@ def _volunteer_answers(dialog: Dialog, reader: Reader) -> Dialog:
             turns.append(turn)
         stated |= slots
     return dialog.with_turns(turns)
+
+
+def _answer_out_of_turn(dialog: Dialog, reader: Reader) -> Dialog:
+    """Has the user give the next question's answer, so that the system must ask again."""
+
+    def is_exchange(question: Turn, answer: Turn) -> bool:
+        is_answer = isinstance(answer, UserTurn) and len(answer.spans) == 1
+        is_plain = isinstance(question, Say) and not (question.result or question.is_look_up)
+        return is_answer and is_plain and not reader.candidate(question.text).template.placeholders
+
+    turns = dialog.turns
+    places = [
+        at
+        for at in range(len(turns) - 3)
+        if is_exchange(*turns[at : at + 2]) and is_exchange(*turns[at + 2 : at + 4])
+        if turns[at].text != turns[at + 2].text and turns[at].text.endswith("?")
+    ]
+    if not places:
+        return dialog
+    question, answer, _, other = turns[(at := random.choice(places)) : at + 4]
+    return dialog.with_turns((*turns[:at], question, other, question, answer, *turns[at + 4 :]))
 
 
 def _joined(first: UserTurn, second: UserTurn) -> UserTurn:

@@ -45,7 +45,8 @@ class RankerConfig(TrainingConfig):
     variation: float = option(
         0.15,
         "How often training dialogs are varied as live users would: greeting and asking in one "
-        "go, leaving out part of the profile, or changing their mind after an offer.",
+        "go, answering out of turn, leaving out part of the profile, or changing their mind "
+        "after an offer.",
         least=0,
         below=1,
     )

@@ -74,10 +74,11 @@ def _stretches(text: str, state: DialogState) -> list[Gap]:
         for start, end, _, _, keys in mentions
     ]
     if domain.grounded and not domain.has_candidates:
-        found += (
+        found += [
             Gap(each.start, each.end, (), frozenset([each.value]), each)
             for each in _quantities(text, state.today, domain.calendar)
-        )
+            if not _is_score(each, text, found)
+        ]
         found += (Gap(*match.span()) for match in _CODE.finditer(text) if not _is_unit(match[0]))
         names = (Gap(*match.span()) for match in _PROPER_NAME.finditer(text))
         found += [name for name in names if not any(meet(name, gap) for gap in found)]
@@ -100,6 +101,12 @@ def _stretches(text: str, state: DialogState) -> list[Gap]:
 def _is_worded(value: str) -> bool:
     """A synonym can stand for "yes", but a reply can't say "yes" in its place."""
     return normal(value) not in ("true", "false")
+
+
+def _is_score(quantity: Quantity, text: str, known: Iterable[Gap]) -> bool:
+    """Where 8 is a known value, "8/10" is no date."""
+    is_out_of = text[quantity.start : quantity.end].endswith(("/5", "/10"))
+    return is_out_of and any(each.start == quantity.start for each in known)
 
 
 def _is_unit(code: str) -> bool:

@@ -69,7 +69,7 @@ class _Turn:
     ) -> None:
         self.text, self.state, self.speller = text, state, speller
         self.domain, self.values = domain, values = state.domain, state.values
-        self.tags = [(tag, n) for tag in tags if (n := domain.slot_named(tag.slot)) is not None]
+        self.tags = self._whole_tags(tags)
         self.words, self.places = domain.gazetteer.split_with_places(text)
         if speller:
             spared = [(tag.start, tag.end) for tag, n in self.tags if self._slot(n).is_open]
@@ -118,6 +118,23 @@ class _Turn:
 
     # From stretches to values.
 
+    def _whole_tags(self, tags: Iterable[Tag]) -> list[tuple[Tag, int]]:
+        """With their slots. Where any text is a value, one name may have been cut in two."""
+        by_slot: dict[int | None, list[Tag]] = defaultdict(list)
+        for tag in sorted(tags, key=lambda each: each.start):
+            own = by_slot[number := self.domain.slot_named(tag.slot)]
+            slot = _ANY_SLOT if number is None else self._slot(number)
+            if not (own and slot.is_open) or slot.takes_several:
+                own.append(tag)
+            elif self.text[own[-1].end : tag.start].strip() in ("", "'", "\u2019", "-", "."):
+                own[-1] = own[-1]._replace(end=tag.end)
+            elif self._said(tag).islower() == self._said(own[-1]).islower():
+                own.append(tag)  # or else it is a stray word beside a name with capitals
+            elif self._said(own[-1]).islower():
+                own[-1] = tag
+        whole = ((tag, n) for n, own in by_slot.items() for tag in own if n is not None)
+        return sorted(whole, key=lambda each: each[0].start)
+
     def _take_ordinals(self) -> None:
         listed = self.state.listed
         for start, end, index in english.ordinals(self.text):
@@ -155,7 +172,7 @@ class _Turn:
                 value = quantity.value if self._slot(slot).kind == NUMBER else self._said(quantity)
                 self._add(quantity, self.values.key(slot, value))
                 return
-        if not any(meet(tag, quantity) and n != column for tag, n in self.tags):
+        if "$" in beside or not any(meet(tag, quantity) and n != column for tag, n in self.tags):
             self.limits.append(Criterion(column, comparison, (quantity.value,)))
             self._is_taken[quantity.start : quantity.end] = b"\1" * (quantity.end - quantity.start)
 
@@ -166,6 +183,9 @@ class _Turn:
         if not (words := self.words[slice(*self._word_range(tag))]):
             return
         inside = [each for each in self.mentions if meet(each, tag)]
+        if slot.kind == NUMBER and number not in self._asked and not has_letters(self.text):
+            self.has_stray_value = True  # a bare number tells nothing of its slot
+            return
         if slot.kind != TEXT:
             read = [(q, slot.read(q)) for q in self.quantities if meet(q, tag)]
             read = [(q, None if english.points(self.text, *q[:2]) else value) for q, value in read]

@@ -88,7 +88,7 @@ _PATTERNS: dict[str, _Reading] = {
     rf"{_ITS_WEEKDAY}(?:the )?{_DAY} (?:of )?{_MONTH}{_YEAR}(?<!\.)": _named_month,
     rf"{_ITS_WEEKDAY}{_MONTH} (?:the )?{_DAY}\b(?![:.]\d){_YEAR}": _named_month,
     r"(\d\d?)([/.-])(\d\d?)\2(?P<year>\d{4}|\d\d)\b": _numeric,
-    r"(\d\d?)(/)(\d\d?)\b(?P<year>)": _numeric,
+    r"(?<!\d[.,])(\d\d?)(/)(\d\d?)\b(?P<year>)": _numeric,
     rf"{_ITS_WEEKDAY}(?:the )?(?P<day>\d\d?)(?:st|nd|rd|th)"
     r"(?: (?:of )?(?P<which>this|next|the) month|\b(?! (?:1|option|choice)\b))": _day_of_month,
     rf"(?:(?P<week_before>this|next) week,? (?:on )?)?(?:(?P<which>this|next|last) )?(?:coming )?"

@@ -21,6 +21,9 @@ class Lexicon:
     def __contains__(self, word: str) -> bool:
         return word in self.words or word in self.system_words
 
+    def followers(self, word: str) -> set[str]:
+        return {second for first, second in self.pairs if first == word}
+
     def familiarity(self, pattern: Sequence[str]) -> float:
         """The share that we know of an utterance's words and pairs, punctuation aside."""
         known = [

@@ -8,6 +8,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from parlai_pmem.caching import cached_by_word
+from parlai_pmem.text.english import CURRENCIES
 from parlai_pmem.text.near_words import NearWords
 from parlai_pmem.text.tokens import Place
 from parlai_pmem.values.gazetteer import Gazetteer
@@ -46,6 +47,7 @@ class Speller:
             for at, word in enumerate(words)
             if len(word) > 1 and word.isalpha()  # "zone B" is no typo of "zone A"
             if word not in self.lexicon and word not in self.values.words
+            if word not in CURRENCIES  # "pounds" is no typo of "sounds"
             if not any(start <= places[at][0] < end for start, end in spared)
         ]
         added = 0

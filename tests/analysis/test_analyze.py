@@ -140,7 +140,7 @@ def test_figure_3_has_the_mean_of_equation_4s_weights(name):
     def mean_weight(tone, heard_by):
         profile = network.P.weight[featurizer.profile_ids([tone])].sum(0)
         turns = [t for d in DIALOGS if d.profile["tone"] == heard_by for _, t in system_turns(d)]
-        templates = (ranker.domain.parse(turn.text).template for turn in turns)
+        templates = (featurizer.reader.candidate(turn.text).template for turn in turns)
         bags = (featurizer.response(t) for t in templates if t in ranker.policy.candidates.numbers)
         responses = torch.stack([network.W.weight[list(unpack(bag))].sum(0) for bag in bags])
         return (responses @ profile).sigmoid().mean().item()

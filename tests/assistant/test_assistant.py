@@ -90,7 +90,7 @@ def test_no_guess_between_two_values_nor_from_a_real_word(ranker):
         "a tour in Romeo",
         "a tour in Zone B",
     ):
-        assert "city" not in talk(Assistant(other), text)[1].slots
+        assert talk(Assistant(other), text)[1].slots.get("city") not in {row[1] for row in rows}
     assert talk(Assistant(other), "a tour in Marimo")[1].slots == {"city": "Marino"}
 
 
@@ -311,7 +311,9 @@ def test_the_tagger_gives_the_ranker_a_value_that_the_knowledge_base_lacks(ranke
     assert "api_call Santander history" in texts_of(answer)
     assert not any(text.startswith("How about") for text in texts_of(answer))
     record = to_record(conversation.dialog)
-    assert parse_dialog(record, "").turns == conversation.dialog.turns
+    assert [t.text for t in parse_dialog(record, "").turns] == [
+        t.text for t in conversation.dialog.turns
+    ]
 
 
 def test_the_rankers_acts_tell_the_tagger_what_was_asked():

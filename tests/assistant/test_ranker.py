@@ -182,7 +182,7 @@ def test_a_training_dialog_and_its_copies_never_read_themselves_in_the_global_me
 def test_the_global_memory_that_a_training_dialog_reads_gives_nothing_away():
     dialogs = [{"turns": [user(word), system(word)]} for word in ("left", "right") * 20]
     corpus = corpus_of(dialogs)
-    similar = untrained(corpus).similar_users
+    similar = untrained(corpus).policy.similar_users
     read = {(d.turns[0].text, similar.memory_for((), d)) for d in corpus.dialogs("train")}
     assert read == {("left", 0), ("left", 1), ("right", 0), ("right", 1)}
 
@@ -256,7 +256,9 @@ def test_a_bad_model_file_is_refused(shop, tmp_path, damage, message):
 
 
 def test_a_category_that_training_never_saw_scores_as_an_average_one():
+    """A column with fewer values than these would refuse a new one."""
     rows = [[*row, ["clay", "tin"][n % 2]] for n, row in enumerate(PLANTS.rows)]
+    rows += [[f"Moss {n}", "bog", "1", "", f"jar {n // 2}"] for n in range(12)]
     columns = [*PLANTS.columns, "pot"]
     corpus = corpus_of(plant_dialogs(), KnowledgeBase(columns, rows))
     ranker = randomized(corpus)

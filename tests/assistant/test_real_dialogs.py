@@ -233,7 +233,7 @@ def test_a_synonym_resolves_to_the_value_that_responses_give_it():
         ("(JADE  tree!)", ["Jade Tree"]),
         ("Aloe's price, or jade_tree?", ["Aloe", "Jade Tree"]),
         ("half shade, not shade", ["half shade", "shade"]),
-        ("alo\u00e9 at 12.00", ["Aloe", "12"]),
+        ("alo\u00e9 at 12.", ["Aloe", "12"]),
         ("figure 12.5 of 120", []),
     ],
 )

@@ -65,7 +65,8 @@ def test_without_look_ups_a_question_is_answered_of_the_item_that_it_names():
     chat = ranker.start()
     for name, _, phone, _ in INNS.rows[::-1]:
         assert said(chat, f"What's the phone number of {name}?") == [f"It is {phone}."]
-    assert "555" not in said(chat, "What's the phone number of Zinnia Lodge?")[0]
+    for unknown in ("Zinnia Lodge", "zinnia lodge"):
+        assert "555" not in said(chat, f"What's the phone number of {unknown}?")[0]
 
 
 def cab_dialogs(logs_total):
@@ -137,7 +138,7 @@ def test_a_reply_that_tells_a_cell_in_other_words_needs_that_cell(inns, garden, 
 
 def test_a_profile_value_is_linked_where_that_is_certain_and_else_refused(demo):
     offers = [
-        said(demo.start(SENIOR | {"mobility": value}), REQUEST, "No.", "No.")
+        said(demo.start(SENIOR | {"mobility": value}), REQUEST, *["No."] * 5)
         for value in ("wheelchair", "Wheelchair user", "walking")
     ]
     assert offers[0] == offers[1] != offers[2]

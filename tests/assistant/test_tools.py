@@ -272,7 +272,7 @@ def test_simulate_runs_a_file_of_tools(tmp_path, capsys):
         completed += (
             line.split()[-1] for line in capsys.readouterr().out.splitlines() if "omplete" in line
         )
-    assert completed == ["100.00%", "0.00%"]
+    assert completed == ["100.0%", "0.0%"]
 
 
 def test_a_file_of_tools_that_cant_be_run_is_named(tmp_path, capsys):

@@ -14,7 +14,7 @@ from releases import sgd_dialog
 from parlai_pmem import InputError
 from parlai_pmem.dialogs import bio
 from parlai_pmem.dialogs.corpus import SPLITS
-from parlai_pmem.dialogs.events import Dialog, Say, Span, UserTurn
+from parlai_pmem.dialogs.events import Dialog, Result, Say, Span, UserTurn
 from parlai_pmem.dialogs.knowledge_base import name_key
 from parlai_pmem.dialogs.readers import babi, jsonl
 from parlai_pmem.dialogs.readers.conll import read_conll
@@ -63,7 +63,7 @@ def named(chunks):
 
 user_turns = chunked(texts).map(lambda pair: UserTurn(pair[0], named(pair[1])))
 system_turns = st.tuples(texts, acts, few(words)).map(
-    lambda drawn: Say(drawn[0], acts=drawn[1], results=tuple(drawn[2]))
+    lambda drawn: Say(drawn[0], acts=drawn[1], result=Result(tuple(drawn[2])) if drawn[2] else None)
 )
 token_turns = chunked(few(words, least=1))
 
@@ -140,7 +140,7 @@ def test_babi_round_trip(save, dialogs):
         for said, answer, results in exchanges:
             lines += [f"{said or babi.SILENCE}\t{answer}", *(f"{n} R_size big" for n in results)]
             turns += [UserTurn(said)] * bool(said)
-            turns.append(Say(answer, results=tuple(results)))
+            turns.append(Say(answer, result=Result(tuple(results)) if results else None))
         text += "".join(f"{number} {line}\n" for number, line in enumerate(lines, 1)) + "\n"
         expected.append(tuple(turns))
     read = babi.read_dialogs(save({"a.txt": text}), personalized=True)

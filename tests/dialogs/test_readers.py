@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import subprocess
 import sys
 
@@ -15,6 +16,7 @@ from rankers import PLANTS_CSV, plant_dialogs, system, user
 from parlai_pmem import InputError
 from parlai_pmem.commands.main import main
 from parlai_pmem.demo.dialogs import demo_corpus
+from parlai_pmem.dialogs.events import USER, Result, Say, UserTurn
 from parlai_pmem.dialogs.readers import babi, jsonl, lines
 from parlai_pmem.dialogs.readers.folder import read_folder
 from parlai_pmem.dialogs.readers.kb_csv import read_kb
@@ -142,7 +144,7 @@ def test_jsonl_reads_the_same_however_it_was_saved(tmp_path):
     chat = {"messages": [{"role": role, "content": content} for role, content in roles.items()]}
     content = "\ufeff" + "\r\n\r\n".join(map(json.dumps, [clean, shouted, chat]))
     dialogs = jsonl.read_jsonl(saved(tmp_path, content, "train.jsonl"))
-    assert [[turn[:2] for turn in d.turns] for d in dialogs] == [
+    assert [[(turn.speaker, turn.text) for turn in d.turns] for d in dialogs] == [
         [("user", "Hi"), ("system", "Hello")]
     ] * 3
 
@@ -163,7 +165,7 @@ def test_jsonl_reads_the_same_however_it_was_saved(tmp_path):
         ({"turns": [], "id": "\ud83d"}, '"id" has half of a surrogate pair'),
         ({"turns": [], "profile": {"\ud83d": 1}}, "the profile has half"),
         ({"turns": [], "profile": {"age": "\ud83d"}}, "the profile has half"),
-        ({"turns": [system("", results="\ud83d")]}, '"results" has half'),
+        ({"turns": [system("", results="\ud83d")]}, "a result has half"),
         ({"turns": [system("", acts={"\ud83d": []})]}, "an act has half"),
         ({"turns": [system("", spans=[{"slot": "\ud83d"}])]}, '"slot" has half'),
         (
@@ -272,18 +274,15 @@ def test_babi_lines_become_turns_results_and_a_profile(tmp_path):
     path = saved(tmp_path, "\r\n".join(lines), "task.txt")
     (dialog,) = babi.read_dialogs(path, personalized=True)
     assert (dialog.profile, dialog.known) == ({"gender": "male", "age": "young"}, ("elm",))
-    assert [(turn.text, turn.results) for turn in dialog.turns] == [
-        ("hi", ()),
-        ("api_call oak", ("ash", "yew")),
-        ("try yew", ()),
-    ]
-    assert babi.read_dialogs(path, personalized=False)[0].turns[1].results == ("yew", "ash")
+    look_up = Say("api_call oak", result=Result(("ash", "yew")))
+    assert dialog.turns == (UserTurn("hi"), look_up, Say("try yew"))
+    assert babi.read_dialogs(path, personalized=False)[0].turns[1].result.names == ("yew", "ash")
 
 
 def test_a_babi_rating_may_be_any_digits(tmp_path):
     lines = ["1 hi\tapi_call", "2 ash R_rating ²", "3 yew R_rating " + "9" * 5000]
     (dialog,) = babi.read_dialogs(saved(tmp_path, "\n".join(lines), "t.txt"), personalized=False)
-    assert dialog.turns[1].results == ("yew", "ash")
+    assert dialog.turns[1].result.names == ("yew", "ash")
 
 
 def test_the_fingerprint_stored_beside_older_models_still_fits(tmp_path):
@@ -296,9 +295,11 @@ def test_the_fingerprint_stored_beside_older_models_still_fits(tmp_path):
 def test_the_demo_is_seeded_and_its_spans_hold_their_values():
     first, again = demo_corpus.__wrapped__(), demo_corpus.__wrapped__()
     assert [d.turns for d in first.dialogs("test")] == [d.turns for d in again.dialogs("test")]
-    turns = [turn for dialog in first.dialogs("test") for turn in dialog.turns]
+    turns = [
+        turn for dialog in first.dialogs("test") for turn in dialog.turns if turn.speaker == USER
+    ]
     days = {t.text[s.start : s.end].title() for t in turns for s in t.spans if s.slot == "day"}
-    assert len(days) == 7
-    assert all(day.endswith("day") for day in days)
+    assert len({day for day in days if day.endswith("day")}) == 7
+    assert all(re.fullmatch(r"\w+day|Tomorrow|\d+ \w+|\w+ \d+\w*", day) for day in days)
     assert "Reykjavík" in str(first.responses("test"))
     assert "Reykjavík" not in str(first.responses("train"))

@@ -5,7 +5,15 @@ from itertools import product
 
 import pytest
 import torch
-from rankers import PLANTS, corpus_of, plant_dialogs, randomized, system_turns, transcript_before
+from rankers import (
+    PLANTS,
+    corpus_of,
+    judged,
+    plant_dialogs,
+    randomized,
+    system_turns,
+    transcript_before,
+)
 
 from parlai_pmem.ranking.inputs.vocabulary import unpack
 from parlai_pmem.ranking.layers.memories import MAX_AGE
@@ -63,7 +71,7 @@ def algorithm_1(ranker, transcript, texts):
 
     logits = []
     for text in texts:
-        r = embed(net.W, featurizer.response(ranker.domain.parse(text).template))
+        r = embed(net.W, featurizer.response(featurizer.reader.candidate(text).template))
         logit = q @ ((p @ r).sigmoid() * r if config.tendency_weights else r)
         for row, cells in enumerate(PLANTS.rows, 1):
             if config.preference and row in transcript.state.items:
@@ -96,7 +104,8 @@ def test_network_is_algorithm_1(without):
 
 def score_each_string(ranker, transcript, texts):
     scores = ranker.policy.rank([transcript]).scores
-    located = [ranker.policy.candidates.locate(text, ranker.domain.parse(text)) for text in texts]
+    read = ranker.policy.featurizer.reader.candidate
+    located = [ranker.policy.candidates.locate(text, read(text)) for text in texts]
     totals = {}
     for text, (template, *keys) in zip(texts, located, strict=True):
         totals[text] = float(scores.templates[0, template])
@@ -110,8 +119,8 @@ def score_each_string(ranker, transcript, texts):
 
 @pytest.mark.parametrize(
     ("supplied", "texts"),
-    [((), EVERY_CANDIDATE), (EVERY_CANDIDATE, EVERY_CANDIDATE), (PARTIAL_LIST, PARTIAL_LIST)],
-    ids=["refilled", "complete list", "partial list"],
+    [(EVERY_CANDIDATE, EVERY_CANDIDATE), (PARTIAL_LIST, PARTIAL_LIST)],
+    ids=["complete list", "partial list"],
 )
 def test_factored_scorer_equals_scoring_every_string(supplied, texts):
     corpus = corpus_of(plant_dialogs(), PLANTS, supplied)
@@ -131,14 +140,28 @@ def test_factored_scorer_equals_scoring_every_string(supplied, texts):
             ranking = ranker.policy.rank([transcript] * len(texts))
             best = ranking.replies()[0].text
             assert best == next(iter(found))
-            ranks, losses = ranking.judge(texts, [best] * len(texts))
+            ranks, losses = judged(ranker, ranking, texts)
             ties_lose = [sum(s >= scores[text] - 1e-6 for s in scores.values()) for text in texts]
             assert ranks == [1 if t == best else n for t, n in zip(texts, ties_lose, strict=True)]
             assert losses == pytest.approx([-math.log(expected[t]) for t in texts], abs=1e-3)
 
 
-def test_a_turns_own_candidates_score_as_they_do_among_all():
+def test_without_a_list_the_same_scores_are_shared_among_the_strings_with_a_source():
     corpus = corpus_of(plant_dialogs(), PLANTS)
+    ranker, dialog = randomized(corpus), corpus.dialogs("train")[0]
+    transcript = transcript_before(ranker, dialog, 4)
+    found = distribution(ranker, transcript, len(EVERY_CANDIDATE))
+    known = " ".join([dialog.turns[2].text, *dialog.turns[3].result.names])
+    named = [row[0] for row in PLANTS.rows] + DAYS
+    assert not any(name in text and name not in known for text in found for name in named)
+    scores = score_each_string(ranker, transcript, list(found))
+    total = sum(map(math.exp, scores.values()))
+    assert len(found) > 3
+    assert found == pytest.approx({t: math.exp(s) / total for t, s in scores.items()}, abs=1e-5)
+
+
+def test_a_turns_own_candidates_score_as_they_do_among_all():
+    corpus = corpus_of(plant_dialogs(), PLANTS, EVERY_CANDIDATE)
     ranker = randomized(corpus)
     transcript = transcript_before(ranker, corpus.dialogs("train")[0], 4)
     own = EVERY_CANDIDATE[::5]
@@ -157,4 +180,4 @@ def test_a_label_that_is_no_candidate_ranks_after_them_all():
     ranker = randomized(corpus)
     labels = ["Fig comes on Friday.", "Never heard of it.", "ALOE is 7 euros.", None]
     ranking = ranker.policy.rank([transcript_before(ranker, corpus.dialogs("train")[0], 4)] * 4)
-    assert ranking.judge(labels, ["Yes?"] * 4) == ([len(PARTIAL_LIST) + 1] * 3, [])
+    assert judged(ranker, ranking, labels) == ([len(PARTIAL_LIST) + 1] * 3, [])

@@ -8,6 +8,7 @@ from rankers import (
     PRESETS,
     accuracy,
     corpus_of,
+    judged,
     outcomes,
     randomized,
     system,
@@ -143,7 +144,7 @@ def test_a_preset_scores_as_its_equations_do(name):
             best = ranking.replies()[0].text
             assert best == ranking.replies(alternatives=2)[0].text
             assert scores[CANDIDATES.index(best)] >= scores.max() - 1e-3
-            ranks, losses = ranking.judge(CANDIDATES, [best] * len(CANDIDATES))
+            ranks, losses = judged(ranker, ranking, CANDIDATES)
             assert losses == pytest.approx((-scores.log_softmax(0)).tolist(), abs=2e-3)
             for text, rank, score in zip(CANDIDATES, ranks, scores, strict=True):
                 fewest, most = (int((scores >= score + slack).sum()) for slack in (1e-3, -1e-3))

@@ -197,7 +197,7 @@ def test_the_knowledge_base_tells_the_slots_of_values_that_training_never_saw():
     kb = KnowledgeBase(["room", "bus"], list(zip(codes[::2], codes[1::2], strict=True)))
     pairs = list(zip(codes, ["room", "bus"] * 100, strict=True))
     dialogs = [{"turns": [user("It is ", pair)]} for pair in pairs]
-    tagger = train(corpus_of(dialogs[:180], kb=kb), 6, dialogs_per_update=8)
+    tagger = train(corpus_of(dialogs[:180], items=kb), 6, dialogs_per_update=8)
     found = [pair for (spans,) in tagger.predict(dialogs[180:]) for pair in values(spans)]
     assert len(set(found) & set(pairs)) >= 18  # of 20; a guess would get 10
 

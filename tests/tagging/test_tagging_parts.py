@@ -15,7 +15,7 @@ from tagging_helpers import asks, bookings, corpus_of, preset, train, user
 
 from parlai_pmem import InputError, Tagger
 from parlai_pmem.dialogs import bio
-from parlai_pmem.dialogs.events import Say, Span
+from parlai_pmem.dialogs.events import USER, Say, Span
 from parlai_pmem.tagging import augmentation, cca, markup
 from parlai_pmem.tagging.augmentation import Augmenter
 from parlai_pmem.tagging.config import TaggerConfig
@@ -183,6 +183,8 @@ def test_augmentation_moves_spans_with_their_values_and_keeps_kinds_apart(monkey
     augmenter, seen = Augmenter(dialogs), set()
     for dialog in dialogs * 3:
         for old, new in zip(dialog.turns, augmenter.vary(dialog.turns, 0.9), strict=True):
+            if old.speaker != USER:
+                continue
             assert [span.slot for span in new.spans] == [span.slot for span in old.spans]
             for before, after in zip(old.spans, new.spans, strict=True):
                 assert len(new.text) - after.end == len(old.text) - before.end
@@ -211,6 +213,7 @@ def varied_values(dialogs, slot, times=20):
     return {
         (turn.text[span.start : span.end].lower(), turn.text.lower())
         for turn in turns
+        if turn.speaker == USER
         for span in turn.spans
         if span.slot == slot
     }
