@@ -137,6 +137,10 @@ def test_a_pages_examples_run(page, reader, capsys):
             assert set(shown) <= set(capsys.readouterr().out.splitlines())
         elif language == "csv":
             Path("shop/kb.csv").write_text(block)
+        elif language == "yaml" and block.startswith("replies:"):
+            folder = shutil.copytree("my_folder", "edited")
+            Path(folder, "assistant.yaml").write_text(block)
+            assert pmem(["check", folder]) == 0
         elif language == "yaml":
             Path("mine.yaml").write_text(block)
             read_spec(Path("mine.yaml"))
@@ -163,9 +167,9 @@ def test_the_readmes_conversation_is_the_shipped_models():
         if line
     )
     for column, heading in enumerate(header[1:], 1):
-        chat = Ranker.load(RANKER).start(dict(re.findall(r"(\w+)=(\w+)", heading)))
+        chat = Ranker.load(RANKER).start(dict(re.findall(r"(\w+)=(\w+)", heading)), now="2027-03-01")
         for row in rows:
-            said = [reply.text for reply in chat.send(row[0])]
+            said = [reply.label for reply in chat.send(row[0])]
             assert "<br>".join(said) == row[column].replace("`", "").replace("\\$", "$")
 
 

@@ -240,5 +240,7 @@ def test_a_data_path_that_cant_be_written_gets_one_line(tmp_path):
 def test_the_shipped_ranker_books_on_no_refusal_or_question(text):
     chat = Ranker.load("zoo:pmem/demo/model").start({"age": "young", "budget": "tight"})
     chat.send("A tour in Oslo about history, for two on Friday")
-    assert not chat.send(text)[0].text.startswith("Done!")
-    assert chat.send("Yes, please book it.")[0].text.startswith("Done!")
+    assert chat.send("Sounds good, book it.")[0].text.endswith("Book it?")
+    assert not any(reply.call for reply in chat.send(text))
+    replies = [reply for text in ("Yes, please book it.", "Yes.") for reply in chat.send(text)]
+    assert [reply.call.name for reply in replies if reply.call] == ["book"]

@@ -55,11 +55,13 @@ def test_interactive_asks_for_the_profile_and_holds_a_whole_conversation(shell, 
         "",
         "Hi! A tour in Oslo about history for two on Friday, please.",
     ]
-    lines += ["No, thanks.", "Actually, make it Kyoto.", "Perfect.", "How can I contact them?"]
+    lines += ["No, thanks.", "Actually, make it Kyoto.", "Perfect.", "Yes."]
+    lines += ["How can I contact them?"]
     output = shell.parlai("interactive", "-mf", "models/demo", stdin="\n".join(lines)).stdout
     assert "age: adult, senior, young" in output
     expected = ["api_call Oslo history", "May I suggest", "May I suggest", "api_call Kyoto history"]
-    for text in [*expected, "May I suggest", "on Friday for two people.", "telephone them on +44"]:
+    expected += ["May I suggest", "Shall I book it?", "book(day=", "Your reference is T"]
+    for text in [*expected, "telephone them on +44"]:
         output = output[output.index(text) + len(text) :]
 
 
