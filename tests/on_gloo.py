@@ -50,6 +50,8 @@ def main(rank, processes, rendezvous, script, *flags):
     def watched(trainer, dialogs, **options):
         dialogs = list(dialogs)
         losses = learn(trainer, dialogs, **options)
+        if seen.get("kind") != trainer.model.kind:  # an assistant's own tagger has come first
+            seen.update(kind=trainer.model.kind, dialogs=[])
         seen["dialogs"] += [dialog.place for dialog in dialogs]
         seen["weights"] = [zlib.crc32(each.numpy().tobytes()) for each in trainer.averages]
         return losses

@@ -167,7 +167,9 @@ def test_the_readmes_conversation_is_the_shipped_models():
         if line
     )
     for column, heading in enumerate(header[1:], 1):
-        chat = Ranker.load(RANKER).start(dict(re.findall(r"(\w+)=(\w+)", heading)), now="2027-03-01")
+        chat = Ranker.load(RANKER).start(
+            dict(re.findall(r"(\w+)=(\w+)", heading)), now="2027-03-01"
+        )
         for row in rows:
             said = [reply.label for reply in chat.send(row[0])]
             assert "<br>".join(said) == row[column].replace("`", "").replace("\\$", "$")

@@ -37,6 +37,7 @@ from parlai_pmem.tagging.vocabulary import Vocabulary
 from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.tracking.swapping import with_kb
 from parlai_pmem.values.hints import Hints
+from parlai_pmem.values.quantities import TEXT
 
 TURNS_PER_UPDATE = 64  # the paper's batch
 MOST_TAGGER_EPOCHS, LEAST_TAGGER_TURNS = 40, 10_000
@@ -221,5 +222,11 @@ def _trained_tagger(
     tagger = Tagger.untrained(corpus, settings, device, _hints(domain))
     turns = sum(turn.speaker == USER for dialog in labelled for turn in dialog.turns)
     enough = max(MOST_TAGGER_EPOCHS * turns, LEAST_TAGGER_TURNS)
-    tagger.fit(labelled, Plan(min(config.tagger_turns, enough)))
+    # No list holds their values, so users may bring others.
+    unlisted = [
+        name
+        for name, slot in domain.slots.items()
+        if slot.takes_new and slot.kind == TEXT and name not in domain.kb.columns
+    ]
+    tagger.fit(labelled, Plan(min(config.tagger_turns, enough)), unlisted)
     return tagger

@@ -1,7 +1,7 @@
 """Varies the training dialogs, so that a small corpus teaches where values stand, not which."""
 
 import random
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import pairwise
 
 from parlai_pmem.dialogs.events import Dialog, Say, Span, Turn, UserTurn
@@ -26,8 +26,9 @@ Swaps = Mapping[tuple[str, str], str]  # by (slot, value)
 class Augmenter:
     """Made anew for each training, so that no model file has to hold the dialogs' values."""
 
-    def __init__(self, dialogs: Iterable[Dialog]) -> None:
-        self._stock = WordStock(dialogs)
+    def __init__(self, dialogs: Iterable[Dialog], open_slots: Container[str] = ()) -> None:
+        """The `open_slots` get made-up values, however few their own are."""
+        self._stock = WordStock(dialogs, open_slots)
 
     def vary(self, turns: Sequence[Turn], swap_chance: float) -> list[Turn]:
         slots = self._stock.slots

@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from statistics import mean
 
 import regex
@@ -19,14 +19,14 @@ _WORD = regex.compile(rf"(?V1)(?:{SPACED_LETTER}){{2,}}|(?!{SPACED_LETTER})\p{{L
 
 
 class SlotValues:
-    def __init__(self, values: Sequence[str], substitutes: Sequence[str]) -> None:
+    def __init__(self, values: Sequence[str], substitutes: Sequence[str], is_open: bool) -> None:
         self.substitutes = substitutes
         distinct = dict.fromkeys(map(str.lower, values))
         self.parts = [part for value in distinct for part in value.split()]
         words_by_value = [dict.fromkeys(_WORD.findall(value)) for value in distinct]
         self.values_with = Counter(word for words in words_by_value for word in words)
         self.words = list(self.values_with)
-        self.openness = min(1, len(values) / OPEN_SLOT) ** 2
+        self.openness = 1 if is_open else min(1, len(values) / OPEN_SLOT) ** 2
         # Names have words of their own. Dates and times recombine the same few.
         names = mean(any(map(self._is_peculiar, words)) for words in words_by_value)
         self.holds_names = self.openness * names**2
@@ -36,7 +36,7 @@ class SlotValues:
 
 
 class WordStock:
-    def __init__(self, dialogs: Iterable[Dialog]) -> None:
+    def __init__(self, dialogs: Iterable[Dialog], open_slots: Container[str] = ()) -> None:
         values: defaultdict[str, dict[str, None]] = defaultdict(dict)
         self._running_text: list[str] = []  # the words outside spans
         for turn in (
@@ -47,7 +47,7 @@ class WordStock:
                 values[slot][turn.text[start:end]] = None
         self.counts = Counter(self._running_text)
         self.slots = {
-            slot: SlotValues(list(own), _with_kin(own, values.values()))
+            slot: SlotValues(list(own), _with_kin(own, values.values()), slot in open_slots)
             for slot, own in values.items()
         }
         self._ordinary = list(self.counts)

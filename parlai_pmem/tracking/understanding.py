@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol
 from rapidfuzz import fuzz, process
 
 from parlai_pmem.text import english
-from parlai_pmem.text.tokens import has_digits, has_letters
+from parlai_pmem.text.tokens import has_digits, has_letters, name_words
 from parlai_pmem.tools.search import Criterion
 from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.tracking.heard import Belief, Finding, Heard
@@ -298,7 +298,8 @@ class _Turn:
             word in lexicon for word in self.words[:first] + self.words[stop:] if word.isalnum()
         )
         is_sound = slot.is_open or lexicon.is_pronounceable(self.words[first:stop])
-        return is_sound and (is_framed or number in self._asked)
+        is_unlisted = number >= len(self.domain.kb.columns) and said.istitle()
+        return (is_sound or is_unlisted) if is_framed else is_sound and number in self._asked
 
     def _take_mention(self, mention: Mention, tagged: set[int]) -> None:
         if self._has(mention) or self._is_everyday(mention):
@@ -326,7 +327,8 @@ class _Turn:
         if self._has(quantity):
             return
         filled = {self.values.slot_of(each.keys[0]) for each in self.found}
-        slots = [slot for slot in self._asked if self._slot(slot).read(quantity)]
+        slots = self._counted_by(quantity) or self._asked
+        slots = [slot for slot in slots if self._slot(slot).read(quantity)]
         slots = [slot for slot in slots if self._slot(slot).kind == quantity.kind] or slots
         if quantity.kind != NUMBER:
             slots = slots or self.domain.slots_of_kind.get(quantity.kind, [])
@@ -340,6 +342,12 @@ class _Turn:
             self._add(
                 quantity, self.values.key(slots[0], self._slot(slots[0]).read(quantity) or "")
             )
+
+    def _counted_by(self, quantity: Quantity) -> list[int]:
+        """The slot that "4 people" names."""
+        unit = self.words[self._word_range(quantity)[1] :][:1]
+        names, counts = self.domain.gazetteer.slots, self.domain.slots_of_kind.get(NUMBER, ())
+        return [slot for slot in counts if name_words(names[slot])[-1:] == unit]
 
     # From values to what the user wants.
 

@@ -60,7 +60,7 @@ class Speller:
         return words, places
 
     def near_values(self, said: str, slot: int) -> list[int]:
-        """The slot's keys that a whole phrase is a near miss of. Its digits must be right."""
+        """The slot's keys that a whole phrase is a near miss of, its digits and initials alike."""
         words, similarity = self.values.phrase(said), OSA.normalized_similarity
         near = process.extract(
             words, self._phrases(slot), scorer=similarity, score_cutoff=_SIMILARITY, limit=None
@@ -68,7 +68,7 @@ class Speller:
         return [
             key
             for other, _, key in near
-            if _digits(other) == _digits(words) and not _is_another_word(words, other)
+            if _codes(other) == _codes(words) and not _is_another_word(words, other)
         ]
 
     def _meant(self, before: list[str], typed: str, after: list[str]) -> str:
@@ -120,5 +120,5 @@ def _is_another_word(typed: str, word: str) -> bool:
     return rhymes or (len(word) < _LONG and typed[:-1] == word and typed[-1] not in (word[-1], "s"))
 
 
-def _digits(text: str) -> list[str]:
-    return list(filter(str.isdigit, text))
+def _codes(text: str) -> list[str]:
+    return [*filter(str.isdigit, text), *(word for word in text.split() if len(word) == 1)]

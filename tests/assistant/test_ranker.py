@@ -261,7 +261,7 @@ def test_a_category_that_training_never_saw_scores_as_an_average_one():
     rows += [[f"Moss {n}", "bog", "1", "", f"jar {n // 2}"] for n in range(12)]
     columns = [*PLANTS.columns, "pot"]
     corpus = corpus_of(plant_dialogs(), KnowledgeBase(columns, rows))
-    ranker = randomized(corpus)
+    ranker = randomized(corpus, tagger_turns=0)
     ids, table = ranker.policy.featurizer.vocabularies.grounding.ids, ranker.network.G.weight.data
     table[ids["pot=tin"]] = table[ids["pot=clay"]]
     before = ranker.predict(corpus.dialogs("train")[:1])[0]

@@ -15,6 +15,7 @@ from rankers import (
     transcript_before,
 )
 
+from parlai_pmem.ranking.guards import Guards
 from parlai_pmem.ranking.inputs.vocabulary import unpack
 from parlai_pmem.ranking.layers.memories import MAX_AGE
 
@@ -35,6 +36,12 @@ PARTIAL_LIST = [
     if text not in ("api_call half shade Monday", "Fig comes on Friday.")
 ]
 PARTS = ["context_memory", "profile_embedding", "tendency_weights", "global_memory", "preference"]
+
+
+@pytest.fixture
+def unguarded(monkeypatch):
+    """So that each candidate has a probability, where it is true or not."""
+    monkeypatch.setattr(Guards, "restrict", lambda _, scores, __: scores.without_blanks())
 
 
 def embed(table, packed):
@@ -122,7 +129,7 @@ def score_each_string(ranker, transcript, texts):
     [(EVERY_CANDIDATE, EVERY_CANDIDATE), (PARTIAL_LIST, PARTIAL_LIST)],
     ids=["complete list", "partial list"],
 )
-def test_factored_scorer_equals_scoring_every_string(supplied, texts):
+def test_factored_scorer_equals_scoring_every_string(supplied, texts, unguarded):
     corpus = corpus_of(plant_dialogs(), PLANTS, supplied)
     ranker = randomized(corpus)
     assert ranker.policy.candidates.count == len(texts)
@@ -160,7 +167,7 @@ def test_without_a_list_the_same_scores_are_shared_among_the_strings_with_a_sour
     assert found == pytest.approx({t: math.exp(s) / total for t, s in scores.items()}, abs=1e-5)
 
 
-def test_a_turns_own_candidates_score_as_they_do_among_all():
+def test_a_turns_own_candidates_score_as_they_do_among_all(unguarded):
     corpus = corpus_of(plant_dialogs(), PLANTS, EVERY_CANDIDATE)
     ranker = randomized(corpus)
     transcript = transcript_before(ranker, corpus.dialogs("train")[0], 4)

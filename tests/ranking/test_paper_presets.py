@@ -81,7 +81,7 @@ def literal_scores(ranker, dialog, position):
     grades = {}
     for turn in turns:
         m.append(heard(turn.text, turn.speaker))
-        for name in dict.fromkeys(turn.results):
+        for name in dict.fromkeys(turn.result.names if getattr(turn, "result", None) else ()):
             row, grades[name] = GYMS.rows[GYMS.find(name)], 0
             m += (heard(f"{name} {GYMS.columns[at]} {row[at]}") for at in (1, 2, 3))
         if (name := turn.text.split()[-1]) in grades:
