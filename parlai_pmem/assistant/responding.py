@@ -109,7 +109,8 @@ class Responder:
         if consent.has_just_done(tool, state):
             return self._repair("already_done")
         if consent.is_outdated(tool, state):
-            return self._search_again()
+            search = state.last_search
+            return bool(search and not state.missing(search) and self._call(search))
         for at, choice in enumerate(choices if tool.name not in state.agreed else ()):
             trial = state.fork()
             trial.say(choice.action)
@@ -125,12 +126,6 @@ class Responder:
         self._repair(name, action=_words(tool.name), arguments=arguments)
         state.ask_consent(tool)
         return False
-
-    def _search_again(self) -> bool:
-        state = self.state
-        searches = (self.domain.tools[name] for name in state.calls)
-        ready = [tool for tool in searches if tool.is_search and not state.missing(tool)]
-        return bool(ready) and self._call(max(ready, key=lambda t: state.calls[t.name].time))
 
     def _call(self, tool: Tool) -> bool:
         """Of our own accord."""

@@ -4,6 +4,7 @@ Values come first, as they label the users' turns. Replaying the dialogs with th
 where each argument comes from, and then what fills each logged reply.
 """
 
+import random
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -128,6 +129,7 @@ def learn_domain(
 
 def _sample(dialogs: Sequence[Dialog]) -> Sequence[Dialog]:
     """Logs with calls are slow to replay, and each call tells much. No rare tool loses any."""
+    dialogs = random.Random(0).sample(dialogs, len(dialogs))  # logs come sorted by date or topic
     if not any(dialog.calls for dialog in dialogs):
         return dialogs[:ENOUGH_DIALOGS]
     sample, calling = [], Counter[str]()

@@ -3,7 +3,6 @@
 from parlai_pmem.text import english
 from parlai_pmem.text.tokens import name_words, phrase
 from parlai_pmem.tools.outcomes import SUCCEEDED
-from parlai_pmem.tools.search import Criterion
 from parlai_pmem.tools.signatures import Parameter, Tool, same_arguments
 from parlai_pmem.tracking.heard import Heard
 from parlai_pmem.tracking.state import NAMED_BY_SYSTEM, DialogState
@@ -17,7 +16,7 @@ def has_consent(tool: Tool, heard: Heard, state: DialogState) -> bool:
         has_agreed(tool, state)
         and may_propose(tool, state)
         and not unshown(tool, state)
-        and _is_plain_yes(tool, heard)
+        and _is_plain_yes(tool, heard, state)
     )
 
 
@@ -42,17 +41,21 @@ def is_outdated(tool: Tool, state: DialogState) -> bool:
     """It would take the item in focus, though the user has since asked for another kind."""
     if not (state.changed and state.focus and any(each.is_items for each in tool.parameters)):
         return False
-    domain, row = state.domain, state.values.row(state.focus)
-    slots = state.changed & domain.search_slots
-    for slot in slots - {domain.slot_numbers[each.slot] for each in tool.parameters}:
-        belief, values = state.beliefs.get(slot), state.believed(slot)
-        if belief and values and belief.time > state.focused_at:
-            tests = [
-                Criterion(c, how, values) for s, c, how in domain.searching.filters if s == slot
-            ]
-            if not tests or not all(each.admits(row) for each in tests):
-                return True
-    return False
+    numbers, row = state.domain.slot_numbers, state.values.row(state.focus)
+    own = {numbers[each.slot] for each in tool.parameters}
+    wanted = {
+        slot: values
+        for slot in state.changed - own
+        if (values := state.believed(slot)) and state.beliefs[slot].time > state.focused_at
+    }
+    if not (search := state.last_search):
+        return not all(each.admits(row) for each in state.criteria(wanted))
+    passed = state.calls[search.name].arguments
+    return any(
+        not same(wanted[numbers[each.slot]], passed[each.name])
+        for each in search.parameters
+        if numbers[each.slot] in wanted and each.name in passed
+    )
 
 
 def unshown(tool: Tool, state: DialogState) -> list[Parameter]:
@@ -72,11 +75,12 @@ def unshown(tool: Tool, state: DialogState) -> list[Parameter]:
     return [each for each in tool.parameters if each.is_items and not each.is_users]
 
 
-def _is_plain_yes(tool: Tool, heard: Heard) -> bool:
+def _is_plain_yes(tool: Tool, heard: Heard, state: DialogState) -> bool:
     """It may repeat the call's values and the tool's name, and says nothing else."""
-    text = heard.text
+    text, own = heard.text, {state.domain.slot_numbers[each.slot] for each in tool.parameters}
     for each in reversed(heard.findings):
-        text = f"{text[: each.start]} {text[each.end :]}"
+        if (slot := state.values.slot_of(each.keys[0])) in own or slot not in state.changed:
+            text = f"{text[: each.start]} {text[each.end :]}"
     names = (tool.name, *(each.name for each in tool.parameters))
     own_words = {word for name in names for word in name_words(name)}
     return phrase(heard.text) in tool.yeses or english.says_only_yes(text, own_words)

@@ -177,13 +177,6 @@ class Domain:
         return {each.removeprefix("profile.") for each in sources if each.startswith("profile.")}
 
     @cached_property
-    def search_slots(self) -> set[int]:
-        """Those that decide which items come up."""
-        searches = (tool for tool in self.tools.values() if tool.is_search)
-        given = (self.slot_numbers[each.slot] for tool in searches for each in tool.parameters)
-        return {*given, *(slot for slot, _, _ in self.searching.filters)}
-
-    @cached_property
     def argument_slots(self) -> list[str]:
         """Those whose value the state settles: the ones that tools take, and those with several."""
         several = (name for name, slot in self.slots.items() if slot.takes_several)

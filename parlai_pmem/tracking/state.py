@@ -181,6 +181,11 @@ class DialogState:
         """How many results haven't been offered."""
         return sum(flags & (RETURNED | OFFERED) == RETURNED for flags in self.items.values())
 
+    @property
+    def last_search(self) -> Tool | None:
+        searches = (tool for name in self.calls if (tool := self.domain.tools[name]).is_search)
+        return max(searches, key=lambda tool: self.calls[tool.name].time, default=None)
+
     def believed(self, slot: int) -> Values:
         belief = self.beliefs.get(slot)
         return tuple(map(self.values.spell, belief.keys)) if belief else ()

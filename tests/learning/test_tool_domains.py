@@ -8,9 +8,11 @@ from rankers import trained
 from tool_domains import Ferries
 
 from parlai_pmem import Assistant
+from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.events import Call, Dialog, Result, UserTurn
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 from parlai_pmem.dialogs.readers.folder import read_folder
+from parlai_pmem.learning.domain import learn_domain
 from parlai_pmem.learning.tools import draft_tools
 
 TO_THE_QUESTION = "I need a ferry from Kiel to Riga tomorrow", "The second one", "2 of us"
@@ -66,6 +68,17 @@ def test_after_a_purchase_it_never_says_that_there_was_none(rankers):
 def test_a_search_that_breaks_isnt_told_as_empty(rankers, returned):
     replies = sail(rankers, TO_THE_QUESTION[0], search_sailings=lambda **_: returned)
     assert replies[-1].name == "tool_failed"
+
+
+def test_the_end_of_a_sorted_log_counts_as_much_as_its_start():
+    def booking(said, town, profile):
+        call = Call("book", {"town": town}, Result(fields={"code": "A"}))
+        return Dialog((UserTurn(said), call), profile)
+
+    dialogs = [booking(f"A cab to Ely, gate {n}", "Ely", {}) for n in range(400)]
+    dialogs += [booking(f"A cab home, gate {n}", f"T{n}", {"home": f"T{n}"}) for n in range(100)]
+    (town,) = learn_domain(Corpus(lambda _: dialogs)).domain.tools["book"].parameters
+    assert "profile.home" in town.sources
 
 
 def test_a_returning_users_address_stays_out_of_the_model(tmp_path):
