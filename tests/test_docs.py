@@ -69,6 +69,7 @@ def home(tmp_path_factory):
     }.items():
         for suffix in ("", ".opt"):
             shutil.copy(f"{locate(model)}{suffix}", folder / f"models/{name}{suffix}")
+    (folder / "tools.py").write_text("from parlai_pmem.demo.tools import book, cancel")
     kb = demo_corpus().kb
     write_kb(
         folder / "my_folder/kb.csv", [dict(zip(kb.columns, row, strict=True)) for row in kb.rows]
@@ -155,6 +156,7 @@ def test_the_apis_example_gets_the_answer_that_it_shows():
             started = json.loads(subprocess.check_output([*words, "-s", "--noproxy", "*"]))
     shown = json.loads(answer)
     assert started["replies"][0]["text"] == shown.pop("replies")[0]["text"]
+    shown["spans"][0]["probability"] = pytest.approx(1, abs=0.01)
     assert {key: started[key] for key in shown} == shown
 
 

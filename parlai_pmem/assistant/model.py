@@ -38,6 +38,7 @@ from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.tracking.swapping import with_kb
 from parlai_pmem.values.hints import Hints
 from parlai_pmem.values.quantities import TEXT
+from parlai_pmem.values.samples import sample_spellings
 
 TURNS_PER_UPDATE = 64  # the paper's batch
 MOST_TAGGER_EPOCHS, LEAST_TAGGER_TURNS = 40, 10_000
@@ -226,7 +227,9 @@ def _trained_tagger(
     unlisted = [
         name
         for name, slot in domain.slots.items()
-        if slot.takes_new and slot.kind == TEXT and name not in domain.kb.columns
+        if slot.takes_new and slot.kind == TEXT
+        if name not in (*domain.kb.columns, *domain.parameters)
     ]
-    tagger.fit(labelled, Plan(min(config.tagger_turns, enough)), unlisted)
+    spellings = {name: sample_spellings(slot.kind) for name, slot in domain.slots.items()}
+    tagger.fit(labelled, Plan(min(config.tagger_turns, enough)), unlisted, spellings)
     return tagger

@@ -5,14 +5,15 @@ call that didn't plainly succeed, only a reply that is meant for that outcome ma
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from parlai_pmem.assistant import doubts
 from parlai_pmem.assistant.backend import Backend
 from parlai_pmem.assistant.choices import Decision, Steps
 from parlai_pmem.assistant.reading import Reading
 from parlai_pmem.dialogs.events import Call, Result, Say, SystemTurn
 from parlai_pmem.ranking.ranking import Choice, Reply, reply_from
-from parlai_pmem.replies.inventory import COUNTED, OUTCOME
+from parlai_pmem.replies.inventory import COUNTED, DECLINED, OUTCOME
 from parlai_pmem.replies.templates import ITEM, RESULT, WITHHELD, Action, Template
 from parlai_pmem.text.tokens import name_words
 from parlai_pmem.tools.outcomes import DIFFERS, EMPTY, SUCCEEDED
@@ -21,7 +22,7 @@ from parlai_pmem.tools.signatures import Parameter, Tool
 from parlai_pmem.tracking import consent
 from parlai_pmem.tracking.heard import Heard
 from parlai_pmem.tracking.rendering import as_call, settled, spoken
-from parlai_pmem.tracking.state import NAMED_BY_USER, RETURNED
+from parlai_pmem.values.gazetteer import NAME
 
 log = logging.getLogger(__name__)
 
@@ -52,29 +53,43 @@ class Responder:
             keeps_floor = self._ask("one_value", self.domain.gazetteer.slots[contested[0]])
         elif pending and self._has_consent(pending):
             keeps_floor = self._call(pending)
+        elif self._asks_again_after_no_results():
+            keeps_floor = self._search_again()
         while keeps_floor and len(self.replies) < MAX_REPLIES:
             decision = yield self.model.policy, self.reading.transcript
             keeps_floor = self._step(decision, familiarity)
 
     def _step(self, decision: Decision, familiarity: float) -> bool:
-        state = self.state
+        state, transcript = self.state, self.reading.transcript
+        has_items = self._has_items or self.domain.result_columns
         if self.turns and isinstance(called := self.turns[-1], Call):
             if (keeps_floor := self._report(self.domain.tools[called.name], decision)) is not None:
                 return keeps_floor
-        elif self._has_nothing_to_offer(decision):
+        elif has_items and doubts.offers_from_nothing(decision, transcript):
             return self._repair("no_match")
-        is_due = not self.replies or bool(state.last_call and self.replies[-1].call)
-        if decision.barred and is_due and (keeps_floor := self._make_up_for(decision)) is not None:
-            return keeps_floor
-        if not decision.choices:
-            return bool(self.replies) and is_due and self._repair("no_value")
         if not self.replies:
-            confidence = familiarity * decision.share * self._support(decision.choices)
-            if confidence < self._least_confidence():
-                return False
-        elif decision.barred and not is_due:
-            return False  # it lacks a value for what it would say next
+            return self._open(decision, familiarity)
+        if not (state.last_call and self.replies[-1].call):  # so no reply is due
+            is_free = bool(decision.choices) and not decision.barred
+            return is_free and self._act(decision.choices, decision.keeps_floor)
+        if decision.barred and (keeps_floor := self._make_up_for(decision)) is not None:
+            return keeps_floor
+        if not decision.choices or (decision.barred and decision.barred.template.items == 1):
+            return self._repair("no_value")
         return self._act(decision.choices, decision.keeps_floor)
+
+    def _open(self, decision: Decision, familiarity: float) -> bool:
+        """The first reply to a user's turn."""
+        support = doubts.support(decision.choices, self.state) if decision.choices else 0
+        is_sure = support and familiarity * decision.share * support >= self._least_confidence
+        if decision.choices and self._takes_change_for_refusal(decision.choices[0].action):
+            return self._confirm(self.domain.tools[self.state.declined], decision.choices[1:])
+        agreed = next(filter(self._has_consent, self.domain.tools.values()), None)
+        if agreed and (decision.barred or not is_sure):
+            return self._call(agreed)  # though the logs never show it at this point
+        if decision.barred and (keeps_floor := self._make_up_for(decision)) is not None:
+            return keeps_floor
+        return bool(is_sure) and self._act(decision.choices, decision.keeps_floor)
 
     def _act(self, choices: Sequence[Choice], keeps_floor: bool) -> bool:
         action, reply = choices[0].action, reply_from(choices, self.state)
@@ -86,8 +101,12 @@ class Responder:
             return self._run(tool, reply)
         if action.template == WITHHELD:
             return not (self.turns and not self.replies[-1].call) and self._repair("no_value")
+        if doubts.is_of_outdated_search(action, self.state):
+            return self._search_again()
         number, searching = self.domain.number(action.template), self.domain.searching
         approved = self.domain.reply_of(number)
+        if approved and action.items in ((), (self.state.focus,)):
+            self._warn_of_second(self.domain.tools[name] for name in approved.confirms)
         turn = Say(reply.text, approved.acts if approved else {})
         if looks_up := turn.is_look_up or number in searching.fetching:
             turn = turn._replace(result=self.backend.fetch(action, self.state))
@@ -109,23 +128,49 @@ class Responder:
         if consent.has_just_done(tool, state):
             return self._repair("already_done")
         if consent.is_outdated(tool, state):
-            search = state.last_search
-            return bool(search and not state.missing(search) and self._call(search))
+            return self._search_again()
         for at, choice in enumerate(choices if tool.name not in state.agreed else ()):
             trial = state.fork()
             trial.say(choice.action)
             if tool.name in trial.proposed and not consent.unshown(tool, trial):
                 return self._act(choices[at:], keeps_floor=False)
-        shown = (
+        self._warn_of_second([tool])
+        shown = [
             f"{_words(each.name)}: {spoken(each.slot, values, state)}"
             for each in tool.parameters
             if (values := state.argument(each))
-        )
-        arguments = ", ".join(shown)
+        ]
+        item = state.values.row(state.focus)[NAME]
+        is_unnamed = any(each.is_items for each in tool.parameters) and item not in " ".join(shown)
+        arguments = ", ".join([item] * is_unnamed + shown)
         name = "confirm" if arguments else "confirm_plain"
         self._repair(name, action=_words(tool.name), arguments=arguments)
         state.ask_consent(tool)
         return False
+
+    def _takes_change_for_refusal(self, action: Action) -> bool:
+        """To "No, on Friday", the answer is another question, and not "Nothing is booked"."""
+        tool = self.domain.tools.get(self.state.declined)
+        is_denial = DECLINED in self.domain.conditions.get(self.domain.number(action.template), {})
+        return bool(tool and is_denial and self.heard.beliefs and not self.state.missing(tool))
+
+    def _warn_of_second(self, tools: Iterable[Tool]) -> None:
+        """A user who amends a finished booking mustn't get a second one unawares."""
+        if any(consent.still_stands(tool, self.state) for tool in tools):
+            self._repair("another")
+
+    def _asks_again_after_no_results(self) -> bool:
+        """Few logs show a second try after a search that failed, or found nothing."""
+        state, search = self.state, self.state.last_search
+        if not search or state.results or state.missing(search):
+            return False
+        given = {self.domain.gazetteer.slots[each.slot] for each in self.heard.beliefs}
+        is_new = state.results is None or not state.is_current(search)
+        return is_new and any(each.slot in given for each in search.parameters)
+
+    def _search_again(self) -> bool:
+        search = self.state.last_search
+        return bool(search and not self.state.missing(search) and self._call(search))
 
     def _call(self, tool: Tool) -> bool:
         """Of our own accord."""
@@ -195,6 +240,8 @@ class Responder:
         if named := [each for each in about_named if each.action.template == template]:
             return self._act(named, keeps_floor=False)  # it only doubted which item
         condition = self.domain.conditions.get(self.domain.number(template), {})
+        if state.declined in condition.get(DECLINED, ()):
+            return self._repair("declined")
         if state.focus and not all(state.fact(n) for n in condition if n.startswith(f"{ITEM}.")):
             return self._repair("no_value")
         if state.focus and template.items == 1 and decision.barred.item in (0, state.focus):
@@ -213,7 +260,8 @@ class Responder:
     def _ask_for(self, parameter: Parameter) -> bool | None:
         if parameter.is_users:
             return self._ask("ask", parameter.slot)
-        return None if parameter.is_items else self._repair("lacks", slot=_words(parameter.name))
+        awaits_item = parameter.is_items and not self.state.focus
+        return None if awaits_item else self._repair("lacks", slot=_words(parameter.name))
 
     def _ask(self, repair: str, slot: str) -> bool:
         """The policy then reads the answer together with the turn before it."""
@@ -235,40 +283,11 @@ class Responder:
         self.reading.transcript.unanswered = 0
         return False
 
-    # Doubts.
-
     @property
     def _has_items(self) -> bool:
         return bool(self.domain.kb.rows or self.backend.look_up)
 
-    def _has_nothing_to_offer(self, decision: Decision) -> bool:
-        """After an empty search, the policy may want to offer an earlier item, or any at all."""
-        state = self.state
-        if state.results != 0 or not (self._has_items or self.domain.result_columns):
-            return False
-        if not decision.choices or (decision.barred and not decision.barred.template.tool):
-            return True
-        action = decision.choices[0].action
-        item = action.item or self._literal_item(action)
-        is_new = item and not state.items.get(item, 0) & NAMED_BY_USER
-        return bool(is_new and self.domain.may_offer(self.domain.number(action.template)))
-
-    def _literal_item(self, action: Action) -> int:
-        reader = self.reading.transcript.featurizer.reader
-        return 0 if self.domain.grounded else reader.candidate(action.template.parts[0]).item
-
-    def _support(self, choices: Sequence[Choice]) -> float:
-        """Doubt about the wording, or which item to offer, is none about what the user meant."""
-        domain, first = self.domain, choices[0].action
-
-        def gist(action: Action) -> object:
-            number = domain.number(action.template)
-            is_offer = domain.may_offer(number) and self.state.items.get(action.item) == RETURNED
-            move = domain.move_of(number) if domain.has_free_wording else action.template
-            return move, is_offer or action.items, action.keys
-
-        return sum(each.probability for each in choices if gist(each.action) == gist(first))
-
+    @property
     def _least_confidence(self) -> float:
         thresholds, is_whole = self.model.thresholds, all(self.reading.transcript.profile)
         return thresholds.confidence if is_whole else thresholds.confidence_without_profile

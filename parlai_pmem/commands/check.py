@@ -56,6 +56,7 @@ def _describe(corpus: Corpus, min_dialogs: int, on_error: OnError) -> Iterator[s
 
     seen = {_content(dialog): dialog for dialog in training}
     repeats = [(d, seen[_content(d)]) for d in corpus.dialogs("test") if _content(d) in seen]
+    repeats = [(test, train) for test, train in repeats if test is not train]
     yield f"\nTest dialogs that also occur in training: {len(repeats)}"
     yield from _examples(f"{test.place} repeats {train.place}" for test, train in repeats)
 

@@ -16,6 +16,7 @@ from parlai_pmem.replies.templates import WITHHELD, Template
 from parlai_pmem.text.tokens import phrase
 from parlai_pmem.tools.signatures import Parameter, Tool
 from parlai_pmem.tracking.domain import Domain
+from parlai_pmem.values.quantities import DATE, TEXT, as_quantity
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -123,6 +124,9 @@ class _Approval:
         if "default" in fields:
             text = fields["default"].text()
             default = None if text in ("", "null", "~") else DAYS.get(text, text)
+            kind = self.draft.kind_of(parameter.slot)
+            if default and kind != TEXT and kind != _kind_of(default):
+                raise fields["default"].error(f"{parameter.name} takes a {kind}, not {text!r:.40}")
             parameter = parameter._replace(default=default)
         if "required" in fields:
             parameter = parameter._replace(is_required=fields["required"].flag())
@@ -151,6 +155,12 @@ class _Approval:
         if not slots:
             self.on_error(value.error(cause))
         return slots
+
+
+def _kind_of(default: str) -> str:
+    if re.fullmatch(r"\+\d+", default):
+        return DATE
+    return quantity.kind if (quantity := as_quantity(default)) else TEXT
 
 
 def _logged_as(replies: Iterable[ApprovedReply]) -> set[str]:

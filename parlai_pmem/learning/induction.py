@@ -221,7 +221,10 @@ class _Skeleton:
                 else precedence
             )
         column = -self.domain.slot_numbers.get(placeholder.name, 0)
-        return explained, use.is_named_by_acts(placeholder), by_act, precedence, column
+        # Where a refund always equalled the total, it is still the latest call's to tell.
+        call = use.moment.state.calls.get(placeholder.name.partition(".")[0])
+        recency = call.time if call and placeholder.source == RESULT else 0
+        return explained, use.is_named_by_acts(placeholder), by_act, precedence, recency, column
 
     def _styles(self, placeholder: Placeholder, at: int, uses: Sequence[Use]) -> list[str]:
         """Several styles may spell one value. Each use takes the one that suits the most."""

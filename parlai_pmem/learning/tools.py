@@ -174,7 +174,7 @@ def _tool(name: str, logged: Sequence[tuple[Call, bool]], items: KnowledgeBase) 
     words = name_words(name)
     commits = _commits(words, calls, sum(is_yes for _, is_yes in logged) / len(calls))
     results = [
-        c.result for c in calls if c.result and not reports_failure(c.result, commits=commits)
+        c.result for c in calls if c.result and not reports_failure(c.result, name, commits=commits)
     ]
     returns_items = any(result.items for result in results) or (
         not results and bool(items.rows) and not english.READING.isdisjoint(words)

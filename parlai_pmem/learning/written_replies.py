@@ -5,6 +5,8 @@ from collections.abc import Collection, Sequence
 from string import Formatter
 from typing import NamedTuple
 
+from rapidfuzz.distance import OSA
+
 from parlai_pmem.dialogs.events import LOOK_UP
 from parlai_pmem.dialogs.knowledge_base import name_key
 from parlai_pmem.errors import did_you_mean
@@ -27,6 +29,7 @@ from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.values.quantities import normal
 
 _FIELDS = ("say", "when", "asks", "confirms", "acts", "asked_as", "logged_as")
+_SHORT_WORD = 5
 _ITEM_LABEL = re.compile(r"item([1-9]?)\.(.+)")
 
 
@@ -144,5 +147,14 @@ class ReplyParser:
                 what = f"value of {fact}"
                 condition[fact] = [each.one_of(choices[fact], what) for each in values.entries()]
             else:
-                condition[fact] = list(map(normal, values.texts()))
+                condition[fact] = [self._value(fact, each) for each in values.entries()]
         return condition
+
+    def _value(self, fact: str, entry: Entry) -> str:
+        """The logs may lack it. But one that is nearly theirs would silence its reply."""
+        logged = {value for each in self.draft.conditions.values() for value in each.get(fact, ())}
+        value = normal(entry.text())
+        near = [each for each in logged if OSA.distance(each, value) == 1]
+        if near and value not in logged and value.isalpha() and len(value) > _SHORT_WORD:
+            raise entry.error(f"no {fact} in the logs is {value!r}; did you mean {near[0]!r}?")
+        return value

@@ -6,6 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import yaml
+from yaml.composer import Composer
+from yaml.cyaml import CParser  # type: ignore[attr-defined]
+from yaml.resolver import BaseResolver
 
 from parlai_pmem.dialogs.knowledge_base import name_key
 from parlai_pmem.dialogs.readers.lines import read_lines
@@ -95,6 +98,15 @@ class AssistantFile:
     synonyms: list[tuple[Entry, str, list[str]]] = field(default_factory=list)
 
 
+class _Loader(Composer, CParser, BaseResolver):  # type: ignore[misc]
+    """Only libyaml's parser takes `[Can I cancel?]`, and only Python's composer any nesting."""
+
+    def __init__(self, text: str) -> None:
+        CParser.__init__(self, text)
+        Composer.__init__(self)
+        BaseResolver.__init__(self)
+
+
 def read_assistant_file(path: Path, on_error: OnError = stop) -> AssistantFile:
     approved = AssistantFile(path)
     try:
@@ -120,7 +132,7 @@ def _compose(path: Path) -> Entry:
             f"{path}: has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}"
         )
     try:
-        node = yaml.compose(text if text.strip() else "{}", yaml.BaseLoader)
+        node = _Loader(text if text.strip() else "{}").get_single_node()
     except yaml.MarkedYAMLError as error:
         line = (error.problem_mark.line if error.problem_mark else 0) + 1
         raise InputError(

@@ -26,6 +26,8 @@ REPAIRS = {
     "lacks": "Sorry, I can't do that without the {slot}.",
     "done": "That is done.",
     "already_done": "I have already done that.",
+    "another": "What I have already done still stands, so this would be a second one.",
+    "declined": "All right, I won't do that.",
     "tool_failed": "Sorry, something went wrong, and I couldn't do that.",
     "tool_unsure": "Sorry, something went wrong, and I can't tell whether that went through. "
     "Please check before you try again.",

@@ -4,14 +4,15 @@ import random
 from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import pairwise
 
-from parlai_pmem.dialogs.events import Dialog, Say, Span, Turn, UserTurn
+from parlai_pmem.dialogs.events import NOTHING, Dialog, Say, Span, Turn, UserTurn
 from parlai_pmem.tagging.features import pair_turns
-from parlai_pmem.tagging.made_up_words import SlotValues, WordStock
+from parlai_pmem.tagging.made_up_words import WordStock
 
 # Chances, chosen on validation dialogs with names that training never shows.
 NEW_NAME, RESPELL_VALUE = 0.25, 0.15
 # Or else any unknown word would look like a value. Most stand where rare words do.
 RESPELL_ANY_WORD, RESPELL_RARE_WORD = 0.05, 0.5
+OTHER_SPELLING = 0.15
 BARE_ANSWER = 0.1
 ADD_EMOJI = 0.03  # or one that follows a name would join it
 SKIP_EXCHANGE = 0.5  # of those without a value: they are most of the work, and teach the least
@@ -26,8 +27,17 @@ Swaps = Mapping[tuple[str, str], str]  # by (slot, value)
 class Augmenter:
     """Made anew for each training, so that no model file has to hold the dialogs' values."""
 
-    def __init__(self, dialogs: Iterable[Dialog], open_slots: Container[str] = ()) -> None:
-        """The `open_slots` get made-up values, however few their own are."""
+    def __init__(
+        self,
+        dialogs: Iterable[Dialog],
+        open_slots: Container[str] = (),
+        spellings: Mapping[str, Sequence[str]] = NOTHING,
+    ) -> None:
+        """The `open_slots` get made-up values, however few their own are.
+
+        `spellings` has more values for some slots, such as numbers in words.
+        """
+        self._spellings = spellings
         self._stock = WordStock(dialogs, open_slots)
 
     def vary(self, turns: Sequence[Turn], swap_chance: float) -> list[Turn]:
@@ -41,8 +51,7 @@ class Augmenter:
         }
         # A value changes alike throughout its dialog, so that repeating it still means something.
         swaps = {
-            (slot, value): self._swap(value, slots[slot], swap_chance)
-            for value, slot in values.items()
+            (slot, value): self._swap(value, slot, swap_chance) for value, slot in values.items()
         }
         varied: list[Turn] = []
         for said, turn in pair_turns(turns):
@@ -51,7 +60,10 @@ class Augmenter:
                 varied.append(self._vary_user(turn, said, swaps))
         return varied
 
-    def _swap(self, value: str, slot: SlotValues, chance: float) -> str:
+    def _swap(self, value: str, name: str, chance: float) -> str:
+        slot = self._stock.slots[name]
+        if self._spellings.get(name) and random.random() < OTHER_SPELLING:
+            return random.choice(self._spellings[name])
         if random.random() < chance:
             value = random.choice(slot.substitutes)
         if random.random() < NEW_NAME * slot.holds_names:

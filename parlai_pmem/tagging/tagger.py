@@ -168,9 +168,15 @@ class Tagger(Model):
         tagger.prepare_to_learn(corpus)
         return tagger.to(device)
 
-    def fit(self, dialogs: Sequence[Dialog], plan: Plan, open_slots: Sequence[str]) -> None:
+    def fit(
+        self,
+        dialogs: Sequence[Dialog],
+        plan: Plan,
+        open_slots: Sequence[str],
+        spellings: Mapping[str, Sequence[str]],
+    ) -> None:
         """As a part of an assistant, it follows its plan to the end and is not validated."""
-        self._augmenter = Augmenter(dialogs, open_slots)
+        self._augmenter = Augmenter(dialogs, open_slots, spellings)
         trainer, size = Trainer(self), self.config.dialogs_per_update
         while not plan.is_done:
             shuffled = random.sample(dialogs, len(dialogs))

@@ -5,7 +5,7 @@ ways to say yes, and a cue that the logs contradict is switched off.
 """
 
 import re
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from typing import Literal
 
 from parlai_pmem.text.tokens import phrase
@@ -19,6 +19,9 @@ BLANK = frozenset({"", "-", "\u2013", "\u2014", "?", "n / a", "na", "tbc", "tbd"
 CURRENCIES = frozenset(
     "$ £ € ¥ dollar dollars bucks pound pounds quid euro euros yen usd gbp eur".split()
 )
+# Each unit of time, and the one that it counts the same as.
+DURATIONS = {each: each for each in ("minute", "hour", "day", "week", "month", "year")}
+DURATIONS["night"] = "day"
 COUNTS = {"just me": 1, "only me": 1, "myself": 1, "on my own": 1, "alone": 1, "a dozen": 12}
 
 # Verbs and nouns in a tool's name that tell whether it only reads.
@@ -102,6 +105,7 @@ _DOUBT = re.compile(
     r"|(?:' m|am|' re|we are) (?:all )?(?:good|fine|ok|okay|alright)(?! with)"
     r"|good (?:morning|afternoon|evening|night|day|bye|question|to know))\b"
 )
+_TRAILING_OFF = re.compile(r"(?:\.\.|\u2026|\b(?:ok(?:ay)?,? so|and)[ ,]*)\s*$", re.IGNORECASE)
 _SENTENCE = re.compile(r"[^.!?]+[.!?]*")
 _QUESTION = re.compile(
     r"\b(?:what(?! i )|whats|where|when|which|who|how|why)\b"
@@ -119,6 +123,11 @@ def negation_before(text: str, start: int) -> str:
 def points(text: str, start: int, end: int) -> bool:
     """Whether this is the "one" of "that one", and no number."""
     return text[start:end].lower() == "one" and bool(_POINTING.search(phrase(text[:start][-30:])))
+
+
+def duration_in(words: Iterable[str]) -> str:
+    """The unit of time among these words, or ""."""
+    return next(filter(None, (DURATIONS.get(word.removesuffix("s")) for word in words)), "")
 
 
 def indifference(text: str) -> list[str]:
@@ -157,6 +166,8 @@ def is_yes(text: str) -> bool:
 def says_only_yes(text: str, action_words: Set[str]) -> bool:
     """Whether a yes has no word that may qualify it, as "OK, let me ask my wife" has."""
     verbs = UNDOING if UNDOING & action_words else CHANGING - UNDOING - {"change", "reschedule"}
+    if _TRAILING_OFF.search(text):
+        return False
     harmless = _BESIDE_YES | verbs | action_words
     words = _YES.sub("", " ".join(_statements(text))).split()
     words += CHANGING.intersection(" ".join(_statements(text)).split()) - {"confirm"}

@@ -9,7 +9,7 @@ from parlai_pmem.text.tokens import name_words, phrase
 from parlai_pmem.tools.signatures import Tool
 from parlai_pmem.values.dates import Calendar
 from parlai_pmem.values.dialog_values import Values, as_values, cell_text, same
-from parlai_pmem.values.quantities import ANY_DAY, DATE, as_quantity, find_quantities
+from parlai_pmem.values.quantities import ANY_DAY, DATE, as_quantity, find_quantities, normal
 
 SUCCEEDED: Final = "succeeded"
 EMPTY: Final = "empty"  # a tool that returns items returned none
@@ -22,7 +22,7 @@ def outcome_of(tool: Tool, call: Call) -> str:
     """A log that leaves a result out has a call that succeeded."""
     if not call.result:
         return SUCCEEDED
-    if reports_failure(call.result, commits=tool.commits):
+    if reports_failure(call.result, tool.name, commits=tool.commits):
         return FAILED
     items, fields, _ = call.result
     if tool.returns_items and not items:
@@ -35,14 +35,17 @@ def outcome_of(tool: Tool, call: Call) -> str:
     return DIFFERS if differs else SUCCEEDED
 
 
-def reports_failure(result: Result, *, commits: bool) -> bool:
+def reports_failure(result: Result, tool: str, *, commits: bool) -> bool:
     """The status of a tool that only reads is that of what it read, as of a declined payment."""
     for name, value in result.fields.items():
-        kind = "".join(name_words(name)[-1:])
+        kind, text = name_words(name)[-1], cell_text(value)
         is_status = commits and kind in ("status", "result", "state")
-        if value is False and (is_status or kind in ("ok", "success")):
+        is_done = commits and kind.endswith("ed") and kind.startswith(name_words(tool)[0])
+        if normal(text) == "false" and (is_status or is_done or kind in ("ok", "success")):
             return True
-        if is_status and not english.FAILURE.isdisjoint(name_words(cell_text(value))):
+        if is_status and not english.FAILURE.isdisjoint(name_words(text)):
+            return True
+        if name == "errors" and value:
             return True
     return bool(result.error)
 

@@ -69,8 +69,10 @@ def run(tool: Tool, function: Callable[..., Any], call: Call, timeout: float | N
         result = parse_result(json.loads(json.dumps(returned, default=_as_json, allow_nan=False)))
     except Exception as error:
         raise ToolError(f"{type(error).__name__}: {error}") from error
-    if reports_failure(result, commits=tool.commits):
+    if reports_failure(result, tool.name, commits=tool.commits):
         return result
+    if tool.returns_items and returned is None:
+        raise ToolError("it returned None, where the logs have a list")
     if tool.returns_items and not result.items and not set(tool.fields).isdisjoint(result.fields):
         result = Result((result.fields,))  # one object, where the logs have a list of them
     elif not tool.returns_items and len(result.items) == 1 and not result.names:

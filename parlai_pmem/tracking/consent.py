@@ -32,9 +32,14 @@ def may_propose(tool: Tool, state: DialogState) -> bool:
 
 def has_just_done(tool: Tool, state: DialogState) -> bool:
     """The latest committing call was this very one, and it succeeded."""
+    return still_stands(tool, state) and state.is_current(tool)
+
+
+def still_stands(tool: Tool, state: DialogState) -> bool:
+    """It succeeded, and no other committing call, such as one to cancel it, has followed."""
     times = {name: c.time for name, c in state.calls.items() if state.domain.tools[name].commits}
     is_latest = tool.name == max(times, key=times.__getitem__, default="")
-    return is_latest and state.is_current(tool) and state.fact(tool.name) == SUCCEEDED
+    return is_latest and state.fact(tool.name) == SUCCEEDED
 
 
 def is_outdated(tool: Tool, state: DialogState) -> bool:
@@ -48,14 +53,22 @@ def is_outdated(tool: Tool, state: DialogState) -> bool:
         for slot in state.changed - own
         if (values := state.believed(slot)) and state.beliefs[slot].time > state.focused_at
     }
+    if state.last_search:
+        return any(numbers[slot] in wanted for slot in changed_since_search(state))
+    return not all(each.admits(row) for each in state.criteria(wanted))
+
+
+def changed_since_search(state: DialogState) -> set[str]:
+    """The slots that the last search had another value for than the user now wants."""
     if not (search := state.last_search):
-        return not all(each.admits(row) for each in state.criteria(wanted))
-    passed = state.calls[search.name].arguments
-    return any(
-        not same(wanted[numbers[each.slot]], passed[each.name])
+        return set()
+    passed, numbers = state.calls[search.name].arguments, state.domain.slot_numbers
+    return {
+        each.slot
         for each in search.parameters
-        if numbers[each.slot] in wanted and each.name in passed
-    )
+        if numbers[each.slot] in state.changed and (wanted := state.believed(numbers[each.slot]))
+        if not same(wanted, passed.get(each.name, wanted))
+    }
 
 
 def unshown(tool: Tool, state: DialogState) -> list[Parameter]:

@@ -1,11 +1,13 @@
 """From an action to its text or its call, and whether the state has all that it needs."""
 
+import re
 from collections.abc import Iterator
 
 from parlai_pmem.dialogs.events import Call, Say
 from parlai_pmem.replies.inventory import Condition
 from parlai_pmem.replies.styles import AS_SAID, SPOKEN_STYLES, styled
 from parlai_pmem.replies.templates import ARGUMENT, COUNT, ITEM, RESULT, STATED, Action, Placeholder
+from parlai_pmem.text import english
 from parlai_pmem.tracking.state import DialogState
 from parlai_pmem.values.dialog_values import Values, same
 
@@ -61,7 +63,9 @@ def spoken(slot: str, values: Values, state: DialogState) -> str:
 
 def _fillings(action: Action, state: DialogState) -> Iterator[str]:
     keys, numbers = iter(action.keys), state.domain.slot_numbers
-    for placeholder in action.template.placeholders:
+    for before, placeholder in zip(
+        action.template.parts, action.template.placeholders, strict=False
+    ):
         source, name, style, place = placeholder
         if source == ITEM:
             yield styled(state.values.row(action.items[max(place - 1, 0)])[numbers[name]], style)
@@ -77,4 +81,11 @@ def _fillings(action: Action, state: DialogState) -> Iterator[str]:
             )
             yield belief.said if belief and is_users else spoken(name, values, state)
         else:
-            yield state.domain.join([styled(value, style) for value in settled(placeholder, state)])
+            text = state.domain.join([styled(each, style) for each in settled(placeholder, state)])
+            is_money = source == RESULT and before[-1:] in english.CURRENCIES
+            yield _as_amount(text, before[-1]) if is_money else text
+
+
+def _as_amount(text: str, currency: str) -> str:
+    """A tool's 149.5, or its "£149.50", after the reply's own "£"."""
+    return re.sub(r"^(\d+\.\d)$", r"\g<1>0", text.removeprefix(currency))

@@ -254,7 +254,7 @@ class DialogState:
         if name == inventory.AFTER:
             return self.last_call
         if name == inventory.DECLINED:
-            return self.declined
+            return "" if self.declined in self.calls else self.declined  # a denial would be false
         if name == inventory.OUTCOME:
             return self.calls[self.last_call].outcome if self.last_call in self.calls else ""
         if name in (inventory.COUNTED, inventory.LEFT):

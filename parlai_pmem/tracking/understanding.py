@@ -19,7 +19,7 @@ from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.tracking.heard import Belief, Finding, Heard
 from parlai_pmem.tracking.state import DialogState
 from parlai_pmem.values.gazetteer import NAME, Mention
-from parlai_pmem.values.quantities import NUMBER, TEXT, Quantity, find_quantities
+from parlai_pmem.values.quantities import NUMBER, TEXT, TIME, Quantity, find_quantities
 from parlai_pmem.values.slots import Slot
 from parlai_pmem.values.spelling import Speller
 
@@ -183,8 +183,7 @@ class _Turn:
         if not (words := self.words[slice(*self._word_range(tag))]):
             return
         inside = [each for each in self.mentions if meet(each, tag)]
-        if slot.kind == NUMBER and number not in self._asked and not has_letters(self.text):
-            self.has_stray_value = True  # a bare number tells nothing of its slot
+        if slot.kind == NUMBER and self._is_of_another_slot(tag, number):
             return
         if slot.kind != TEXT:
             read = [(q, slot.read(q)) for q in self.quantities if meet(q, tag)]
@@ -192,7 +191,10 @@ class _Turn:
             linked: list[tuple[Stretch, int]] = [
                 (q, self.values.key(number, x)) for q, x in read if x
             ]
-            linked = linked or self._of_slot(inside, number)
+            longer = [m for m in inside if all(m.end - m.start > q.end - q.start for q, _ in read)]
+            linked = self._of_slot(longer, number) or linked or self._of_slot(inside, number)
+            if any(self._is_in_another_unit(stretch, number) for stretch, _ in linked):
+                linked, self.has_stray_value = [], True
             is_stray = not linked and not read and not inside and not self._is_ordinary(words)
         else:
             linked = self._of_slot(inside, number)
@@ -204,6 +206,18 @@ class _Turn:
         for stretch, key in linked:
             if not any(each.keys == (key,) and meet(each, stretch) for each in self.found):
                 self._add(stretch, key, probability=tag.probability)
+
+    def _is_of_another_slot(self, tag: Tag, number: int) -> bool:
+        """A bare number, or "at 9", answers the question, whatever the tagger took it for."""
+        is_time_asked = any(self._slot(slot).kind == TIME for slot in self._asked)
+        is_hour = is_time_asked and self.words[: self._word_range(tag)[0]][-1:] == ["at"]
+        return number not in self._asked and (is_hour or not has_letters(self.text))
+
+    def _is_in_another_unit(self, stretch: Stretch, slot: int) -> bool:
+        """For a number of days, "two weeks" isn't 2."""
+        said = english.duration_in(self.words[self._word_range(stretch)[1] :][:1])
+        meant = english.duration_in(name_words(self.domain.gazetteer.slots[slot]))
+        return bool(said and meant) and said != meant
 
     def _of_slot(self, mentions: Iterable[Mention], slot: int) -> list[tuple[Stretch, int]]:
         """Each as a value of this slot, if it is one, or one of a slot like it: from and to."""
@@ -329,6 +343,9 @@ class _Turn:
         filled = {self.values.slot_of(each.keys[0]) for each in self.found}
         slots = self._counted_by(quantity) or self._asked
         slots = [slot for slot in slots if self._slot(slot).read(quantity)]
+        if any(self._is_in_another_unit(quantity, slot) for slot in slots):
+            self.has_stray_value = True
+            return
         slots = [slot for slot in slots if self._slot(slot).kind == quantity.kind] or slots
         if quantity.kind != NUMBER:
             slots = slots or self.domain.slots_of_kind.get(quantity.kind, [])

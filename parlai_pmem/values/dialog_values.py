@@ -89,6 +89,8 @@ def cell_text(value: Any) -> str:
         return ", ".join(cell_text(each) for each in value if not isinstance(each, Mapping))
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, float):
+        value = float(f"{value:.15g}")  # without the noise of a sum, as in 0.1 + 0.2
     return "" if value is None else str(value).strip()
 
 

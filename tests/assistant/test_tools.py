@@ -58,7 +58,7 @@ def test_a_booking_gets_typed_arguments_and_its_reply_has_the_tools_figures(rank
     call, told = desk.say("Yes, please.")
     assert (call.text, call.call.name, call.call.arguments) == ("", "book", BOOKING)
     assert desk.bookings == [BOOKING] and type(desk.bookings[0]["people"]) is int
-    assert told.text == "Done! Your reference is ZX-81, and it comes to $61.5."
+    assert told.text == "Done! Your reference is ZX-81, and it comes to $61.50."
     dialog = desk.conversation.dialog
     assert parse_dialog(to_record(dialog), "").turns == dialog.turns
 
@@ -86,6 +86,8 @@ def test_a_cancellation_takes_the_reference_that_the_booking_returned(ranker):
         "Right, cancel it",
         "Ok let me ask my wife",
         "Good morning!",
+        "right...",
+        "ok so",
         "Yes, in Kyoto.",
         "",
     ],
@@ -126,6 +128,26 @@ def test_a_cancellation_runs_once(ranker):
     for text in (REQUEST, "Perfect.", "Yes.", *["Please cancel it.", "Yes."] * 2):
         conversation.send(text)
     assert len(cancelled) == 1
+
+
+def test_a_cancelled_booking_can_be_made_again(ranker):
+    desk = Desk(ranker)
+    desk.say(
+        REQUEST, "Perfect.", "Yes.", "Please cancel it.", "Yes.", "Sounds good, book it.", "Yes."
+    )
+    assert desk.bookings == [BOOKING] * 2
+
+
+def test_amending_a_finished_booking_is_told_to_make_a_second_one(ranker):
+    desk = Desk(ranker)
+    warning, question = desk.say(REQUEST, "Perfect.", "Yes.", "Make it 3 people.")
+    assert warning.name == "another" and "for 3," in question.text
+
+
+@pytest.mark.parametrize(("total", "told"), [(0.1 + 0.2, "$0.30."), ("$150", "to $150.")])
+def test_an_amount_is_told_as_money(ranker, total, told):
+    desk = Desk(ranker, lambda: {"reference": "A1", "total": total})
+    assert desk.say(REQUEST, "Perfect.", "Yes.")[-1].text.endswith(told)
 
 
 def test_an_echo_in_other_words_is_a_success(ranker):
@@ -193,6 +215,8 @@ def raising():
         (lambda: {"reference": "", "total": 60}, "tool_unsure"),
         (lambda: {"reference": "A1", "total": 60, "success": False}, "tool_failed"),
         (lambda: {"reference": "A1", "total": 60, "status": "payment_failed"}, "tool_failed"),
+        (lambda: {"reference": "A1", "total": 60, "booked": "false"}, "tool_failed"),
+        (lambda: {"reference": "A1", "total": 60, "errors": ["declined"]}, "tool_failed"),
         (lambda: {"error": "sold out"}, "tool_failed"),
     ],
 )

@@ -118,6 +118,19 @@ def test_one_kind_of_value_has_two_roles():
         assert answer.replies[0].text == "We pick you up in Melk, for Graz."
 
 
+def test_a_number_is_read_in_words_and_not_in_another_unit():
+    rng, dialogs = random.Random(0), []
+    for _ in range(80):
+        days, rate = rng.randint(1, 9), rng.randint(20, 90)
+        call = {"speaker": "system", "call": {"name": "get_rate", "arguments": {"days": days}}}
+        turns = [user(f"A van for {days} days"), call | {"results": {"rate": rate}}]
+        dialogs.append({"turns": [*turns, system(f"That is {rate} in all.")]})
+    ranker = trained(corpus_of(dialogs), updates=40)
+    assistant = Assistant(ranker, tools={"get_rate": lambda days: {"rate": 1}})
+    assert talk(assistant, "A van for twelve days", profile={}).slots == {"days": "12"}
+    assert talk(assistant, "A van for two weeks", profile={}).fell_back
+
+
 def test_a_slot_takes_more_values_than_training_ever_gave_it():
     rng, flowers = random.Random(0), ["roses", "tulips", "lilies", "asters", "irises", "peonies"]
     dialogs = []

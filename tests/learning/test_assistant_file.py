@@ -6,7 +6,7 @@ import shutil
 import pytest
 import yaml
 from domains import write_jsonl
-from rankers import system, trained, user
+from rankers import corpus_of, system, trained, user
 
 from parlai_pmem import Assistant, InputError
 from parlai_pmem.commands.main import main
@@ -78,6 +78,24 @@ def test_an_unedited_draft_changes_nothing(folder):
     without = learn_domain(read_folder(folder)).domain
     for name in ("templates", "conditions", "tools", "repairs"):
         assert getattr(with_file, name) == getattr(without, name)
+
+
+def test_a_list_of_questions_needs_no_quotes(folder):
+    text = "replies:\n  hours:\n    say: From 9.\n    asked_as: [When do you open?, Open yet?]"
+    (folder / "assistant.yaml").write_text(text)
+    (reply,) = learn_domain(read_folder(folder)).domain.replies
+    assert reply.asked_as == ["When do you open?", "Open yet?"]
+
+
+def test_a_figure_that_two_tools_gave_alike_is_the_latest_ones():
+    def refund(total):
+        turns = [user("Pay"), call("pay", {"total": total}), system("Paid."), user("Undo")]
+        return {
+            "turns": [*turns, call("undo", {"refund": total}), system(f"You get {total} back.")]
+        }
+
+    domain = learn_domain(corpus_of(list(map(refund, range(20, 60))))).domain
+    assert "You get {undo.refund} back." in map(str, domain.templates)
 
 
 def test_a_draft_never_replaces_a_builders_file(folder, capsys):

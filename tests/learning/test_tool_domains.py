@@ -51,6 +51,17 @@ def test_a_yes_that_changes_the_search_buys_nothing_of_the_old_one(rankers):
     assert calls[1].arguments == {"origin": "Kiel", "destination": "Turku", "date": "2027-03-02"}
 
 
+def test_a_second_request_gets_a_second_search_though_no_log_has_one(rankers):
+    replies = sail(rankers, TO_THE_QUESTION[0], "I need a ferry from Visby to Turku")
+    assert [r.call.arguments["origin"] for r in replies if r.call] == ["Kiel", "Visby"]
+
+
+@pytest.mark.parametrize("returned", [[], None])
+def test_a_search_without_results_can_be_tried_again(rankers, returned):
+    replies = sail(rankers, TO_THE_QUESTION[0], "to Turku", search_sailings=lambda **_: returned)
+    assert [r.call.arguments["destination"] for r in replies if r.call] == ["Riga", "Turku"]
+
+
 def test_nothing_is_bought_without_the_profiles_argument_and_the_user_is_told(rankers):
     last = sail(rankers, *TO_THE_QUESTION, "Yes", profile={})[-1]
     assert last.text == "Sorry, I can't do that without the email."
@@ -64,7 +75,7 @@ def test_after_a_purchase_it_never_says_that_there_was_none(rankers):
     assert "FX-1" in replies[-2].text and "haven't bought" not in replies[-1].text
 
 
-@pytest.mark.parametrize("returned", [{"status": 503}, "Service unavailable"])
+@pytest.mark.parametrize("returned", [{"status": 503}, "Service unavailable", None])
 def test_a_search_that_breaks_isnt_told_as_empty(rankers, returned):
     replies = sail(rankers, TO_THE_QUESTION[0], search_sailings=lambda **_: returned)
     assert replies[-1].name == "tool_failed"

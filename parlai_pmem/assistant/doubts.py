@@ -1,0 +1,50 @@
+"""Reasons not to follow the policy's first choice in a live conversation."""
+
+from collections.abc import Sequence
+
+from parlai_pmem.assistant.choices import Decision
+from parlai_pmem.ranking.inputs.transcript import Transcript
+from parlai_pmem.ranking.ranking import Choice
+from parlai_pmem.replies.templates import Action
+from parlai_pmem.tracking import consent
+from parlai_pmem.tracking.state import NAMED_BY_USER, RETURNED, DialogState
+
+
+def support(choices: Sequence[Choice], state: DialogState) -> float:
+    """Doubt about the wording, or which item to offer, is none about what the user meant."""
+    domain, first = state.domain, choices[0].action
+
+    def gist(action: Action) -> object:
+        number = domain.number(action.template)
+        is_offer = domain.may_offer(number) and state.items.get(action.item) == RETURNED
+        move = domain.move_of(number) if domain.has_free_wording else action.template
+        return move, is_offer or action.items, action.keys
+
+    return sum(each.probability for each in choices if gist(each.action) == gist(first))
+
+
+def offers_from_nothing(decision: Decision, transcript: Transcript) -> bool:
+    """After an empty search, the policy may want to offer an earlier item, or any at all."""
+    state, domain = transcript.state, transcript.state.domain
+    if state.results != 0:
+        return False
+    if not decision.choices or (decision.barred and not decision.barred.template.tool):
+        return True
+    action = decision.choices[0].action
+    if not domain.grounded:
+        action = transcript.featurizer.reader.candidate(action.template.parts[0])
+    is_new = action.item and not state.items.get(action.item, 0) & NAMED_BY_USER
+    return bool(is_new and domain.may_offer(domain.number(action.template)))
+
+
+def is_of_outdated_search(action: Action, state: DialogState) -> bool:
+    """It speaks of a result of a search that the user has since changed."""
+    if not action.items or not (changed := consent.changed_since_search(state)):
+        return False
+    if action.items != (state.focus,):
+        return True
+    # The item in focus may still be booked for another day, if the booking takes a day.
+    tools = (tool for tool in state.domain.tools.values() if tool.commits)
+    slots = changed - {each.slot for tool in tools for each in tool.parameters}
+    times = (state.beliefs[state.domain.slot_numbers[slot]].time for slot in slots)
+    return any(time > state.focused_at for time in times)
