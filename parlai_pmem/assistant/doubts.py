@@ -7,6 +7,7 @@ from parlai_pmem.ranking.inputs.transcript import Transcript
 from parlai_pmem.ranking.ranking import Choice
 from parlai_pmem.replies.templates import Action
 from parlai_pmem.tracking import consent
+from parlai_pmem.tracking.heard import Heard
 from parlai_pmem.tracking.state import NAMED_BY_USER, RETURNED, DialogState
 
 
@@ -43,8 +44,25 @@ def is_of_outdated_search(action: Action, state: DialogState) -> bool:
         return False
     if action.items != (state.focus,):
         return True
-    # The item in focus may still be booked for another day, if the booking takes a day.
+    beliefs, numbers = state.beliefs, state.domain.slot_numbers
+    return any(beliefs[numbers[slot]].time > state.focused_at for slot in changed - _booked(state))
+
+
+def passes_over_new_request(choices: Sequence[Choice], heard: Heard, state: DialogState) -> bool:
+    """The user has changed the search, and the policy neither calls nor asks more about it."""
+    domain, search = state.domain, state.last_search
+    given = {domain.gazetteer.slots[each.slot] for each in heard.beliefs} - _booked(state)
+    if not search or heard.items or given.isdisjoint(consent.changed_since_search(state)):
+        return False
+    for action, _, _ in choices:
+        reply = domain.reply_of(domain.number(action.template))
+        asks = reply and any(each.slot in reply.asks for each in search.parameters)
+        if asks or action.template.tool:
+            return False
+    return not state.missing(search)
+
+
+def _booked(state: DialogState) -> set[str]:
+    """The slots that committing tools take: the same item may do for another day."""
     tools = (tool for tool in state.domain.tools.values() if tool.commits)
-    slots = changed - {each.slot for tool in tools for each in tool.parameters}
-    times = (state.beliefs[state.domain.slot_numbers[slot]].time for slot in slots)
-    return any(time > state.focused_at for time in times)
+    return {each.slot for tool in tools for each in tool.parameters}

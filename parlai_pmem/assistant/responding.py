@@ -84,6 +84,10 @@ class Responder:
         is_sure = support and familiarity * decision.share * support >= self._least_confidence
         if decision.choices and self._takes_change_for_refusal(decision.choices[0].action):
             return self._confirm(self.domain.tools[self.state.declined], decision.choices[1:])
+        if doubts.passes_over_new_request(
+            decision.choices[:1] if is_sure else (), self.heard, self.state
+        ):
+            return self._search_again()
         agreed = next(filter(self._has_consent, self.domain.tools.values()), None)
         if agreed and (decision.barred or not is_sure):
             return self._call(agreed)  # though the logs never show it at this point

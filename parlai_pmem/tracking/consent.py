@@ -14,6 +14,7 @@ def has_consent(tool: Tool, heard: Heard, state: DialogState) -> bool:
     """The live loop's standard, which is stricter than most logs'."""
     return (
         has_agreed(tool, state)
+        and not state.missing(tool)
         and may_propose(tool, state)
         and not unshown(tool, state)
         and _is_plain_yes(tool, heard, state)

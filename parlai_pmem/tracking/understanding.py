@@ -4,6 +4,7 @@ The tagger says which stretches are values, and of which slot. The gazetteer and
 numbers, dates and times say what they are, and find those that the tagger missed.
 """
 
+import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -25,6 +26,7 @@ from parlai_pmem.values.spelling import Speller
 
 _ANSWERS = english.TRUE | english.FALSE  # cells that are no value when a user says them
 _ANY_SLOT = Slot()
+_REST_OF_NAME = re.compile(r"['\u2019-][A-Z]\w+")  # of O'Neill, and not of Neill's
 _LIKENESS = 70  # of a span to the known way of saying a value, out of 100
 
 
@@ -124,6 +126,8 @@ class _Turn:
         for tag in sorted(tags, key=lambda each: each.start):
             own = by_slot[number := self.domain.slot_named(tag.slot)]
             slot = _ANY_SLOT if number is None else self._slot(number)
+            if slot.is_open and (rest := _REST_OF_NAME.match(self.text, tag.end)):
+                tag = tag._replace(end=rest.end())
             if not (own and slot.is_open) or slot.takes_several:
                 own.append(tag)
             elif self.text[own[-1].end : tag.start].strip() in ("", "'", "\u2019", "-", "."):
@@ -172,7 +176,7 @@ class _Turn:
                 value = quantity.value if self._slot(slot).kind == NUMBER else self._said(quantity)
                 self._add(quantity, self.values.key(slot, value))
                 return
-        if "$" in beside or not any(meet(tag, quantity) and n != column for tag, n in self.tags):
+        if not any(meet(tag, quantity) and n != column for tag, n in self.tags):
             self.limits.append(Criterion(column, comparison, (quantity.value,)))
             self._is_taken[quantity.start : quantity.end] = b"\1" * (quantity.end - quantity.start)
 
@@ -183,6 +187,8 @@ class _Turn:
         if not (words := self.words[slice(*self._word_range(tag))]):
             return
         inside = [each for each in self.mentions if meet(each, tag)]
+        if slot.kind == TEXT and not inside and self._is_date_or_time(tag):
+            return
         if slot.kind == NUMBER and self._is_of_another_slot(tag, number):
             return
         if slot.kind != TEXT:
@@ -468,6 +474,11 @@ class _Turn:
         start, end = stretch.start, stretch.end
         self.found.append(Finding(start, end, *self._word_range(stretch), keys, probability))
         self._is_taken[start:end] = b"\1" * (end - start)
+
+    def _is_date_or_time(self, stretch: Stretch) -> bool:
+        kinds = self.domain.slots_of_kind.keys() - {NUMBER}
+        covering = (q for q in self.quantities if q.start <= stretch.start and stretch.end <= q.end)
+        return any(each.kind in kinds for each in covering)
 
     def _is_quantity(self, mention: Mention) -> bool:
         return any(meet(mention, each) for each in self.quantities)

@@ -237,7 +237,7 @@ def test_a_tagged_value_is_taken_whole_but_known_words_are_no_value(ranker):
     [
         ("Oslo please", {"city": "Oslo"}),
         ("Lisbon tomorrow", {"city": "Lisbon", "day": "2027-03-04"}),
-        ("make it 4 people", {}),
+        ("make it 4 people", {"people": "4"}),
     ],
 )
 def test_a_span_that_takes_in_too_much_isnt_a_new_city(ranker, text, slots):

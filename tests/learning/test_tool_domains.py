@@ -62,6 +62,11 @@ def test_a_search_without_results_can_be_tried_again(rankers, returned):
     assert [r.call.arguments["destination"] for r in replies if r.call] == ["Riga", "Turku"]
 
 
+def test_a_no_with_another_value_is_a_change_and_no_refusal(rankers):
+    replies = sail(rankers, *TO_THE_QUESTION, "No, to Turku")
+    assert [r.call.arguments["destination"] for r in replies if r.call] == ["Riga", "Turku"]
+
+
 def test_nothing_is_bought_without_the_profiles_argument_and_the_user_is_told(rankers):
     last = sail(rankers, *TO_THE_QUESTION, "Yes", profile={})[-1]
     assert last.text == "Sorry, I can't do that without the email."
@@ -72,7 +77,8 @@ def test_after_a_purchase_it_never_says_that_there_was_none(rankers):
     replies = sail(
         rankers, *TO_THE_QUESTION, "Yes", "No, forget it.", buy_ticket=lambda **_: bought
     )
-    assert "FX-1" in replies[-2].text and "haven't bought" not in replies[-1].text
+    said = " ".join(reply.text for reply in replies)
+    assert "FX-1" in said and "haven't bought" not in said
 
 
 @pytest.mark.parametrize("returned", [{"status": 503}, "Service unavailable", None])
