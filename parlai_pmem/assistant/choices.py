@@ -67,6 +67,11 @@ def run_together(turns: Sequence[Steps[T]]) -> list[T | Exception]:
 def _decide(policy: Policy, transcripts: Sequence[Transcript]) -> list[Decision]:
     ranking = policy.rank(transcripts, live=True)
     choices, numbers = ranking.choices(1 + ALTERNATIVES), ranking.candidates.numbers
+    if not policy.domain.grounded:  # no placeholder tells which item a literal string names
+        read = policy.featurizer.reader.candidate
+        choices = [
+            [c._replace(action=read(c.action.template.parts[0])) for c in own] for own in choices
+        ]
     templates = [numbers[each[0].action.template] if each else 0 for each in choices]
     floors = ranking.scores.keeps_floor(send(templates, ranking.log_total.device)).tolist()
     shares = ranking.share.tolist()

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from parlai_pmem.assistant.choices import Decision
-from parlai_pmem.ranking.inputs.transcript import Transcript
 from parlai_pmem.ranking.ranking import Choice
 from parlai_pmem.replies.templates import Action
 from parlai_pmem.tracking import consent
@@ -24,18 +23,15 @@ def support(choices: Sequence[Choice], state: DialogState) -> float:
     return sum(each.probability for each in choices if gist(each.action) == gist(first))
 
 
-def offers_from_nothing(decision: Decision, transcript: Transcript) -> bool:
+def offers_from_nothing(decision: Decision, state: DialogState) -> bool:
     """After an empty search, the policy may want to offer an earlier item, or any at all."""
-    state, domain = transcript.state, transcript.state.domain
     if state.results != 0:
         return False
     if not decision.choices or (decision.barred and not decision.barred.template.tool):
         return True
     action = decision.choices[0].action
-    if not domain.grounded:
-        action = transcript.featurizer.reader.candidate(action.template.parts[0])
     is_new = action.item and not state.items.get(action.item, 0) & NAMED_BY_USER
-    return bool(is_new and domain.may_offer(domain.number(action.template)))
+    return bool(is_new and state.domain.may_offer(state.domain.number(action.template)))
 
 
 def is_of_outdated_search(action: Action, state: DialogState) -> bool:

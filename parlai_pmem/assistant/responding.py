@@ -60,12 +60,12 @@ class Responder:
             keeps_floor = self._step(decision, familiarity)
 
     def _step(self, decision: Decision, familiarity: float) -> bool:
-        state, transcript = self.state, self.reading.transcript
+        state = self.state
         has_items = self._has_items or self.domain.result_columns
         if self.turns and isinstance(called := self.turns[-1], Call):
             if (keeps_floor := self._report(self.domain.tools[called.name], decision)) is not None:
                 return keeps_floor
-        elif has_items and doubts.offers_from_nothing(decision, transcript):
+        elif has_items and doubts.offers_from_nothing(decision, state):
             return self._repair("no_match")
         if not self.replies:
             return self._open(decision, familiarity)

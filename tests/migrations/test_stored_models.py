@@ -16,7 +16,10 @@ def answers(path, dialogs):
             [(f"{span.slot}={span.text}", span.probability) for turn in dialog for span in turn]
             for dialog in Tagger.load(path).predict(dialogs)
         ]
-    return [[reply[:2] for reply in dialog] for dialog in Ranker.load(path).predict(dialogs)]
+    return [
+        [(reply.label, reply.probability) for reply in dialog]
+        for dialog in Ranker.load(path).predict(dialogs)
+    ]
 
 
 @pytest.mark.parametrize("record", RECORDS, ids=lambda path: f"{path.parent.name}/{path.stem}")

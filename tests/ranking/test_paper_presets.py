@@ -164,6 +164,19 @@ def test_only_the_preference_finds_the_contact_of_an_unseen_item(name, knows_con
     assert (accuracy(pairs[4::5]) > 0.7) == knows_contacts
 
 
+def test_a_live_conversation_is_read_as_its_log_is():
+    ranker = trained(
+        TRAINING, updates=150, **PRESETS["personalized_memn2n"] | {"embedding_size": 32}
+    )
+    chat = ranker.start({"age": "kid", "hand": "left"})
+    live = [
+        r for text in ("hello", "a gym in the east", "another", "contact") for r in chat.send(text)
+    ]
+    (logged,) = ranker.predict([chat.conversation.dialog])
+    assert any("gym_" in reply.text for reply in live[:-1])
+    assert [r.probability for r in live] == pytest.approx([r.probability for r in logged], abs=1e-4)
+
+
 def test_an_update_holds_about_64_turns():
     assert untrained(TRAINING, **PRESETS["memn2n"]).config.dialogs_per_update == 13
 
