@@ -1,7 +1,8 @@
 """Finds the parts of a logged reply that may be values, and what could have been their source."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
@@ -9,15 +10,17 @@ from typing import NamedTuple
 from parlai_pmem.dialogs.events import is_look_up
 from parlai_pmem.replies.templates import ARGUMENT, COUNT, ITEM, RESULT, STATED, Placeholder
 from parlai_pmem.text import english
+from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.tracking.state import RETURNED, DialogState
 from parlai_pmem.tracking.understanding import meet
-from parlai_pmem.values.gazetteer import NAME
+from parlai_pmem.values.gazetteer import NAME, Mention
 from parlai_pmem.values.quantities import TEXT, Quantity, find_quantities, normal
 
 _CODE = re.compile(r"[\w#]*\d(?:[\w.:/+-]*\w)?")  # a figure, with all that is joined to it
 _PROPER_NAME = re.compile(r"(?<=[a-z,:] )[A-Z][a-z]+(?: [A-Z][a-z]+)*\b")
 _ITEMS_COMPARED = 64  # of the known ones, with a reply that names none
-_quantities = lru_cache(1 << 14)(find_quantities)
+_CACHED = 1 << 14
+_quantities = lru_cache(_CACHED)(find_quantities)
 
 
 class Option(NamedTuple):
@@ -56,14 +59,36 @@ def find_gaps(text: str, state: DialogState) -> Gapped:
     return Gapped(_with_lists_joined(text, gaps, state), items, is_anchored)
 
 
-def _stretches(text: str, state: DialogState) -> list[Gap]:
-    """The longest first. Of equals, all that they could mean."""
+def _stretches(text: str, state: DialogState) -> Sequence[Gap]:
+    """Logs repeat their replies, and most have none of the dialog's own values."""
+    words, places, mentions, by_day = state.domain.derived(_texts)(text)
+    gazetteer, values = state.domain.gazetteer, state.values
+    if values.own and (own := gazetteer.find_among(text, words, places, values.phrases)):
+        return _longest_first(text, [*mentions, *own], state)
+    if (today := state.today) not in by_day:
+        by_day[today] = _longest_first(text, mentions, state)
+    return by_day[today]
+
+
+class _Text(NamedTuple):
+    words: Sequence[str]
+    places: Sequence[tuple[int, int]]
+    mentions: Sequence[Mention]
+    gaps_by_day: dict[date, Sequence[Gap]]
+
+
+def _texts(domain: Domain) -> Callable[[str], _Text]:
+    @lru_cache(_CACHED)
+    def read(text: str) -> _Text:
+        words, places = domain.gazetteer.split_with_places(text)
+        return _Text(words, places, domain.gazetteer.find_among(text, words, places), {})
+
+    return read
+
+
+def _longest_first(text: str, mentions: Iterable[Mention], state: DialogState) -> list[Gap]:
+    """Of equals, all that they could mean."""
     domain, values = state.domain, state.values
-    gazetteer = domain.gazetteer
-    words, places = gazetteer.split_with_places(text)
-    mentions = gazetteer.find_among(text, words, places)
-    if values.own:
-        mentions += gazetteer.find_among(text, words, places, values.phrases)
     found = [
         Gap(
             start,
@@ -124,7 +149,7 @@ def _items(gaps: Sequence[Gap], state: DialogState) -> tuple[tuple[int, ...], bo
         return [*own, *(item for key in keys for item in domain.gazetteer.holders(key))]
 
     def evidence(item: int) -> tuple[bool, int, bool, bool]:
-        cells = set(map(normal, filter(None, values.row(item))))
+        cells = _meanings(tuple(values.row(item)))
         return (
             any(normal(values.row(item)[NAME]) in gap.meanings for gap in gaps),
             sum(not cells.isdisjoint(gap.meanings) for gap in gaps),
@@ -143,16 +168,24 @@ def _items(gaps: Sequence[Gap], state: DialogState) -> tuple[tuple[int, ...], bo
         return tuple(listed) if len(listed) > 1 else (max(anchored, key=evidence),), True
     if domain.has_candidates or not gaps or not state.items:
         return (), False
-    best = max([state.focus, *islice(state.items, _ITEMS_COMPARED)], key=evidence)
+    meant = frozenset().union(*(gap.meanings for gap in gaps))
+    others = islice(state.items, _ITEMS_COMPARED)
+    sharing = (item for item in others if not meant.isdisjoint(_meanings(tuple(values.row(item)))))
+    best = max([state.focus, *sharing], key=evidence)
     if evidence(best)[1] < 2:  # one value in common may be chance
         best = state.focus or (next(iter(state.items)) if state.results == 1 else 0)
     return (best,) if best else (), False
 
 
+@lru_cache(_CACHED)
+def _meanings(row: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(map(normal, filter(None, row)))
+
+
 def _add_item_options(gaps: Sequence[Gap], items: Sequence[int], state: DialogState) -> None:
     """In a list, a value is of the item named last before it, or else of the first that has it."""
     columns, rows, current = state.domain.kb.columns, list(map(state.values.row, items)), 0
-    for gap in gaps if items else ():
+    for gap in (gap for gap in gaps if items and gap.meanings):
         named = [at for at, row in enumerate(rows) if normal(row[NAME]) in gap.meanings]
         current = named[0] if named else current
         for at in (current, *range(len(rows))):
