@@ -36,7 +36,7 @@ def read_sgd(folder: Path, service: str) -> Corpus:
                     if raw["services"] == [service]:
                         turns = tuple(turn for each in raw["turns"] for turn in _turns(each))
                         dialog = Dialog(turns, id=raw["dialogue_id"], place=str(path), now=NOW)
-                        found[_split(dialog)].append(dialog)
+                        found[split_of(dialog.id)].append(dialog)
         return found
 
     return Corpus(lambda split: splits()[split])
@@ -47,20 +47,24 @@ def _files_by_service(folder: Path) -> dict[str, list[str]]:
     with suppress(InputError), reading_json(folder / _INDEX) as stored:
         return {service: list(map(str, names)) for service, names in stored.items()}
     index: dict[str, list[str]] = {}
-    for path in sorted(folder.glob("dialogues_*.json")):
+    for path in dialog_files(folder):
         with reading_json(path) as records:
             for services in {tuple(raw["services"]) for raw in records}:
                 if len(services) == 1:
                     index.setdefault(str(services[0]), []).append(path.name)
-    if not index:
-        raise InputError(f"{folder}: holds no dialogues_*.json; delete it to download it again")
     with suppress(OSError):  # a read-only data path only costs time
         (folder / _INDEX).write_text(json.dumps(index))
     return index
 
 
-def _split(dialog: Dialog) -> Split:
-    bucket = zlib.crc32(dialog.id.encode()) % 20
+def dialog_files(folder: Path) -> list[Path]:
+    if paths := sorted(folder.glob("dialogues_*.json")):
+        return paths
+    raise InputError(f"{folder}: holds no dialogues_*.json; delete it to download it again")
+
+
+def split_of(dialog_id: str) -> Split:
+    bucket = zlib.crc32(dialog_id.encode()) % 20
     return "test" if bucket < 3 else "valid" if bucket < 6 else "train"
 
 
