@@ -189,7 +189,7 @@ class PmemAgent(DialogAgent, TorchRankerAgent):
         reader = self.core.policy.featurizer.reader
         labels: list[Label | None] = []
         for observation, reply, state in zip(batch, replies, ranking.states, strict=True):
-            if not (given := observation.get("eval_labels")):
+            if not (given := observation.get("eval_labels")) or "out_of_scope" in observation:
                 labels.append(None)
                 continue
             text = reply.label if reply.label in given else given[0]

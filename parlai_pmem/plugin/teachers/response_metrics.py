@@ -10,6 +10,7 @@ from parlai.core.metrics import AverageMetric, Metric
 from parlai_pmem.caching import cached_on_argument
 from parlai_pmem.dialogs.events import Call, Dialog, UserTurn
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
+from parlai_pmem.dialogs.readers.questions import OUT_OF_SCOPE
 from parlai_pmem.values.gazetteer import Gazetteer, anchor_columns
 
 HITS = (1, 5, 10, 100)
@@ -30,6 +31,11 @@ class Averages:
         for k in HITS:
             self.add(f"hits@{k}", sum(rank <= k for rank in ranks), len(ranks))
 
+    def add_hits(self, label: str, ranked: Iterable[str]) -> None:
+        best = list(ranked)[: max(HITS)]
+        for k in HITS:
+            self.add(f"hits@{k}", label in best[:k])
+
     def report(self) -> dict[str, Metric]:
         return {name: AverageMetric(self.sums[name], n) for name, n in self.counts.items() if n}
 
@@ -49,11 +55,6 @@ class Accuracies(Averages):
         if is_last:
             self.add("dialog_accuracy", dialog not in self.spoiled)
             self.spoiled.discard(dialog)
-
-    def add_hits(self, label: str, ranked: Iterable[str]) -> None:
-        best = list(ranked)[: max(HITS)]
-        for k in HITS:
-            self.add(f"hits@{k}", label in best[:k])
 
 
 class ResponseTally(Accuracies):
@@ -79,6 +80,20 @@ class ResponseTally(Accuracies):
                 self.add("move_accuracy", _move(reply.get("acts", ())) == _move(turn.acts))
             is_logged = isinstance(turn, Call) and turn.name == called
             self.add("rash_calls", called in self.committing and not is_logged)
+
+
+class QuestionTally(Averages):
+    """For single questions, which an agent may decline with a true `declined` in its reply."""
+
+    def add_reply(self, dialog: Dialog, position: int, reply: Message, is_last: bool) -> None:
+        label, is_declined = dialog.turns[position].text, bool(reply.get("declined"))
+        if label == OUT_OF_SCOPE:
+            self.add("oos_recall", is_declined)
+            return
+        self.add("accuracy", reply["text"] == label)
+        self.add("answered_accuracy", reply["text"] == label and not is_declined)
+        if ranked := reply.get("text_candidates"):
+            self.add_hits(label, ranked)
 
 
 def _move(acts: Iterable[str]) -> set[str]:

@@ -1,4 +1,4 @@
-"""`-t response_ranking`, over a folder, the demo or SGD: each system turn is asked."""
+"""`-t response_ranking`, over a folder, the demo or a public corpus: each system turn is asked."""
 
 from collections import UserList
 from collections.abc import Callable, Collection, Iterator
@@ -14,14 +14,16 @@ from parlai_pmem.demo.dialogs import SIZES, demo_corpus
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.events import SYSTEM, USER, Dialog, Fields, Result
 from parlai_pmem.dialogs.readers.babi import SILENCE
+from parlai_pmem.dialogs.readers.questions import FEW_EXAMPLES, OUT_OF_SCOPE, read_questions
 from parlai_pmem.dialogs.readers.sgd import read_sgd, read_transactional
 from parlai_pmem.errors import InputError
 from parlai_pmem.plugin.teachers import sources
 from parlai_pmem.plugin.teachers.download import ensure
-from parlai_pmem.plugin.teachers.response_metrics import ResponseTally
+from parlai_pmem.plugin.teachers.response_metrics import QuestionTally, ResponseTally
 from parlai_pmem.plugin.teachers.teacher import (
     CorpusTeacher,
     FolderTeacher,
+    Tally,
     unknown_teacher,
 )
 
@@ -37,7 +39,7 @@ class ResponseTeacher(CorpusTeacher):
     asks_for = SYSTEM
     parent: "ResponseTeacher"
 
-    def new_tally(self) -> ResponseTally:
+    def new_tally(self) -> Tally:
         return ResponseTally(self.parent.data.kb)
 
     def message(self, dialog: Dialog, position: int) -> tuple[Message, str]:
@@ -115,6 +117,43 @@ class SgdTeacher(ResponseTeacher):
         return read_transactional(*_sgd_service(self.opt))
 
 
+class _QuestionTeacher(ResponseTeacher):
+    """Single questions. With `:5` or `:10`, training has that many of each intent."""
+
+    folder: str
+
+    @classmethod
+    def corpus(cls, opt: Opt) -> Corpus:
+        parts = opt["task"].split(":")
+        task, size = ":".join(parts[:2]), ":".join(parts[2:])
+        if size and size not in map(str, FEW_EXAMPLES):
+            few = " or ".join(f"{task}:{examples}" for examples in FEW_EXAMPLES)
+            raise InputError(
+                f"-t {opt['task']}: use {few} for that many training questions of each intent, "
+                f"or {task} for all"
+            )
+        both = ensure(Path(opt["datapath"], "people", "questions"), sources.QUESTIONS)
+        return _read_questions(both / cls.folder, int(size) if size else None)
+
+    def message(self, dialog: Dialog, position: int) -> tuple[Message, str]:
+        message, label = super().message(dialog, position)
+        if "answer" in message and label == OUT_OF_SCOPE:
+            message.update(out_of_scope=True)  # so that an agent's own ranks leave it out too
+        return message, label
+
+    def new_tally(self) -> QuestionTally:
+        return QuestionTally()
+
+
+class Clinc150Teacher(_QuestionTeacher):
+    folder = "CLINC150"
+
+
+class Banking77Teacher(_QuestionTeacher):
+    folder = "BANKING77"
+
+
+_read_questions = lru_cache(maxsize=8)(read_questions)
 _read_sgd = lru_cache(maxsize=32)(read_sgd)
 
 
@@ -132,5 +171,6 @@ def __getattr__(name: str) -> NoReturn:
     raise unknown_teacher(
         name,
         "response_ranking",
-        "response_ranking:demo, response_ranking:sgd:SERVICE, or response_ranking --dialogs DIR",
+        "response_ranking:demo, response_ranking:sgd:SERVICE, response_ranking:clinc150, "
+        "response_ranking:banking77, or response_ranking --dialogs DIR",
     )

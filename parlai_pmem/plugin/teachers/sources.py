@@ -1,5 +1,7 @@
 """Where the public corpora are published, with the SHA-256 of each file."""
 
+# ruff: noqa: E501 (a path and its hash read best on one line)
+
 from parlai_pmem.plugin.teachers.download import Pinned
 
 
@@ -133,5 +135,36 @@ SIM_M = _pinned(
         "dev.json": "5afd669f6049c658f5abcc2e1c192d54565dfb2f639a16196e0176e0af28b2c8",
         "test.json": "ec663a1f94b005d4f0a83fd7b83b242785b976bf9613a3eea2b6e10ac1a6b894",
         "train.json": "241086da5a732de470a7b7f899cd27a84648fd31d9d33159ef00ef3c3c831ea9",
+    },
+)
+
+QUESTIONS = _pinned(
+    "jianguoz/Few-Shot-Intent-Detection",
+    "fa9553312b1dba54b1be0aae2d30b13171f898e5/Datasets",
+    {
+        "CLINC150/train/seq.in": "637f470c113c1260399ae220937798b56039ec7193c695ef1599fc351493dc9c",
+        "CLINC150/train/label": "6a6dce260a6d1e9fe9381da99c832698478777acf8e3b76175957d2cbbcb30dd",
+        "CLINC150/train_10/seq.in": "f03385d063e5139723aeb94cc1014409d87aecd19bab46a301d025c2e012fa9d",
+        "CLINC150/train_10/label": "5e35540a477d0d255dbc7a99b352ca276fb6cc2e52b21b3f5c26f9cec8d0d647",
+        "CLINC150/train_5/seq.in": "6b65a2e54d66c502c366abe03dec1f5b1987336f956b328fecdefcbe0edae3f9",
+        "CLINC150/train_5/label": "a954c2aeb575ad5d6f6b1efe07155b26d97c15799c5cc991c83087825ca09967",
+        "CLINC150/valid/seq.in": "9ee7c2988de8d3415bfd272f3c0857c615162b5e2f8cdee0c13127003418d47c",
+        "CLINC150/valid/label": "9fe73d0ea52a8697da08e8f6a62cecfd54ede4e1114f591d3f66e9518fcb7ccd",
+        "CLINC150/test/seq.in": "aa1ce72b5dd7e3ac7b60d35dc0e59ce481f80c1714733ba4d792c54d0b2d88d1",
+        "CLINC150/test/label": "23305bdd8312f289c70290db66ae8c51d19b6b8d2cc4130a744c4cc97cda06a6",
+        "CLINC150/oos/valid/seq.in": "f3d468df94d9ed1a21286b592d3feb8471138669e57c7446b1d1919c8debed63",
+        "CLINC150/oos/valid/label": "377ec74f6b623a50d1a345d9e60c3a3537ccb3d6328f18501b1701cf38c73cab",
+        "CLINC150/oos/test/seq.in": "5602a8ce5239fe5f44d121f3b56c7bd42345ca60fa52c1f696b98ced108fc0d2",
+        "CLINC150/oos/test/label": "76511ff731744ba700867c09ce1d07661ee5266c6ea269b2209f4310555d68b1",
+        "BANKING77/train/seq.in": "89a1efb29a2a306e9bb7bcfd0d1ce6b52fa68cb8fdd3ba55cf47d9313f234bda",
+        "BANKING77/train/label": "24a57f715e0e895a5d31aee19975a999ad767b8a0006123df7d36e48c9620fec",
+        "BANKING77/train_10/seq.in": "3b9f7eebee78ed65ccb37fbc94f1be381f59860c83a2f855c59836d2fdcc73b4",
+        "BANKING77/train_10/label": "bbd4fc38a7bf95940f3d010453a7d3ed22641b0c211d76752f84c92421885b01",
+        "BANKING77/train_5/seq.in": "09125b6aeb6852b07cf707c690fe23273217243ae259f49e26b0dc3f2f6d502b",
+        "BANKING77/train_5/label": "e6be8a04aba7c583474bb20595e36e3fd68845121dac2840e320e6398e2de3d2",
+        "BANKING77/valid/seq.in": "ab2f65c221ee3cb55fd6e49473e443cef7f1305b8076fe2f2e00ad73c4b661c4",
+        "BANKING77/valid/label": "4ae5df44bcf58ba16b6069fb0e60cfc84c908a8c2f4b7613e07169f4d8986893",
+        "BANKING77/test/seq.in": "0fee79ac6587b8842e7c6a2aeef90f336e91a1b4556524b6a43e4fcfdd9d49d4",
+        "BANKING77/test/label": "70ae5f494bf8ad54d9315333bf8bc69ebb52fd8604bb7a3c0cbd0487d8695c18",
     },
 )
