@@ -1,0 +1,1 @@
+"""Pretrained transformers, which both models read text with."""

@@ -1,0 +1,86 @@
+"""A frozen encoder of short texts: `--encoder` of `-m pmem`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+
+from parlai_pmem.devices import on_host, send
+from parlai_pmem.encoders import bert, eight_bits
+from parlai_pmem.encoders.checkpoint import read_checkpoint
+
+MOST_PIECES = 128  # of a text; the rest is left unread
+_TEXTS_AT_ONCE = 256  # on a GPU
+
+
+class Pieces(NamedTuple):
+    """A text's word pieces, [pieces, width] each."""
+
+    alone: np.ndarray  # before any layer
+    in_context: np.ndarray
+
+    @property
+    def vector(self) -> np.ndarray:
+        total = self.in_context.sum(0)
+        return total / np.linalg.norm(total)
+
+
+class SentenceEncoder:
+    """`weights` are in 8 bits. It never changes, so models share one."""
+
+    def __init__(self, config: bert.Config, tokenizer: str, weights: Mapping[str, Tensor]) -> None:
+        self.config, self.weights, self._stored_tokenizer = config, weights, tokenizer
+        self.width: int = config.get("hidden_size") or config["dim"]
+        self.tokenizer = Tokenizer.from_str(tokenizer)
+        self.tokenizer.no_padding()
+        positions = config.get("max_position_embeddings", MOST_PIECES) - 2  # some count from 2
+        self.tokenizer.enable_truncation(min(MOST_PIECES, positions))
+        self._in_torch: dict[torch.device, nn.Module] = {}
+
+    @classmethod
+    @lru_cache(maxsize=1)
+    def named(cls, name: str) -> Self:
+        config, tokenizer, weights = read_checkpoint(name)
+        used = {key: each for key, each in weights.items() if not key.startswith(("pooler", "cls"))}
+        return cls(config, tokenizer, eight_bits.quantized(used))
+
+    def describe(self) -> dict[str, Any]:
+        return {"config": self.config, "tokenizer": self._stored_tokenizer}
+
+    def knows(self, word: str) -> bool:
+        """Whether it has the word whole, as it has a language's common ones."""
+        return word.isalpha() and self.tokenizer.encode(word, add_special_tokens=False).tokens in (
+            [word],
+            [f"\u2581{word}"],
+        )
+
+    def read(self, texts: Sequence[str], device: torch.device) -> Iterator[Pieces]:
+        ids = (self.tokenizer.encode(text).ids or [0] for text in texts)
+        if device.type == "cpu" and bert.is_bert(self.config):
+            return (Pieces(*self._in_eight_bits(each)) for each in ids)
+        return self._read_in_torch(list(ids), device)
+
+    @cached_property
+    def _in_eight_bits(self) -> eight_bits.EightBitBert:
+        return eight_bits.EightBitBert(self.config, self.weights)
+
+    def _read_in_torch(self, ids: Sequence[list[int]], device: torch.device) -> Iterator[Pieces]:
+        if device not in self._in_torch:
+            with torch.random.fork_rng(devices=[]):
+                model = bert.transformer(self.config)
+            bert.load_weights(model, eight_bits.dequantized(self.weights))
+            self._in_torch[device] = model.to(device).eval()
+        size = 1 if device.type == "cpu" else _TEXTS_AT_ONCE  # a CPU gains nothing by padding
+        for batch in (ids[start : start + size] for start in range(0, len(ids), size)):
+            lengths = np.array(list(map(len, batch)))
+            mask = np.arange(lengths.max()) < lengths[:, None]
+            padded = np.zeros(mask.shape, np.int64)
+            padded[mask] = np.concatenate(batch)
+            with torch.inference_mode():
+                output = self._in_torch[device](send(padded, device), send(mask * 1, device))
+            first, last = on_host(output["hidden_states"][0], output["hidden_states"][-1])
+            yield from (Pieces(first[at, :n], last[at, :n]) for at, n in enumerate(lengths))
