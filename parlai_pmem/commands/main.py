@@ -116,6 +116,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     simulate.add_argument(
         "--changes", type=_share, default=0, help="The share of users who change their mind."
     )
+    simulate.add_argument(
+        "--people", action="store_true", help="Say yes, no and goodbye in SGD's users' sentences."
+    )
     simulate.add_argument("--seed", type=int, default=0)
     simulate.add_argument(
         "--show", type=_positive, default=0, metavar="N", help="Print N failures."

@@ -13,8 +13,10 @@ from parlai_pmem.assistant.assistant import Assistant
 from parlai_pmem.dialogs.events import Dialog
 from parlai_pmem.dialogs.readers.folder import read_folder
 from parlai_pmem.errors import InputError
+from parlai_pmem.model_zoo.store import data_path
 from parlai_pmem.simulation.babi_world import BabiWorld
 from parlai_pmem.simulation.demo_world import DemoWorld
+from parlai_pmem.simulation.people import Sentences, read_sentences
 from parlai_pmem.simulation.replay import Replay, replay
 from parlai_pmem.simulation.user import Outcome, User
 from parlai_pmem.simulation.world import World
@@ -33,11 +35,14 @@ def run(
     conversations: int,
     typos: float,
     changes: float,
+    people: bool,
     seed: int,
     show: int,
 ) -> int:
     if dialogs and changes:
         raise InputError("--changes: a recorded user can't change their mind; it needs -t")
+    if dialogs and people:
+        raise InputError("--people: a recorded user has their own sentences; it needs -t")
     torch.set_num_threads(1)  # more only slow a single turn down
     assistant = Assistant.load(model, tagger, tools=load_functions(tools) if tools else None)
     # One generator each, so that a user is the same whatever was said to the others.
@@ -48,7 +53,9 @@ def run(
         recorded = corpus.dialogs("test")[:conversations]
         figures, failures = _replay(assistant, recorded, rngs, typos)
     else:
-        figures, failures = _simulate(assistant, _world(task), rngs, typos, changes)
+        world, sentences = _world(task), _peoples_sentences() if people else None
+        users = [User(world, rng, typos, changes, sentences) for rng in rngs]
+        figures, failures = _simulate(assistant, users)
     for exchanges in failures[:show]:
         for text, replies in exchanges:
             print(f"user:   {text}", *(f"system: {reply}" for reply in replies), sep="\n")
@@ -71,16 +78,20 @@ def _world(task: str) -> World:
     return BabiWorld(task_corpus(task))
 
 
-def _simulate(
-    assistant: Assistant, world: World, rngs: Sequence[random.Random], typos: float, changes: float
-) -> tuple[Figures, list[Exchanges]]:
-    users = (User(world, rng, typos, changes) for rng in tqdm(rngs, leave=False, disable=None))
-    talks = [user.talk_to(assistant) for user in users]
+def _peoples_sentences() -> Sentences:
+    from parlai_pmem.plugin.teachers import download, sources  # these need ParlAI
+
+    return read_sentences(download.ensure(data_path() / "people" / "sgd-calls", sources.SGD_CALLS))
+
+
+def _simulate(assistant: Assistant, users: Sequence[User]) -> tuple[Figures, list[Exchanges]]:
+    talks = [user.talk_to(assistant) for user in tqdm(users, leave=False, disable=None)]
     outcomes = [outcome for outcome, _ in talks]
     successes = [each.turns_to_success for each in outcomes if each.turns_to_success]
     figures = {
         "Simulated conversations": str(len(outcomes)),
         "Task completed": _percent(bool(each.turns_to_success) for each in outcomes),
+        "Wrong bookings": _percent(each.has_wrong_booking for each in outcomes),
         "Turns to success": f"{mean(successes):.1f}" if successes else "",
         "Tone fits, in every reply": _percent(bool(each.tone_fits) for each in outcomes),
         "First recommendation fits": _percent(each.first_offer_fits for each in outcomes),
@@ -89,7 +100,11 @@ def _simulate(
         ),
         "Turns that fell back": _fallback_rate(outcomes),
     }
-    return figures, [exchanges for outcome, exchanges in talks if not outcome.turns_to_success]
+    return figures, [
+        exchanges
+        for each, exchanges in talks
+        if each.has_wrong_booking or not each.turns_to_success
+    ]
 
 
 def _replay(

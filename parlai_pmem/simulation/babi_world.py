@@ -102,6 +102,8 @@ class BabiWorld(World):
                 intent = "refuse"
             elif at == offers[-1] + 1:
                 intent, self._intents[parts[at + 1][0]] = "accept", BOOKED
+            elif at == users[-2] and not parts[at + 1][1]:
+                intent = "bye"  # the thanks; the last turn answers "anything else?"
             else:
                 intent = "ask contact" if parts[at + 1][2] in _CONTACTS else _OTHER
             pattern = (f"{{{self._slot_of[w]}}}" if w in self._slot_of else w for w in words)

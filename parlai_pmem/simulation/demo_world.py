@@ -6,8 +6,9 @@ from datetime import datetime
 
 from parlai_pmem.demo import dialogs as demo
 from parlai_pmem.demo.phrases import SYSTEM_PHRASES, USER_PHRASES
-from parlai_pmem.dialogs.events import Profile
-from parlai_pmem.simulation.world import CONTACT, Goal, Item, Meaning, World
+from parlai_pmem.dialogs.events import Call, Profile
+from parlai_pmem.replies.styles import styled
+from parlai_pmem.simulation.world import BOOKED, CONTACT, Goal, Item, Meaning, World
 
 _CONTACTS = ("phone", "website")
 
@@ -15,6 +16,7 @@ _CONTACTS = ("phone", "website")
 class DemoWorld(World):
     filters = ("city", "theme")
     now = datetime(2027, 3, 1)
+    booking_tool = "book"
 
     def __init__(self) -> None:
         kb = demo.demo_corpus().kb
@@ -51,6 +53,11 @@ class DemoWorld(World):
                 values = {slot: stated[slot] for slot in self.choices if slot in stated}
                 return Meaning(intent, item, fits, values=values)
         return Meaning()
+
+    def booking(self, call: Call) -> Meaning:
+        tour, day, people = (str(call.arguments.get(key)) for key in ("tour", "day", "people"))
+        values = {"day": styled(day, "long"), "people": people}
+        return Meaning(BOOKED, self._by_entity.get(tour), values=values)
 
     def as_stated(self, goal: Goal) -> Goal:
         return demo.as_stated(goal, self.now.date())

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from parlai_pmem.dialogs.events import Profile
+from parlai_pmem.dialogs.events import Call, Profile
 
 Goal = dict[str, str]
 Item = Mapping[str, str]
@@ -14,6 +14,7 @@ Item = Mapping[str, str]
 # What a reply can mean, beside a question for the slot of that name.
 OFFER, CONFIRM, BOOKED = "offer", "confirm", "book"
 CONTACT, NO_MORE, OTHER_CHANGES = "contact", "none", "changes"
+DECLINED = "declined"
 
 
 class Meaning(NamedTuple):
@@ -30,9 +31,10 @@ class World(ABC):
     choices: Mapping[str, Sequence[str]]  # the values of each of a goal's slots
     filters: Sequence[str]  # the slots in which an item must match the goal
     unseen: Sequence[str] = ()  # those of them that an offer doesn't show
-    # The user's patterns for "hello", "refuse", "accept", "agree", "ask contact", "no change",
-    # and each slot's "SLOT" and "change SLOT".
+    # The user's patterns for "hello", "refuse", "accept", "agree", "disagree", "ask contact",
+    # "no change", "bye", and each slot's "SLOT" and "change SLOT".
     phrases: Mapping[str, Sequence[str]]
+    booking_tool = ""  # without one, nothing is confirmed, and a reply that says so is the booking
 
     @abstractmethod
     def profile(self, rng: random.Random) -> Profile: ...
@@ -50,6 +52,10 @@ class World(ABC):
 
     @abstractmethod
     def contact_column(self, profile: Profile) -> str: ...
+
+    def booking(self, call: Call) -> Meaning:
+        """The item and the values in a call of `booking_tool`."""
+        raise NotImplementedError
 
     def as_stated(self, goal: Goal) -> Goal:
         """In the system's words."""
