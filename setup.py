@@ -28,6 +28,7 @@ setup(
     package_dir=DATA_PACKAGES,
     package_data={
         "": ["py.typed", "**/*.opt", "*.yaml", "**/*.html", "**/*.css", "**/*.js"],
+        "parlai_pmem.moves": ["head.safetensors", "phrases/*.txt"],
         "parlai_pmem.zoo": ["measured.json", "*/*/model"],
     },
     include_package_data=False,  # the sdist has more: see MANIFEST.in

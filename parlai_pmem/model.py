@@ -19,6 +19,7 @@ from parlai_pmem.model_zoo import store
 
 Device = torch.device | str | None  # None: a GPU if there is one
 SMALL_WIDTH = 128
+_FROZEN = "frozen."
 
 
 class Model(ABC):
@@ -55,6 +56,10 @@ class Model(ABC):
         """All that it stores, by the prefix of their weights' names."""
         return {"": self.network}
 
+    def frozen(self) -> dict[str, torch.Tensor]:
+        """What it stores beside them. `from_description` gets these back, under "frozen"."""
+        return {}
+
     def calibrate(self, corpus: Corpus) -> None:  # noqa: B027
         """Fits to the validation split whatever depends on the weights, before they are saved."""
 
@@ -73,7 +78,7 @@ class Model(ABC):
 
     def to(self, device: Device) -> Self:
         for network in self.networks().values():
-            network.to(device or ("cuda" if torch.cuda.is_available() else "cpu")).eval()
+            network.to(chosen(device)).eval()
         return self
 
     def save(self, path: str | Path, **notes: Any) -> None:
@@ -85,6 +90,7 @@ class Model(ABC):
             for prefix, network in self.networks().items()
             for name, weight in network.state_dict().items()
         }
+        weights |= {_FROZEN + name: tensor for name, tensor in self.frozen().items()}
         model_file.write(Path(path), self.kind, description, weights, **notes)
 
     @classmethod
@@ -95,9 +101,15 @@ class Model(ABC):
         # Making the fresh weights mustn't disturb the caller's random numbers.
         with model_file.interpreting(file), torch.random.fork_rng(devices=[]):
             description = upgrades.upgraded(description, model_file.read_header(file))
+            names = [name for name in weights if name.startswith(_FROZEN)]
+            description["frozen"] = {n.removeprefix(_FROZEN): weights.pop(n) for n in names}
             model = cls.from_description(description, cls.config_type(**description["config"]))
             model_file.restore(model.networks(), weights)
         return model.to(device)
+
+
+def chosen(device: Device) -> torch.device:
+    return torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
 
 
 def seed_everything(seed: int) -> None:

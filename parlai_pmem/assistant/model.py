@@ -22,11 +22,13 @@ from parlai_pmem.dialogs.readers.kb_csv import read_kb
 from parlai_pmem.errors import InputError
 from parlai_pmem.learning.domain import learn_domain
 from parlai_pmem.migrations import upgrades
-from parlai_pmem.model import SMALL_WIDTH, Device, Model
+from parlai_pmem.model import SMALL_WIDTH, Device, Model, chosen
 from parlai_pmem.ranking.augmentation import example_dialogs, vary
 from parlai_pmem.ranking.config import RankerConfig
 from parlai_pmem.ranking.examples import Examples, training_examples
 from parlai_pmem.ranking.inputs.featurizer import Featurizer
+from parlai_pmem.ranking.meaning.interpreter import Interpreter
+from parlai_pmem.ranking.meaning.preparation import interpreter_for, study
 from parlai_pmem.ranking.network import PersonalizedMemN2N
 from parlai_pmem.ranking.paper.policy import LiteralPolicy
 from parlai_pmem.ranking.policy import Policy
@@ -62,6 +64,10 @@ class AssistantModel(Model):
         return self.policy.domain
 
     @property
+    def interpreter(self) -> Interpreter | None:
+        return self.policy.featurizer.interpreter
+
+    @property
     def is_small(self) -> bool:
         return self.config.grounding and self.config.embedding_size <= SMALL_WIDTH
 
@@ -90,6 +96,9 @@ class AssistantModel(Model):
         featurizer = self.policy.featurizer
         with without_collections():
             read = tagged(dialogs, featurizer, self.tagger)
+            if self.interpreter:
+                turns = (turn for dialog in dialogs for turn in dialog.turns)
+                self.interpreter.read_ahead(turn.text for turn in turns if turn.speaker == USER)
             return [Examples.of(featurizer, each, with_states=True) for each in read]
 
     # Other items.
@@ -130,10 +139,13 @@ class AssistantModel(Model):
                 "could be one user's own; add dialogs, or keep them all with --min-dialogs 1"
             )
         tagger = _trained_tagger(learnt.for_tagger, domain, config, device)
+        interpreter = interpreter_for(config, corpus, domain, chosen(device))
         with without_collections():
             read = tagged(dialogs, Featurizer.growing(config, domain), tagger)
+            if interpreter:
+                domain = study(interpreter, domain, read, config.min_dialogs)
             written = [*example_dialogs(domain)] * config.min_dialogs  # so that their words stay
-            policy = _policy_type(config).untrained(config, domain, learnt.items, read + written)
+            policy = _policy_type(config).untrained(config, domain, learnt.items, read + written, interpreter)
         model = cls(config, policy, tagger).to(device)
         model._tagged.update((d, r) for d, r in zip(dialogs, read, strict=True) if d is not r)
         model.prepare_to_learn(corpus)
@@ -171,6 +183,7 @@ class AssistantModel(Model):
         return {
             "domain": self.domain.describe(),
             "tagger": tagger,
+            "interpreter": self.interpreter and self.interpreter.describe(),
             **self.policy.describe(),
             "thresholds": self.thresholds._asdict(),
         }
@@ -181,7 +194,9 @@ class AssistantModel(Model):
         if tagger:
             vocabulary = Vocabulary(**tagger["vocabulary"])
             tagger = Tagger(TaggerConfig(**tagger["config"]), vocabulary, _hints(domain))
-        policy = _policy_type(config).from_description(description, config, domain)
+        if interpreter := description.get("interpreter"):
+            interpreter = Interpreter.from_description(interpreter, description["frozen"])
+        policy = _policy_type(config).from_description(description, config, domain, interpreter)
         model = cls(config, policy, tagger)
         model.thresholds = Thresholds(**description["thresholds"])
         return model
@@ -189,8 +204,13 @@ class AssistantModel(Model):
     def networks(self) -> dict[str, torch.nn.Module]:
         return super().networks() | ({"tagger.": self.tagger.network} if self.tagger else {})
 
+    def frozen(self) -> dict[str, torch.Tensor]:
+        return self.interpreter.tensors() if self.interpreter else {}
+
     def to(self, device: Device) -> Self:
         super().to(device)
+        if self.interpreter:
+            self.interpreter.device = self.device
         self.policy.follow_network()
         return self
 

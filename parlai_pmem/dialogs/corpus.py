@@ -22,6 +22,7 @@ class Corpus:
     candidates: tuple[str, ...] = ()  # empty: any training response, refilled
     assistant_file: Path | None = None  # the builder's assistant.yaml
     shipped_tools: str = ""  # the name of those that come with the package, as the demo's do
+    is_scripted: bool = False  # a benchmark whose users have a few fixed sentences
 
     def __post_init__(self) -> None:
         self.dialogs = cache(self.read)  # a split is read when it is first asked for
@@ -46,6 +47,7 @@ class Corpus:
             tuple(candidates),
             next(filter(None, (corpus.assistant_file for corpus in corpora)), None),
             max(corpus.shipped_tools for corpus in corpora),
+            all(corpus.is_scripted for corpus in corpora),
         )
 
     def responses(self, split: Split) -> list[str]:

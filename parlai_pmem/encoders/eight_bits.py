@@ -4,6 +4,7 @@ The graph is built here from the weights, so a model file still holds no code.
 """
 
 from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from torch import Tensor
 
 from parlai_pmem.encoders.bert import Config, first_position
 
+IS_AVAILABLE = find_spec("onnxruntime") is not None
 _SCALE = ".scale"  # of each of a matrix's rows
 _MICROSOFT = "com.microsoft"  # the domain of the fused operators
 

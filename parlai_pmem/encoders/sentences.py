@@ -60,7 +60,7 @@ class SentenceEncoder:
 
     def read(self, texts: Sequence[str], device: torch.device) -> Iterator[Pieces]:
         ids = (self.tokenizer.encode(text).ids or [0] for text in texts)
-        if device.type == "cpu" and bert.is_bert(self.config):
+        if device.type == "cpu" and eight_bits.IS_AVAILABLE and bert.is_bert(self.config):
             return (Pieces(*self._in_eight_bits(each)) for each in ids)
         return self._read_in_torch(list(ids), device)
 

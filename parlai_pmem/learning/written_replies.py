@@ -28,7 +28,7 @@ from parlai_pmem.tools.outcomes import OUTCOMES
 from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.values.quantities import normal
 
-_FIELDS = ("say", "when", "asks", "confirms", "acts", "asked_as", "logged_as")
+_FIELDS = ("say", "when", "asks", "confirms", "commits", "acts", "asked_as", "logged_as")
 _SHORT_WORD = 5
 _ITEM_LABEL = re.compile(r"item([1-9]?)\.(.+)")
 
@@ -70,6 +70,7 @@ class ReplyParser:
             acts={act.text().lower(): tuple(own.texts()) for act, own in acts},
             asks=[each.one_of(slots, "slot") for each in listed("asks")],
             confirms=[each.one_of(self.draft.tools, "tool") for each in listed("confirms")],
+            commits=fields["commits"].flag() if "commits" in fields else None,
             asked_as=[each.text() for each in listed("asked_as")],
         )
         return WrittenReply(reply, name, fields)

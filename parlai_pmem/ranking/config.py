@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from parlai_pmem.config import MIN_DIALOGS, TrainingConfig, flag, option
 from parlai_pmem.errors import InputError
 
+AUTO, NONE = "auto", "none"
+
 
 @dataclass(frozen=True)
 class RankerConfig(TrainingConfig):
@@ -28,6 +30,14 @@ class RankerConfig(TrainingConfig):
     grounding: bool = option(
         True, "Score responses as templates filled from the knowledge base and the dialog."
     )
+    encoder: str = option(
+        AUTO,
+        "A pretrained sentence encoder's name or folder, or none. auto takes all-MiniLM-L6-v2 "
+        "for people's English.",
+    )
+    hold_encoder: bool = option(
+        True, "Store the encoder in the model file. If not, it is fetched by name when loaded."
+    )
     min_dialogs: int = option(
         MIN_DIALOGS,
         "What users said in fewer training dialogs than this stays out of the model.",
@@ -49,6 +59,13 @@ class RankerConfig(TrainingConfig):
         "after an offer.",
         least=0,
         below=1,
+    )
+    caution: float = option(
+        0.2,
+        "A live turn is declined if it is less likely than this to be in scope.",
+        least=0,
+        below=1,
+        changeable=True,
     )
     fallback: str = option(
         "Sorry, I didn't understand that. Could you put it another way?",
@@ -90,6 +107,8 @@ class RankerConfig(TrainingConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if not self.grounding and self.encoder not in (AUTO, NONE):
+            raise InputError(f"--encoder {self.encoder}: needs --grounding true")
         for name, default in (("margin", 0), ("mentioned", "known"), ("column_words", False)):
             if self.grounding and getattr(self, name) != default:
                 raise InputError(f"{flag(name)} {getattr(self, name)}: needs --grounding false")

@@ -13,6 +13,8 @@ from parlai_pmem.ranking.layers.fillers import WIDTH, ItemScorer, ValueScorer
 from parlai_pmem.ranking.layers.scores import IMPOSSIBLE, Scores
 from parlai_pmem.ranking.network import Knowledge, PersonalizedMemN2N
 
+_TRUST, _DIMMEST = 20, 0.5
+
 
 class GroundedMemN2N(PersonalizedMemN2N):
     def __init__(self, featurizer: Featurizer, schema: Schema) -> None:
@@ -25,6 +27,8 @@ class GroundedMemN2N(PersonalizedMemN2N):
         self.items = ItemScorer(width, len(sizes.profile), attributes, columns, len(schema.numeric))
         self.values = ValueScorer(width)
         self.floor = nn.Linear(width, width)
+        if featurizer.interpreter:
+            self.trust = nn.Parameter(torch.zeros(()))  # in the exemplars, as a logarithm
 
     def score(
         self,
@@ -40,6 +44,8 @@ class GroundedMemN2N(PersonalizedMemN2N):
         scores = query @ responses.T
         if profile is not None:
             scores = scores * (profile @ responses.T).sigmoid().index_select(0, batch.window)
+        if batch.meanings:
+            scores = scores + self._answers(batch.meanings.answers).index_select(1, tables.answers)
         choices, keys, lacks = self._score_fillers(query, responses, batch, tables, knowledge)
         is_named = (choices > IMPOSSIBLE / 2) & (keys < knowledge.listed_keys)[
             :, tables.takes_mentions
@@ -53,6 +59,12 @@ class GroundedMemN2N(PersonalizedMemN2N):
         """[categorical columns]. Their sum is a group lasso: in few dialogs, all seem to count."""
         embeddings = functional.embedding(knowledge.categories, self.G.weight, padding_idx=0)
         return torch.linalg.vector_norm(embeddings, dim=(1, 2))
+
+    def _answers(self, answers: Tensor) -> Tensor:
+        """The exemplars fit a training turn better than any new one, so training dims them."""
+        if self.training:
+            answers = answers * torch.empty_like(answers[:, :1]).uniform_(_DIMMEST, 1)
+        return answers * (_TRUST * self.trust.exp())
 
     def _score_fillers(
         self,

@@ -40,7 +40,11 @@ class PersonalizedMemN2N(nn.Module, ABC):
         sizes, width = featurizer.vocabularies, config.embedding_size
         columns = len(featurizer.domain.kb.columns)
         self.A = Embeddings(len(sizes.utterance), width)
-        self.W = Embeddings(len(sizes.response), width)
+        # Beside the exemplars' scores, a random start would only be noise.
+        deviation = 0.01 if featurizer.interpreter else 0.1
+        self.W = Embeddings(len(sizes.response), width, deviation)
+        if featurizer.interpreter:
+            self.meanings = nn.Linear(featurizer.interpreter.encoder.width, width, bias=False)
         if config.context_memory and config.context_attention:
             kind = AgeingMemory if config.time_features == "age" else IndexedMemory
             self.context_memory: AgeingMemory | IndexedMemory = kind(width)
@@ -70,6 +74,8 @@ class PersonalizedMemN2N(nn.Module, ABC):
         config = self.config
         profile = self.P(batch.profile) if hasattr(self, "P") else None  # line 2
         utterance = self._embed(batch.words)
+        if batch.meanings:
+            utterance = utterance + self._project(batch.meanings.queries)
         query = self._read_context(utterance, profile, batch, knowledge.profile_words)
         if config.global_memory:
             query = query + self._read_global(utterance, batch, knowledge.global_entries)  # line 12
@@ -110,6 +116,12 @@ class PersonalizedMemN2N(nn.Module, ABC):
         strays = (ids * (rates > 0)).index_select(0, others) * (draws < rates * _STRAY_SHARE)
         return self.A(torch.where(draws < rates, strays, ids), offsets)
 
+    def _project(self, vectors: Tensor) -> Tensor:
+        if self.training:
+            vectors = vectors * (torch.rand_like(vectors) > 2 * self.config.word_dropout)
+            vectors = vectors / max(1 - 2 * self.config.word_dropout, 0.1)
+        return self.meanings(vectors)
+
     def _read_context(
         self, utterance: Tensor, profile: Tensor | None, batch: Batch, profile_words: Bags
     ) -> Tensor:
@@ -119,7 +131,10 @@ class PersonalizedMemN2N(nn.Module, ABC):
         query = query.index_copy(0, batch.place, utterance).view(windows, -1, width)
         memories: list[tuple[nn.Module, tuple[Tensor, ...]]] = []
         if config.context_memory:
-            entries = self._embed(batch.utterances).view(windows, -1, width)
+            entries = self._embed(batch.utterances)
+            if meanings := batch.meanings:
+                entries = entries.index_add(0, meanings.places, self._project(meanings.entries))
+            entries = entries.view(windows, -1, width)
             age, mask = ages_and_mask(batch.visible, entries.shape[1], config.memory_size)
             if config.context_attention:
                 view = self.context_memory.view(entries, batch.first, age, mask)

@@ -23,6 +23,7 @@ from parlai_pmem.ranking.inputs.transcript import Transcript
 from parlai_pmem.ranking.inputs.vocabulary import Bags, Vocabulary
 from parlai_pmem.ranking.layers.scores import Scores
 from parlai_pmem.ranking.loss import Targets
+from parlai_pmem.ranking.meaning.interpreter import Interpreter
 from parlai_pmem.ranking.network import Knowledge, PersonalizedMemN2N
 from parlai_pmem.ranking.preparation import build_featurizer, gather_similar_users
 from parlai_pmem.ranking.ranking import Ranking
@@ -57,12 +58,12 @@ class Policy:
 
     @classmethod
     def untrained(
-        cls, config: RankerConfig, domain: Domain, items: KnowledgeBase, tagged: Sequence[Dialog]
+        cls, config: RankerConfig, domain: Domain, items: KnowledgeBase, tagged: Sequence[Dialog], interpreter: Interpreter | None = None,
     ) -> Self:
         """`items` shows what each column is like, and `tagged` has the training dialogs."""
         schema = Schema.of(items, domain.anchors)
         featurizer = build_featurizer(
-            cls.featurizer_type, config, domain, schema, tagged, cls.learnable_words
+            cls.featurizer_type, config, domain, schema, tagged, cls.learnable_words, interpreter
         )
         return cls(featurizer, schema, gather_similar_users(featurizer, tagged))
 
@@ -207,10 +208,10 @@ class Policy:
 
     @classmethod
     def from_description(
-        cls, description: dict[str, Any], config: RankerConfig, domain: Domain
+        cls, description: dict[str, Any], config: RankerConfig, domain: Domain, interpreter: Interpreter | None,
     ) -> Self:
         vocabularies = Vocabularies(*map(Vocabulary, description["vocabularies"]))
-        featurizer = cls.featurizer_type(config, domain, vocabularies, description["attributes"])
+        featurizer = cls.featurizer_type(config, domain, vocabularies, description["attributes"], interpreter)
         return cls(
             featurizer,
             Schema(**description["schema"]),

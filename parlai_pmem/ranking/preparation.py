@@ -14,6 +14,7 @@ from parlai_pmem.ranking.inputs.catalog import Schema
 from parlai_pmem.ranking.inputs.featurizer import Featurizer, Vocabularies
 from parlai_pmem.ranking.inputs.transcript import ITEM_FIELDS, MENTION_FIELDS
 from parlai_pmem.ranking.inputs.vocabulary import pack, unpack
+from parlai_pmem.ranking.meaning.interpreter import Interpreter
 from parlai_pmem.ranking.similar_users import Sample, SimilarUsers
 from parlai_pmem.tracking.domain import Domain
 
@@ -27,6 +28,7 @@ def build_featurizer(
     schema: Schema,
     dialogs: Sequence[Dialog],
     learnable_words: Callable[[Featurizer, Sequence[Dialog]], Iterable[Iterable[int]]],
+    interpreter: Interpreter | None,
 ) -> Featurizer:
     """Reads the dialogs with vocabularies that take any feature, and keeps the common ones."""
     given = Counter(name_key(attribute) for dialog in dialogs for attribute in dialog.profile)
@@ -35,7 +37,7 @@ def build_featurizer(
             f"{dialogs[0].place}: the profiles have {len(given):,} attributes among them, "
             f"and the limit is {MAX_ATTRIBUTES}"
         )
-    featurizer = kind.growing(config, domain, sorted(given))
+    featurizer = kind.growing(config, domain, sorted(given), interpreter)
     growing = featurizer.vocabularies
     utterance, response, grounding, profile = counts = [Counter[int]() for _ in growing]
 
@@ -76,7 +78,7 @@ def build_featurizer(
     ):
         own.update(dict.fromkeys(learnt, least))
     kept = (each.pruned(seen, least) for each, seen in zip(growing, counts, strict=True))
-    return kind(config, domain, Vocabularies(*kept), featurizer.attributes)
+    return kind(config, domain, Vocabularies(*kept), featurizer.attributes, interpreter)
 
 
 def gather_similar_users(featurizer: Featurizer, dialogs: Sequence[Dialog]) -> SimilarUsers:

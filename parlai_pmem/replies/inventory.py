@@ -32,6 +32,23 @@ REPAIRS = {
     "tool_unsure": "Sorry, something went wrong, and I can't tell whether that went through. "
     "Please check before you try again.",
     "dry_run": "This is only a preview, so I'll stop here.",
+    "confirm_yes": "Just to be sure: is that a yes?",
+    "noted": "All right, {arguments}.",
+    "what_change": "What would you like to change, and to what?",
+    "which": 'Do you mean "{first}" or "{second}"?',
+    "one_question": "Could you ask me one thing at a time?",
+    "doubt": "Take your time.",
+    "never_mind": "All right, let's leave that. What else can I do for you?",
+    "start_over": "All right, let's start again. What can I do for you?",
+    "still_stands": "What I have already done still stands.",
+    "help": "Tell me what you need, in your own words.",
+    "help_actions": "I can do these things: {actions}.",
+    "help_questions": "You can ask me things like: {questions}",
+    "help_values": "For the {slot}, I know {values}.",
+    "person": "I'm an automated assistant, so this needs a person.",
+    "hello": "Hello! What can I do for you?",
+    "thanks": "You're welcome.",
+    "goodbye": "Goodbye!",
 }
 
 
@@ -47,6 +64,7 @@ class ApprovedReply:
     condition: Condition = field(default_factory=dict)
     acts: Acts = field(default_factory=dict)
     confirms: Sequence[str] = ()  # the tools that a yes to it consents to
+    commits: bool | None = None  # it needs a yes itself; None leaves that to the logs
     asks: Sequence[str] = ()  # the slots that users answer it with
     asked_as: Sequence[str] = ()  # the builder's examples of what it answers
     # The logged turns that teach it: delexicalized texts, or for free wording, their acts.

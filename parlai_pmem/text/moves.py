@@ -1,4 +1,8 @@
-"""The names of the moves that users make in every domain."""
+"""The moves that users make in every domain, and a turn's `Meaning`."""
+
+from typing import NamedTuple
+
+import numpy as np
 
 YES, NO, ANOTHER, DOUBT = "yes", "no", "another", "doubt"
 QUESTION, CORRECTION, OTHER = "question", "correction", "other"
@@ -12,3 +16,23 @@ ABOUT_THE_DIALOG = (DOUBT, NEVER_MIND, START_OVER, REPEAT, HELP, PERSON)
 # These say all that they mean without a value.
 BARE = (YES, *REFUSALS, *COURTESIES, *ABOUT_THE_DIALOG)
 MOVES = (*BARE, QUESTION, CORRECTION, OTHER)
+
+SURE = 0.8
+
+
+class Meaning(NamedTuple):
+    """A text as a pretrained encoder reads it."""
+
+    text: str
+    vector: np.ndarray
+    probabilities: np.ndarray  # of each of the moves
+
+    @property
+    def move(self) -> str:
+        return MOVES[self.probabilities.argmax()]
+
+    def probability(self, *moves: str) -> float:
+        return float(sum(self.probabilities[MOVES.index(move)] for move in moves))
+
+    def is_sure(self, *moves: str) -> bool:
+        return self.probability(*moves) >= SURE

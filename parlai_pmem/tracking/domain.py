@@ -11,6 +11,7 @@ from parlai_pmem.replies.inventory import REPAIRS, ApprovedReply, Condition
 from parlai_pmem.replies.templates import Template
 from parlai_pmem.tools.search import EQUALS
 from parlai_pmem.tools.signatures import Parameter, Tool
+from parlai_pmem.tracking.habits import Habits
 from parlai_pmem.values.dates import Calendar
 from parlai_pmem.values.gazetteer import NAME, Gazetteer
 from parlai_pmem.values.quantities import DATE, TEXT
@@ -80,6 +81,8 @@ class Domain:
     lines: Sequence[tuple[int, str]] = ()  # those lines, of each template that doesn't take all
     retired: Sequence[int] = ()  # templates that a swapped knowledge base may not refill
 
+    habits: Habits = field(default_factory=Habits)
+
     def __post_init__(self) -> None:
         """A domain isn't changed after this. `dataclasses.replace` makes the next one."""
         self.gazetteer = self.gazetteer_type.of(self.kb, self.unlisted, self.synonyms)
@@ -111,6 +114,10 @@ class Domain:
     def move_of(self, number: int) -> str | int:
         reply = self.reply_of(number)
         return reply.move if reply else number
+
+    def habit_of(self, number: int) -> str:
+        """A template's name in `habits`. The dialog's start is ""."""
+        return str(self.move_of(number)) if number >= 0 else ""
 
     def may_offer(self, number: int) -> bool:
         return self.searching.offering is None or number in self.searching.offering
@@ -197,6 +204,7 @@ class Domain:
             "slots": {name: asdict(slot) for name, slot in self.slots.items()},
             "tools": list(map(asdict, self.tools.values())),
             "searching": asdict(self.searching),
+            "habits": asdict(self.habits),
             "replies": [vars(reply) for reply in self.replies],
         }
 
@@ -211,6 +219,8 @@ class Domain:
             "calendar": Calendar(*each("calendar")),
             "tools": {tool["name"]: Tool.from_json(tool) for tool in each("tools")},
             "searching": Searching(**description["searching"]),
+            "habits": Habits(**description.get("habits", {})),
+            "repairs": {**REPAIRS, **description.get("repairs", {})},
             "templates": list(map(Template.from_json, each("templates"))),
             "replies": list(map(ApprovedReply.from_json, each("replies"))),
             "logged": [(Template.from_json(logged), number) for logged, number in each("logged")],

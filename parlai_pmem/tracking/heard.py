@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from parlai_pmem.text.moves import Meaning
 from parlai_pmem.tools.search import Criterion
 
 
@@ -35,3 +36,8 @@ class Heard(NamedTuple):
     limits: tuple[Criterion, ...] = ()  # on columns that no slot stands for
     contested: tuple[int, ...] = ()  # slots that take one value, and got several
     has_stray_value: bool = False  # something stands where a value would, and is none that we know
+    meaning: Meaning | None = None  # with each value as its slot; None without an encoder
+
+    @property
+    def move(self) -> str:
+        return self.meaning.move if self.meaning else ""

@@ -1,6 +1,6 @@
 """Reads a typo as the word that was meant, when there is only one that it can be."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -29,8 +29,15 @@ class _Reading(NamedTuple):
 
 
 class Speller:
-    def __init__(self, values: Gazetteer, lexicon: Lexicon, open_slots: Collection[int]) -> None:
-        """Nothing is corrected to a value of the `open_slots`."""
+    def __init__(
+        self,
+        values: Gazetteer,
+        lexicon: Lexicon,
+        open_slots: Collection[int],
+        is_real: Callable[[str], bool] = lambda _: False,
+    ) -> None:
+        """Nothing is corrected to a value of the `open_slots`, and no word that `is_real`."""
+        self.is_real = is_real
         self.values, self.lexicon, self.open_slots = values, lexicon, open_slots
         self._near = cached_by_word(self._find_near)
         self._phrases = cache(
@@ -48,6 +55,7 @@ class Speller:
             if len(word) > 1 and word.isalpha()  # "zone B" is no typo of "zone A"
             if word not in self.lexicon and word not in self.values.words
             if word not in CURRENCIES  # "pounds" is no typo of "sounds"
+            if not (len(word) > 2 and self.is_real(word))
             if not any(start <= places[at][0] < end for start, end in spared)
         ]
         added = 0

@@ -55,7 +55,7 @@ def _corpus(datapath: str, size: str, number: int, oov: bool) -> Corpus:
         path = _folder(datapath) / size / f"{TASK_NAMES[number]}-{suffix}.txt"
         return babi.read_dialogs(path, personalized=True)
 
-    return Corpus(read, *kb_and_candidates(datapath))
+    return Corpus(read, *kb_and_candidates(datapath), is_scripted=True)
 
 
 @lru_cache(maxsize=1)

@@ -22,6 +22,15 @@ class Window(NamedTuple):
     group: int  # which global memory it reads
 
 
+class Meanings(NamedTuple):
+    """The encoder's vectors. A query that follows no user's turn has zeros."""
+
+    queries: Tensor  # [N, width]
+    answers: Tensor  # [N, 1 + replies that answer questions]
+    entries: Tensor  # [users' turns, width]
+    places: Tensor  # [users' turns] among the D * M utterances
+
+
 class Batch(NamedTuple):
     """D windows with N queries in all. M is the longest memory, and Q the most queries."""
 
@@ -42,6 +51,7 @@ class Batch(NamedTuple):
     numbers: Tensor  # [N, items, numeric columns]
     mentions: Tensor  # [N, mentions, MENTION_FIELDS]
     wanted: Tensor  # [N, columns]
+    meanings: Meanings | None
 
 
 def windows(transcript: Transcript, queries: Sequence[Query], group: int) -> Iterator[Window]:
@@ -63,7 +73,7 @@ def collate(windows: Sequence[Window], memory_size: int, schema: Schema, catalog
     counts = np.array([len(window.queries) for window in windows])
     is_query = np.arange(counts.max()) < counts[:, None]
     window = is_query.nonzero()[0]
-    times, words, items, mentions, wanted = zip(
+    times, words, items, mentions, wanted, _, _ = zip(
         *(query for each in windows for query in each.queries), strict=True
     )
     time = np.array(times)
@@ -97,6 +107,33 @@ def collate(windows: Sequence[Window], memory_size: int, schema: Schema, catalog
         numbers=torch.from_numpy(numbers.reshape(*keys.shape, of_places.shape[1])),
         mentions=padded(mentions, len(MENTION_FIELDS)),
         wanted=padded(wanted, columns)[:, 0],
+        meanings=_meanings(windows, starts, longest),
+    )
+
+
+def _meanings(windows: Sequence[Window], starts: Sequence[int], longest: int) -> Meanings | None:
+    if not (interpreter := windows[0].transcript.featurizer.interpreter):
+        return None
+    queries = [query for window in windows for query in window.queries]
+    entries = {
+        row * longest + at - start: meanings[at]
+        for row, (window, start) in enumerate(zip(windows, starts, strict=True))
+        for meanings in [window.transcript.meanings]
+        for at in range(start, window.queries[-1].time)
+        if at in meanings
+    }
+
+    def table(rows: Sequence[np.ndarray | None], width: int) -> Tensor:
+        zeros = np.zeros(width, np.float32)
+        filled = np.array([zeros if row is None else row for row in rows], np.float32)
+        return torch.from_numpy(filled.reshape(-1, width))
+
+    width = interpreter.encoder.width
+    return Meanings(
+        table([each.meaning for each in queries], width),
+        table([each.answers for each in queries], 1 + len(interpreter.exemplars.replies)),
+        table(list(entries.values()), width),
+        torch.from_numpy(np.array(list(entries), np.int64)),
     )
 
 

@@ -38,6 +38,7 @@ class Tables(NamedTuple):
     listed_terms: Tensor  # [rows, terms] its template, then T + each of the `choices` that it makes
     choices: Tensor  # [2, choices] a factor, and a key's place in `keys`
     keys: Tensor  # the distinct keys of the listed rows, in order
+    answers: Tensor  # [T] each one's column of `Exemplars.answers`
 
 
 class Candidates:
@@ -180,7 +181,15 @@ class Candidates:
             listed_terms=terms if len(keys) > 1 else listed[:, None],
             choices=torch.stack([choices // len(keys), choices % len(keys)]),
             keys=keys,
+            answers=_long(self._answers()),
         )
+
+    def _answers(self) -> list[int]:
+        if not (interpreter := self.featurizer.interpreter):
+            return []
+        columns = {name: at for at, name in enumerate(interpreter.exemplars.replies, 1)}
+        replies = (self.domain.reply_of(self.domain.number(each)) for each in self.templates)
+        return [columns.get(reply.name, 0) if reply else 0 for reply in replies]
 
     def _words(self) -> tuple[Bags, Tensor, Any]:
         columns = np.zeros((len(self.templates), len(self.domain.kb.columns)), np.float32)

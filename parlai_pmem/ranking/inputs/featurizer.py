@@ -11,6 +11,7 @@ from parlai_pmem.dialogs.events import Profile
 from parlai_pmem.dialogs.knowledge_base import name_key
 from parlai_pmem.ranking.config import RankerConfig
 from parlai_pmem.ranking.inputs.vocabulary import Vocabulary, pack
+from parlai_pmem.ranking.meaning.interpreter import Interpreter, InterpretingReader
 from parlai_pmem.replies.templates import ITEM, STATED, Template
 from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.tracking.replay import reader_for
@@ -63,8 +64,9 @@ class Featurizer:
         domain: Domain,
         vocabularies: Vocabularies,
         attributes: Sequence[str],
+        interpreter: Interpreter | None = None,
     ) -> None:
-        self.config = config
+        self.config, self.interpreter = config, interpreter
         self.domain = domain
         self.vocabularies = vocabularies
         self.attributes = attributes
@@ -74,8 +76,13 @@ class Featurizer:
         open_slots = [number for number, slot in domain.user_slots.items() if slot.is_open]
         self.lexicon = self._lexicon()
         is_complete = not vocabularies.utterance.growing
-        speller = Speller(domain.gazetteer, self.lexicon, open_slots) if is_complete else None
+        is_real = [interpreter.encoder.knows] if interpreter else []
+        speller = (
+            Speller(domain.gazetteer, self.lexicon, open_slots, *is_real) if is_complete else None
+        )
         self.reader = reader_for(domain, speller)
+        if interpreter:
+            self.reader = InterpretingReader(domain, speller, interpreter)
         self.user = lru_cache(CACHED_TEXTS)(self.utterance)
         self.system = lru_cache(CACHED_TEXTS)(self._system)
         self.marks = lru_cache(CACHED_TEXTS)(self._marks)
@@ -83,13 +90,13 @@ class Featurizer:
         self.history = lru_cache(CACHED_TEXTS)(self._history)
 
     @classmethod
-    def growing(cls, config: RankerConfig, domain: Domain, attributes: Sequence[str] = ()) -> Self:
+    def growing(cls, config: RankerConfig, domain: Domain, attributes: Sequence[str] = (), interpreter: Interpreter | None = None) -> Self:
         """With vocabularies that take any feature."""
         vocabularies = Vocabularies(*(Vocabulary(growing=True) for _ in Vocabularies._fields))
-        return cls(config, domain, vocabularies, attributes)
+        return cls(config, domain, vocabularies, attributes, interpreter)
 
     def over(self, domain: Domain) -> Self:
-        return type(self)(self.config, domain, self.vocabularies, self.attributes)
+        return type(self)(self.config, domain, self.vocabularies, self.attributes, self.interpreter)
 
     def profile(self, profile: Profile) -> list[str]:
         """The value of each attribute that we know, or ""."""

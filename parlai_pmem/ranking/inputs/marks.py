@@ -3,9 +3,17 @@
 from collections.abc import Iterator, Sequence
 
 from parlai_pmem.replies.templates import ITEM
+from parlai_pmem.text.moves import REFUSALS
 from parlai_pmem.tools.signatures import Tool
 from parlai_pmem.tracking import consent
 from parlai_pmem.tracking.state import DialogState
+
+
+def of_move(move: str) -> Iterator[str]:
+    """Logs that show one kind of refusal teach the other too."""
+    yield f"move {move}"
+    if move in REFUSALS:
+        yield "move refusal"
 
 
 def of_items(state: DialogState) -> Iterator[str]:

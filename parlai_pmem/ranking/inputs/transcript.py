@@ -9,6 +9,8 @@ from datetime import datetime
 from itertools import chain, islice
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+
 from parlai_pmem.dialogs.events import Call, Profile, Result, Turn, UserTurn
 from parlai_pmem.ranking.inputs import marks
 from parlai_pmem.ranking.inputs.catalog import Catalog, Schema
@@ -35,6 +37,8 @@ class Query(NamedTuple):
     items: bytes  # a row of ITEM_FIELDS for each known item
     mentions: bytes  # a row of MENTION_FIELDS for each value, oldest first
     wanted: bytes  # the user's latest key for each column that is compared
+    meaning: np.ndarray | None = None  # the encoder's vector of what the user has just said
+    answers: np.ndarray | None = None  # as `Exemplars.answers` scores that
 
 
 class Transcript:
@@ -50,6 +54,7 @@ class Transcript:
         self.state = state = DialogState(domain, profile, known, now)
         self.turns = 0
         self.memory = [featurizer.marks("start")]  # so that there is always something to read
+        self.meanings: dict[int, np.ndarray] = {}  # of the users' turns, by their place there
         self.gists: list[bytes] = []  # of each turn, for the global memory
         self.unanswered = 0  # user turns at the end of the memory
 
@@ -103,7 +108,11 @@ class Transcript:
                     self._mention(key, BY_USER, surroundings)
         if heard.findings or heard.beliefs:
             self._wanted = None
-        self.memory.append(utterance.words)
+        words = utterance.words
+        if heard.meaning:
+            words += self.featurizer.marks(*marks.of_move(heard.move))
+            self.meanings[len(self.memory)] = heard.meaning.vector
+        self.memory.append(words)
         self.gists.append(utterance.gist)
         self.unanswered, self._carried = self.unanswered + 1, b""
         return utterance
@@ -142,7 +151,7 @@ class Transcript:
         """A copy that can go on without changing this one."""
         twin = copy.copy(self)
         twin.state, twin.memory = self.state.fork(), list(self.memory)
-        twin.gists = list(self.gists)
+        twin.gists, twin.meanings = list(self.gists), dict(self.meanings)
         twin._mentions, twin._said = dict(self._mentions), dict(self._said)
         return twin
 
@@ -161,7 +170,11 @@ class Transcript:
             if reply := self.domain.reply_of(self.state.asked):
                 words += self.featurizer.marks(*(f"after {act}" for act in reply.acts))
         mentions = b"".join(self._mentions.values()) + self._focus_mentions()
-        return Query(time, words, self._packed_items, mentions, wanted)
+        query = Query(time, words, self._packed_items, mentions, wanted)
+        if not (self.unanswered and (interpreter := self.featurizer.interpreter)):
+            return query
+        meaning = self.meanings[len(self.memory) - 1]
+        return query._replace(meaning=meaning, answers=interpreter.exemplars.answers(meaning))
 
     def _remember(self, template: Template, number: int) -> Utterance:
         _refresh(self._said, number, self.featurizer.history("earlier", number), MAX_SAID)

@@ -1,0 +1,151 @@
+"""What the training turns are like: which reply a question asks for, and whether it is in scope.
+
+A landmark is the mean vector of a few like turns, from enough dialogs to be no one user's. Kernel
+ridge regression over the landmarks scores the answers. The cosine with the nearest one tells a
+turn that is in scope, as a softmax is sure of everything.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+MOST_ANSWERS, MOST_LANDMARKS = 1000, 1500
+_LEAST_GROUP = 3
+_SHARPNESS, _RIDGE = 3.0, 0.1
+_SURE_OF_OWN = 5  # points of calibration that say "a training turn is in scope", for tiny corpora
+
+
+@dataclass
+class Exemplar:
+    """A distinct text of the training dialogs."""
+
+    vector: np.ndarray
+    dialogs: set[int] = field(default_factory=set)  # none for the builder's own words
+    answers: set[str] = field(default_factory=set)  # the replies to it, if it is a question
+    is_reply: bool = False  # an answer's own words, which stand in for one more question
+
+
+@dataclass
+class Exemplars:
+    replies: Sequence[str]  # those that answer questions
+    landmarks: np.ndarray  # [L, width]
+    weights: np.ndarray  # [L + width, 1 + replies]; column 0 is for all other replies
+    calibration: np.ndarray  # from the nearest landmark's cosine to a logit: slope and intercept
+
+    def answers(self, vector: np.ndarray) -> np.ndarray:
+        """[1 + replies]: near 1 for the reply that it asks for, and near 0 for the others."""
+        return _features(vector, self.landmarks) @ self.weights if self.replies else _NO_ANSWERS
+
+    def scope_logit(self, vector: np.ndarray) -> float:
+        slope, intercept = self.calibration
+        return float(slope * (self.landmarks @ vector).max(initial=-1) + intercept)
+
+    def tensors(self) -> dict[str, Tensor]:
+        names = ("landmarks", "weights", "calibration")
+        return {name: torch.from_numpy(getattr(self, name)) for name in names}
+
+    @classmethod
+    def from_tensors(cls, replies: Sequence[str], tensors: Mapping[str, Tensor]) -> Self:
+        return cls(replies, **{name: each.numpy() for name, each in tensors.items()})
+
+    @classmethod
+    def fit(cls, exemplars: Sequence[Exemplar], off_topic: np.ndarray, min_dialogs: int) -> Self:
+        replies = sorted({name for each in exemplars for name in each.answers})
+        vectors = np.array([each.vector for each in exemplars]).reshape(-1, off_topic.shape[1])
+        groups = list(_groups(exemplars, vectors, min_dialogs))
+        sums = np.array([vectors[each].sum(0) for each in groups]).reshape(-1, vectors.shape[1])
+        landmarks = _unit(sums).astype(np.float32)
+        columns = {name: at for at, name in enumerate(replies, 1)}
+        targets = np.zeros((len(exemplars), 1 + len(replies)))
+        for row, each in zip(targets, exemplars, strict=True):
+            row[[columns[name] for name in each.answers]] = 1
+        weights = _ridge(vectors, targets, landmarks) if replies else np.zeros((0, 1))
+
+        # Each text is compared as if it were new; and an answer's, as if that were left out.
+        cosines = vectors @ landmarks.T
+        for at, group in enumerate(groups):
+            cosines[group, at] = (vectors[group] * _unit(sums[at] - vectors[group])).sum(1)
+        is_said = np.array([not each.is_reply for each in exemplars], bool)
+        of_landmarks = targets[[group[0] for group in groups]]
+        held_out = np.where(targets @ of_landmarks.T > 0, -1, cosines)[is_said & targets.any(1)]
+        calibration = _calibration(
+            *(
+                each.max(1, initial=0)
+                for each in (cosines[is_said], held_out, off_topic @ landmarks.T)
+            )
+        )
+        return cls(replies, landmarks, weights.astype(np.float32), calibration)
+
+
+_NO_ANSWERS = np.zeros(1, np.float32)
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-6)
+
+
+def _kernel(vectors: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    return np.exp(_SHARPNESS * (vectors @ landmarks.T - 1))
+
+
+def _features(vectors: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    return np.concatenate([_kernel(vectors, landmarks), vectors], axis=-1)
+
+
+def _ridge(vectors: np.ndarray, targets: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    """By Nyström's method, beside a linear term."""
+    features, count = _features(vectors, landmarks).astype(float), len(landmarks)
+    penalty = np.eye(features.shape[1])
+    penalty[:count, :count] = _kernel(landmarks, landmarks) + 1e-4 * np.eye(count)
+    return np.linalg.solve(features.T @ features + _RIDGE * penalty, features.T @ targets)
+
+
+def _groups(exemplars: Sequence[Exemplar], vectors: np.ndarray, least: int) -> Iterator[list[int]]:
+    """While they are few, the texts that no one user owns are landmarks as they stand."""
+    size = -(-len(exemplars) // MOST_LANDMARKS)
+    alike: dict[frozenset[str], list[int]] = defaultdict(list)
+    for at, each in enumerate(exemplars):
+        is_shared = not each.dialogs or len(each.dialogs) >= least
+        if each.is_reply or (is_shared and size < _LEAST_GROUP):
+            yield [at]
+        else:
+            alike[frozenset(each.answers)].append(at)
+    size, lone = max(size, least, _LEAST_GROUP), []
+    for members in alike.values():
+        lone += members * (len(members) < least)
+    for members in [*(each for each in alike.values() if len(each) >= least), lone]:
+        for group in _neighbours(np.array(members, int), vectors, size):
+            owners = [exemplars[at].dialogs for at in group]
+            if not any(owners) or len(set().union(*owners)) >= least:
+                yield group
+
+
+def _neighbours(left: np.ndarray, vectors: np.ndarray, size: int) -> Iterable[list[int]]:
+    """Groups of this size, from the outermost texts inward. The last takes the remainder."""
+    own = vectors[left]
+    is_free = np.ones(len(left), bool)
+    for seed in np.argsort(own @ own.sum(0), kind="stable"):
+        if is_free[seed]:
+            free = np.flatnonzero(is_free)
+            nearest = np.argsort(-(own @ own[seed])[free], kind="stable")
+            taken = free[nearest[: size if len(free) >= 2 * size else None]]
+            is_free[taken] = False
+            yield left[taken].tolist()
+
+
+def _calibration(inside: np.ndarray, *outside: np.ndarray) -> np.ndarray:
+    """Logistic regression at even odds. Each kind of stand-in for out-of-scope weighs the same."""
+    from sklearn.linear_model import LogisticRegression  # slow to import
+
+    inside = np.concatenate([inside, np.ones(_SURE_OF_OWN)])
+    kinds = [each for each in outside if len(each)]
+    shares = [np.full(len(each), 1 / len(each) / len(kinds)) for each in kinds]
+    weights = np.concatenate([np.full(len(inside), 1 / len(inside)), *shares])
+    cosines = np.concatenate([inside, *kinds])[:, None]
+    fitted = LogisticRegression(C=1e4).fit(cosines, np.arange(len(cosines)) < len(inside), weights)
+    return np.array([fitted.coef_[0, 0], fitted.intercept_[0]], np.float32)

@@ -1,0 +1,143 @@
+"""Gives each user's turn its `Meaning`, in training, in evaluation and live."""
+
+from collections import OrderedDict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+
+from parlai_pmem.caching import CACHED_TEXTS
+from parlai_pmem.encoders.checkpoint import DEFAULT
+from parlai_pmem.encoders.sentences import SentenceEncoder
+from parlai_pmem.moves.head import MoveHead
+from parlai_pmem.moves.phrases import examples
+from parlai_pmem.ranking.meaning.exemplars import Exemplars
+from parlai_pmem.text.moves import BARE, Meaning
+from parlai_pmem.text.tokens import name_words
+from parlai_pmem.tracking.domain import Domain
+from parlai_pmem.tracking.heard import Heard
+from parlai_pmem.tracking.replay import Reader
+from parlai_pmem.tracking.state import DialogState
+from parlai_pmem.tracking.understanding import Tag
+from parlai_pmem.values.quantities import TEXT
+from parlai_pmem.values.spelling import Speller
+
+_CPU = torch.device("cpu")
+_PAIRS, _EPOCHS = 50, 6  # of the head that another encoder needs
+
+
+class Interpreter:
+    """`name` is set where the model file names its encoder, and doesn't hold it."""
+
+    exemplars: Exemplars  # once the training dialogs have been read
+
+    def __init__(self, encoder: SentenceEncoder, head: MoveHead, name: str = "") -> None:
+        self.encoder, self.head, self.name = encoder, head, name
+        self.device = _CPU
+        self._meanings: OrderedDict[str, Meaning] = OrderedDict()
+
+    @classmethod
+    def pretrained(cls, name: str, device: torch.device, *, is_held: bool) -> Self:
+        encoder = SentenceEncoder.named(name)
+        if name == DEFAULT:
+            head = MoveHead.shipped(encoder.width)
+        else:
+            head = MoveHead.fitted(encoder, examples(_PAIRS), _EPOCHS, device)
+        interpreter = cls(encoder, head, "" if is_held else name)
+        interpreter.device = device
+        return interpreter
+
+    def meaning(self, text: str, *, keeps: bool = True) -> Meaning:
+        """One text alone is read on the CPU, which is done before a GPU would be."""
+        if (known := self._meanings.get(text)) is None:
+            (known,) = self._read([text], _CPU)
+            self._keep([(text, known)] * keeps)
+        return known
+
+    def read_ahead(self, texts: Iterable[str]) -> None:
+        """Lets a GPU read many at once."""
+        if self.device != _CPU:
+            new = [text for text in dict.fromkeys(texts) if text not in self._meanings]
+            new = sorted(new[:CACHED_TEXTS], key=len)
+            self._keep(zip(new, self._read(new, self.device), strict=True))
+
+    def describe(self) -> dict[str, Any]:
+        encoder = None if self.name else self.encoder.describe()
+        return {"name": self.name, "encoder": encoder, "answers": self.exemplars.replies}
+
+    def tensors(self) -> dict[str, Tensor]:
+        parts = {
+            "encoder": {} if self.name else self.encoder.weights,
+            "head": {name: weight.half() for name, weight in self.head.state_dict().items()},
+            "exemplars": self.exemplars.tensors(),
+        }
+        return {f"{part}.{name}": each for part, own in parts.items() for name, each in own.items()}
+
+    @classmethod
+    def from_description(cls, description: dict[str, Any], tensors: Mapping[str, Tensor]) -> Self:
+        def part(name: str) -> dict[str, Tensor]:
+            split = ((*key.split(".", 1), each) for key, each in tensors.items())
+            return {key: each for owner, key, each in split if owner == name}
+
+        if name := description["name"]:
+            encoder = SentenceEncoder.named(name)
+        else:
+            encoder = SentenceEncoder(**description["encoder"], weights=part("encoder"))
+        head = MoveHead(encoder.width).eval()
+        head.load_state_dict(part("head"))
+        interpreter = cls(encoder, head, name)
+        interpreter.exemplars = Exemplars.from_tensors(description["answers"], part("exemplars"))
+        return interpreter
+
+    def _read(self, texts: Sequence[str], device: torch.device) -> list[Meaning]:
+        return [
+            Meaning(text, pieces.vector, self.head.probabilities(pieces))
+            for text, pieces in zip(texts, self.encoder.read(texts, device), strict=True)
+        ]
+
+    def _keep(self, meanings: Iterable[tuple[str, Meaning]]) -> None:
+        self._meanings.update(meanings)
+        while len(self._meanings) > CACHED_TEXTS:
+            self._meanings.popitem(last=False)
+
+
+class InterpretingReader(Reader):
+    def __init__(self, domain: Domain, speller: Speller | None, interpreter: Interpreter) -> None:
+        super().__init__(domain, speller)
+        self.interpreter, self._plain = interpreter, Reader(domain, speller)
+
+    def live_turn(self, text: str, tags: Sequence[Tag], state: DialogState) -> Heard:
+        """Live users' texts aren't kept: they seldom recur, and may be private."""
+        return self._interpreted(self._plain.live_turn(text, tags, state), state, keeps=False)
+
+    def user_turn(self, text: str, tags: Sequence[Tag], state: DialogState) -> Heard:
+        return self._interpreted(self._plain.user_turn(text, tags, state), state, keeps=True)
+
+    def _interpreted(self, heard: Heard, state: DialogState, *, keeps: bool) -> Heard:
+        """A tagger takes any new wording for a value, though it be "something else" or "help"."""
+        if heard.has_stray_value or any(_is_new_text(f.keys[0], state) for f in heard.findings):
+            as_typed = self.interpreter.meaning(heard.text, keeps=keeps)
+            if as_typed.is_sure(*BARE):
+                heard = self._plain.live_turn(heard.text, (), state)
+        meaning = self.interpreter.meaning(_delexicalized(heard, state), keeps=keeps)
+        return heard._replace(meaning=meaning)
+
+
+def _is_new_text(key: int, state: DialogState) -> bool:
+    slot = state.domain.user_slots.get(state.values.slot_of(key))
+    return key >= state.values.first_key and bool(slot and slot.kind == TEXT)
+
+
+def _delexicalized(heard: Heard, state: DialogState) -> str:
+    """With each value as its slot's name, and typos mended."""
+    gazetteer = state.domain.gazetteer
+    is_as_typed = list(heard.words) == list(gazetteer.split(heard.text))
+    parts = list(heard.text if is_as_typed else heard.words)
+    done = len(parts)
+    for each in reversed(heard.findings):
+        start, end = each[:2] if is_as_typed else each[2:4]
+        if end <= done:  # two slots may share a stretch
+            name = gazetteer.slots[state.values.slot_of(each.keys[0])]
+            parts[start:end], done = [" ".join(name_words(name))], start
+    return ("" if is_as_typed else " ").join(parts)

@@ -1,0 +1,109 @@
+"""Chooses a model's encoder, and reads the training dialogs with it."""
+
+import logging
+import random
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import torch
+
+from parlai_pmem.dialogs.corpus import Corpus
+from parlai_pmem.dialogs.events import USER, Dialog
+from parlai_pmem.encoders.checkpoint import DEFAULT
+from parlai_pmem.encoders.sentences import SentenceEncoder
+from parlai_pmem.learning.habits import learn_habits
+from parlai_pmem.moves.phrases import OFF_TOPIC, phrases
+from parlai_pmem.ranking.config import AUTO, NONE, RankerConfig
+from parlai_pmem.ranking.meaning.exemplars import MOST_ANSWERS, Exemplar, Exemplars
+from parlai_pmem.ranking.meaning.interpreter import Interpreter, InterpretingReader
+from parlai_pmem.text.moves import QUESTION
+from parlai_pmem.tracking.domain import Domain
+from parlai_pmem.tracking.replay import Moment, replay
+
+log = logging.getLogger(__name__)
+
+MOST_TURNS = 40_000  # of both speakers, that are read for their exemplars and habits
+_SAMPLED_DIALOGS = 500
+_ENGLISH = 0.6  # the least share of words that the default encoder has whole
+
+
+def interpreter_for(
+    config: RankerConfig, corpus: Corpus, domain: Domain, device: torch.device
+) -> Interpreter | None:
+    name = config.encoder
+    if name == AUTO and config.grounding and not corpus.is_scripted:
+        name = DEFAULT if _is_english(corpus.dialogs("train"), domain) else NONE
+    if name in (AUTO, NONE):
+        return None
+    return Interpreter.pretrained(name, device, is_held=config.hold_encoder)
+
+
+def study(
+    interpreter: Interpreter, domain: Domain, tagged: Sequence[Dialog], min_dialogs: int
+) -> Domain:
+    """Gives the interpreter its exemplars, and returns the domain with its habits."""
+    reader, moments = InterpretingReader(domain, None, interpreter), list[Moment]()
+    interpreter.read_ahead(t.text for d in tagged for t in d.turns if t.speaker == USER)
+    for dialog in random.Random(0).sample(tagged, len(tagged)):
+        moments += replay(reader, dialog) if len(moments) < MOST_TURNS else ()
+    off_topic = np.stack([interpreter.meaning(text).vector for text in phrases(OFF_TOPIC)])
+    interpreter.exemplars = Exemplars.fit(_exemplars(reader, moments), off_topic, min_dialogs)
+    return replace(domain, habits=learn_habits(domain, moments, min_dialogs))
+
+
+def _is_english(dialogs: Sequence[Dialog], domain: Domain) -> bool:
+    gazetteer, encoder = domain.gazetteer, SentenceEncoder.named(DEFAULT)
+    sample = dialogs[:: len(dialogs) // _SAMPLED_DIALOGS + 1]
+    said = (turn.text for dialog in sample for turn in dialog.turns if turn.speaker == USER)
+    words = Counter(
+        word
+        for text in said
+        for word in gazetteer.split(text)
+        if word.isalpha() and word not in gazetteer.words and (word[2:] or not word.isascii())
+    )
+    known = sum(count for word, count in words.items() if word.isascii() and encoder.knows(word))
+    if not (is_english := known >= _ENGLISH * words.total()):
+        log.warning(
+            "The default encoder reads only English, so this model has none, and knows only its "
+            "dialogs' words; --encoder takes a multilingual one"
+        )
+    return is_english
+
+
+def _exemplars(reader: InterpretingReader, moments: Sequence[Moment]) -> list[Exemplar]:
+    """A question's answer follows from its words alone. Other replies depend on the dialog."""
+    domain, interpreter = reader.domain, reader.interpreter
+    found: dict[str, Exemplar] = {}
+    numbers: dict[Dialog, int] = defaultdict(lambda: len(numbers))
+    for moment, following in pairwise(moments):
+        if not (moment.heard and (meaning := moment.heard.meaning) and following.action):
+            continue
+        exemplar = found.setdefault(meaning.text, Exemplar(meaning.vector))
+        exemplar.dialogs.add(numbers[moment.dialog])
+        reply = domain.reply_of(domain.number(following.action.template))
+        is_question = meaning.move == QUESTION and not moment.heard.beliefs
+        if reply and not reply.is_free and (is_question or len(moment.dialog.turns) == 2):
+            exemplar.answers.add(reply.name)
+    for reply in domain.replies:
+        for text in reply.asked_as:
+            meaning = reader.user_turn(text, (), reader.delexicalizer.blank.fork()).meaning
+            assert meaning
+            exemplar = found.setdefault(meaning.text, Exemplar(meaning.vector))
+            exemplar.dialogs.clear()
+            exemplar.answers.add(reply.name)
+    uses = Counter(name for each in found.values() for name in each.answers)
+    kept = dict(uses.most_common(MOST_ANSWERS))
+    for each in found.values():
+        each.answers.intersection_update(kept)
+    wordings = {r.name: r.wordings[0].template for r in domain.replies if r.name in kept}
+    return [
+        *found.values(),
+        *(
+            Exemplar(interpreter.meaning(template.parts[0]).vector, set(), {name}, is_reply=True)
+            for name, template in wordings.items()
+            if not template.placeholders
+        ),
+    ]
