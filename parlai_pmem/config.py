@@ -1,6 +1,6 @@
-"""The options that both models share. Each field of a config is also a command-line flag."""
+"""The options that both models share. Each option of a config is also a command-line flag."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields
 from typing import Any, NamedTuple, TypeVar
 
 from parlai_pmem.errors import InputError
@@ -51,6 +51,8 @@ class TrainingConfig:
     averaging: float = option(
         0.99, "Decay of the running average of weights that predicts; 0 for none.", least=0, below=1
     )
+    # No option, but a record: the fingerprint of the held-out dialogs that it has also learnt from.
+    refitted_on: int | None = None
 
     def __post_init__(self) -> None:
         for each in fields(self):
@@ -64,3 +66,8 @@ class TrainingConfig:
             else:
                 continue
             raise InputError(f"{flag(each.name)} {value}: must be {wanted}")
+
+
+def options_of(config: TrainingConfig | type[TrainingConfig]) -> list[Field[Any]]:
+    """The fields that users set."""
+    return [each for each in fields(config) if "help" in each.metadata]

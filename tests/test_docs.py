@@ -6,7 +6,6 @@ import re
 import shlex
 import shutil
 import subprocess
-from dataclasses import fields
 from importlib import import_module
 from pathlib import Path
 
@@ -19,7 +18,7 @@ from releases import write_data_path
 
 from parlai_pmem import Ranker
 from parlai_pmem.commands.main import main as pmem
-from parlai_pmem.config import flag
+from parlai_pmem.config import flag, options_of
 from parlai_pmem.demo.dialogs import demo_corpus
 from parlai_pmem.dialogs.readers.jsonl import to_record
 from parlai_pmem.leaderboard.spec import read_spec
@@ -179,7 +178,7 @@ def test_the_readmes_conversation_is_the_shipped_models():
 
 def option_rows(config):
     rows = {}
-    for field in fields(config):
+    for field in options_of(config):
         default = json.dumps(field.default).strip('"') if field.default != "" else ""
         choices = ", ".join(f"`{each}`" for each in field.metadata.get("choices", ()))
         meaning = field.metadata["help"] + (f" One of {choices}." if choices else "")

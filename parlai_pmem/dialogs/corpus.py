@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -22,6 +22,7 @@ class Corpus:
     candidates: tuple[str, ...] = ()  # empty: any training response, refilled
     assistant_file: Path | None = None  # the builder's assistant.yaml
     shipped_tools: str = ""  # the name of those that come with the package, as the demo's do
+    held_out: tuple[Dialog, ...] = ()  # taken from a train file, for the splits that had none
 
     def __post_init__(self) -> None:
         self.dialogs = cache(self.read)  # a split is read when it is first asked for
@@ -46,7 +47,19 @@ class Corpus:
             tuple(candidates),
             next(filter(None, (corpus.assistant_file for corpus in corpora)), None),
             max(corpus.shipped_tools for corpus in corpora),
+            tuple(dialog for corpus in corpora for dialog in corpus.held_out),
         )
+
+    def with_held_out(self) -> "Corpus":
+        """The held-out dialogs are in the training split too."""
+        whole = [*self.dialogs("train"), *self.held_out]
+        return replace(self, read=lambda split: whole if split == "train" else self.dialogs(split))
+
+    def is_held_out(self, split: Split) -> bool:
+        return bool(self.held_out) and not set(self.held_out).isdisjoint(self.dialogs(split))
+
+    def held_out_fingerprint(self) -> int:
+        return Corpus(lambda _: self.held_out).fingerprint()
 
     def responses(self, split: Split) -> list[str]:
         turns = (turn for dialog in self.dialogs(split) for turn in dialog.turns)

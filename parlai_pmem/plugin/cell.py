@@ -68,7 +68,10 @@ def _attempt(cell: Cell) -> str:
 def _train(cell: Cell) -> dict[str, float]:
     seed_everything(cell.seed or 0)  # ParlAI seeds only after a stock agent's weights are drawn
     start = time.perf_counter()
-    script = TrainModel(_parse(TrainModel, [*cell.train, "-mf", str(cell.model)]))
+    opt = _parse(TrainModel, [*cell.train, "-mf", str(cell.model)])
+    if "refit" in opt:  # the saved model is scored, so it mustn't learn from held-out dialogs
+        opt["refit"] = opt["override"]["refit"] = False
+    script = TrainModel(opt)
     script.run()
     if not cell.model.exists():
         raise InputError("training saved no model; if the agent doesn't learn, give only `eval`")

@@ -4,14 +4,13 @@ import argparse
 import os
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from parlai.core.opt import Opt
 from parlai.core.params import ParlaiParser
 
-from parlai_pmem.config import Schedule, TrainingConfig, flag
+from parlai_pmem.config import Schedule, TrainingConfig, flag, options_of
 from parlai_pmem.plugin.process import is_parlai_command
 
 _SHORT_FLAGS = {"learningrate": "-lr", "optimizer": "-opt", "gradient_clip": "-clip"}
@@ -58,7 +57,7 @@ def add_flag(parser: ParlaiParser, group: Any, *names: str, **settings: Any) -> 
 
 
 def add_config_flags(parser: ParlaiParser, group: Any, config: type[TrainingConfig]) -> None:
-    for field in fields(config):
+    for field in options_of(config):
         short = [_SHORT_FLAGS[field.name]] if field.name in _SHORT_FLAGS else []
         add_flag(
             parser,

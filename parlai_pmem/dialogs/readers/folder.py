@@ -67,9 +67,9 @@ def read_folder(folder: str | Path, on_error: OnError = stop) -> Corpus:
     if "candidates.txt" in files:
         candidates = attempt(read_candidates, files["candidates.txt"], splits["train"], on_error)
 
-    _hold_out(splits, folder)
+    held_out = _hold_out(splits, folder)
     approved = files.get(ASSISTANT_FILE) or files.get("assistant.yml")
-    return Corpus(splits.__getitem__, kb, candidates or (), approved)
+    return Corpus(splits.__getitem__, kb, candidates or (), approved, held_out=held_out)
 
 
 def read_candidates(
@@ -118,8 +118,9 @@ def _check_results(dialogs: Iterable[Dialog], kb: KnowledgeBase, on_error: OnErr
         on_error(InputError(f"{places[name]}: the result {name!r:.120} isn't in {kb.place}{fix}"))
 
 
-def _hold_out(splits: dict[Split, list[Dialog]], folder: Path) -> None:
+def _hold_out(splits: dict[Split, list[Dialog]], folder: Path) -> tuple[Dialog, ...]:
     """Fill the missing splits by a hash of each dialog's text, which other edits don't change."""
+    held_out: list[Dialog] = []
     for share, split in enumerate(SPLITS[1:]):
         if split in splits:
             continue
@@ -133,6 +134,8 @@ def _hold_out(splits: dict[Split, list[Dialog]], folder: Path) -> None:
         log.info(f"{folder} has no {split} file: holding out {len(held)} training dialogs for it")
         splits[split] = [dialog for dialog in training if dialog in held]
         splits["train"] = [dialog for dialog in training if dialog not in held]
+        held_out += splits[split]
+    return tuple(held_out)
 
 
 def _hash(dialog: Dialog) -> int:

@@ -10,6 +10,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import fields
+from pathlib import Path
 from typing import Any, ClassVar
 
 import torch
@@ -23,10 +24,12 @@ from parlai.core.params import ParlaiParser
 from parlai.core.torch_agent import TorchAgent
 from parlai.tasks.tasks import ids_to_tasks
 from parlai.utils import logging
+from parlai.utils.data import DatatypeHelper
 from tqdm import tqdm
 
 from parlai_pmem import parallel
-from parlai_pmem.config import Schedule, flag
+from parlai_pmem.assistant.training import REFIT_BELOW, is_worth_refitting, refit
+from parlai_pmem.config import Schedule, flag, options_of
 from parlai_pmem.devices import one_thread, use_one_thread
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.events import Dialog
@@ -37,7 +40,7 @@ from parlai_pmem.plugin.agents import resuming
 from parlai_pmem.plugin.exits import exit_on_bad_input
 from parlai_pmem.plugin.patches import interrupts, short_help
 from parlai_pmem.plugin.process import is_parlai_command
-from parlai_pmem.plugin.teachers.teacher import CorpusTeacher
+from parlai_pmem.plugin.teachers.teacher import CorpusTeacher, FolderTeacher, folder_corpus
 from parlai_pmem.trainer import Trainer
 
 
@@ -67,6 +70,11 @@ class DialogAgent(TorchAgent):
         options.hide_flags(parser, cls._unused_flags())
         group = parser.add_argument_group(f"-m {cls.model_type.kind}")
         options.add_config_flags(parser, group, cls.model_type.config_type)
+        description = (
+            "Once scored, train anew on the dialogs that were held out too, "
+            f"in a folder of under {REFIT_BELOW:,}."
+        )
+        options.add_flag(parser, group, "--refit", type="bool", default=True, help=description)
         options.set_loop_defaults(parser, partial_opt or {}, cls.schedule)
         is_training = options.is_training(partial_opt or {})
         short_help.shorten(parser, cls.training_flags if is_training else cls.live_flags)
@@ -114,19 +122,53 @@ class DialogAgent(TorchAgent):
         self.best_score: float | None = None
         self.score: float | None = None  # of the present weights, if they have been validated
         self.best_loss = 0.0
-        self.is_worse = self.is_solved = False
+        self.earlier_updates: int | None = 0  # of the runs that this one resumes
+        self.is_worse = self.is_solved = self.has_evaluated = False
         self.device = f"cuda:{max(opt.get('gpu', 0), 0)}" if self.use_cuda else "cpu"
         with one_thread() if is_parlai_command() else nullcontext():
             self.core = self.build_model().to(self.device)
+        if self.core.config.refitted_on is not None:
+            self._check_held_out()
         if is_parlai_command():
             gc.freeze()  # or each full collection would walk all of torch and of the corpus
             atexit.register(gc.unfreeze)  # or extension modules report leaks
             if self.core.is_small:
                 use_one_thread()
 
-    def _check_tasks(self) -> None:
+    def _tasks(self) -> list[str]:
         tasks = ",".join(filter(None, map(self.opt.get, ("task", "evaltask"))))
-        for task in ids_to_tasks(tasks).split(",") if tasks else ():
+        return ids_to_tasks(tasks).split(",") if tasks else []
+
+    def _check_held_out(self) -> None:
+        """For a refitted model, which mustn't be scored on what it has learnt without a word."""
+        opt, path = self.opt, self.loaded_from
+        if not any(issubclass(load_teacher_module(t), FolderTeacher) for t in self._tasks()):
+            return
+        corpus, is_training = folder_corpus(opt), options.is_training(opt)
+        split = DatatypeHelper.fold(opt["datatype"])
+        if not (corpus.held_out if is_training else corpus.is_held_out(split)):
+            return
+        held_out = f"the dialogs held out of {opt['dialogs']}"
+        if corpus.held_out_fingerprint() != self.core.config.refitted_on:
+            logging.warning(
+                f"{path} has learnt from a folder's whole train file. "
+                f"If {held_out} were in it, these scores are too high."
+            )
+        elif is_training:
+            raise InputError(
+                f"{path}: has learnt from {held_out}, so they can't score more training; use "
+                f"{resuming.validated_model(str(path))} if you have it, or train a new model "
+                "under another -mf"
+            )
+        else:
+            logging.warning(
+                f"{path} has learnt from {held_out} for {split}, so these scores are too high. "
+                "For scores on unseen dialogs, see those that train_model reported, or give the "
+                f"folder a {split}.jsonl of new dialogs."
+            )
+
+    def _check_tasks(self) -> None:
+        for task in self._tasks():
             teacher = load_teacher_module(task)
             if issubclass(teacher, CorpusTeacher) and teacher.suited_agent() != self.id:
                 raise InputError(
@@ -141,7 +183,13 @@ class DialogAgent(TorchAgent):
             seed_everything(opt.get("seed") or 0)  # ParlAI seeds only after the model is built
             self.corpus = corpus = self.training_corpus()
             self.fingerprint = corpus.fingerprint()
-        model = self.model_type.load(path, device="cpu") if path else None
+        source = path
+        if path and options.is_training(opt):
+            self.earlier_updates = None
+            if path in resuming.own_models(opt.get("model_file") or ""):
+                source = resuming.to_train_on(path, self._training())
+                self.earlier_updates = resuming.training_of(path, self._training()).updates
+        model = self.model_type.load(source, device="cpu") if source else None
         if model and path:
             resuming.apply_overrides(model, opt.get("override", {}), path)
         if options.is_training(opt) and (target := opt.get("model_file")):
@@ -154,11 +202,17 @@ class DialogAgent(TorchAgent):
         if model:
             return model
         config_type = self.model_type.config_type
-        given = {f.name: opt[f.name] for f in fields(config_type) if f.name in opt}
-        return self.model_type.untrained(corpus, config_type(**given), self.device)
+        given = {f.name: opt[f.name] for f in options_of(config_type) if f.name in opt}
+        return self.untrained(corpus, config_type(**given))
+
+    def untrained(self, corpus: Corpus, config: Any) -> Model:
+        return self.model_type.untrained(corpus, config, self.device)
 
     def _training(self) -> resuming.Training:
-        return resuming.Training(self.fingerprint, self.opt.get("validation_metric"), self.score)
+        updates, metric = self.earlier_updates, self.opt.get("validation_metric")
+        if updates is not None and self.trainer:
+            updates += self.trainer.updates
+        return resuming.Training(self.fingerprint, metric, self.score, updates)
 
     def training_corpus(self) -> Corpus:
         """The agent is built before the teacher, so it reads the data itself."""
@@ -190,7 +244,9 @@ class DialogAgent(TorchAgent):
         replies = [Message(id=self.id, episode_done=False) for _ in observations]
         if lessons := [each for each in observations if "labels" in each]:
             self.parent.train_step(lessons)
-        elif asked := [at for at, each in enumerate(observations) if "batch_padding" not in each]:
+            return replies
+        self.parent.has_evaluated = True
+        if asked := [at for at, each in enumerate(observations) if "batch_padding" not in each]:
             self.parent.catch_up()
             with torch.inference_mode():
                 answers = self.parent.eval_step([observations[at] for at in asked])
@@ -230,6 +286,39 @@ class DialogAgent(TorchAgent):
         if self.parent is self:
             self._close_progress_bar()
             self.catch_up(finishing=True)
+        # A training ends with a reloaded agent, whose final reports have been written by now.
+        parent = self.parent
+        if options.is_training(self.opt) and parent.has_evaluated and not parent.trainer:
+            parent.has_evaluated = False  # each of its clones and worlds comes here
+            parent._refit()
+
+    @exit_on_bad_input()
+    def _refit(self) -> None:
+        """`core` stays the validated model, and so does the file until the new one is whole."""
+        target, corpus = self.opt.get("model_file"), self.corpus
+        if not (self.opt.get("refit") and target and corpus and is_worth_refitting(corpus)):
+            return
+        stored = resuming.training_of(Path(target), self._training())
+        if stored.is_refit:  # a resumed run found nothing better
+            return
+        if not stored.updates:
+            logging.warning(
+                f"{target} doesn't learn from the {len(corpus.held_out):,} held-out dialogs: "
+                "only a model that was trained from scratch is refitted"
+            )
+            return
+        validated = self.model_type.load(target, device="cpu")  # with none of this run's options
+        seed = self.opt.get("seed") or 0
+        model = refit(
+            validated, corpus, self.untrained, stored.updates, seed, plan_done=stored.plan_done
+        )
+        if not parallel.rank():
+            resuming.keep_validated(target)
+            self._write(model, target, stored._replace(is_refit=True))
+            logging.info(
+                f"{target} has now learnt from all dialogs. The scores above are those of "
+                f"{resuming.validated_model(target)}, which never saw the held-out ones."
+            )
 
     @exit_on_bad_input()
     def receive_metrics(self, report: dict[str, Any]) -> None:
@@ -260,9 +349,12 @@ class DialogAgent(TorchAgent):
             self.catch_up()
             if self.corpus:
                 self.core.calibrate(self.corpus)
-            module, name = type(self).__module__, type(self).__qualname__
-            subclass = None if module.startswith(f"{__package__}.") else f"{module}:{name}"
-            resuming.save(self.core, path, self.opt, self._training(), subclass)
+            self._write(self.core, path, self._training())
+
+    def _write(self, model: Model, path: str, training: resuming.Training) -> None:
+        module, name = type(self).__module__, type(self).__qualname__
+        subclass = None if module.startswith(f"{__package__}.") else f"{module}:{name}"
+        resuming.save(model, path, self.opt, training, subclass)
 
     def report(self) -> dict[str, Metric]:
         parent = self.parent

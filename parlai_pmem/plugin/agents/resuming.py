@@ -16,7 +16,7 @@ from parlai.core.opt import Opt
 from parlai.utils import logging
 
 from parlai_pmem import files, model_file
-from parlai_pmem.config import TrainingConfig, flag
+from parlai_pmem.config import TrainingConfig, flag, options_of
 from parlai_pmem.errors import InputError
 from parlai_pmem.migrations import headers
 from parlai_pmem.model import Model
@@ -35,11 +35,25 @@ class Training(NamedTuple):
     data: int | None = None  # the corpus's fingerprint
     metric: str | None = None
     score: float | None = None  # of these very weights, on the validation split
+    updates: int | None = None  # over all of its runs; None if it started from another model
+    plan_done: float = 0  # the share of a tagger's plan that they went through
+    is_refit: bool = False  # if so, the other fields are those of its `validated_model`
 
 
 def own_models(target: str) -> tuple[Path, Path]:
     """The models that training under this `-mf` writes, and resumes from."""
     return Path(target), Path(f"{target}.checkpoint")
+
+
+def validated_model(target: str | Path) -> Path:
+    """Where the model that was scored is kept, once a refit has taken its place."""
+    return Path(f"{target}.validated")
+
+
+def to_train_on(path: Path, now: Training) -> Path:
+    """A refit has learnt from the held-out dialogs, so they can't score it."""
+    validated = validated_model(path)
+    return validated if training_of(path, now).is_refit and validated.exists() else path
 
 
 def stored_model(opt: Opt) -> Path | None:
@@ -60,7 +74,7 @@ def prepare_to_write(target: str, kind: str, loaded: Path | None) -> None:
     for path in own_models(target):
         if path != loaded and path.exists():
             model_file.read(path, kind)
-        for suffix in ("", ".opt", ".trainstats"):
+        for suffix in ("", ".opt", ".trainstats", ".validated"):
             files.remove_leftovers(Path(f"{path}{suffix}"))
     with files.writing(Path(target)), tempfile.TemporaryFile(dir=Path(target).parent):
         pass
@@ -73,12 +87,12 @@ def resume(target: str, loaded: Path | None, now: Training) -> float | None:
         Path(f"{target}.trainstats").unlink(missing_ok=True)  # of a model that has been deleted
         return None
     assert loaded
-    if _training_of(loaded, now).data not in (None, now.data):
+    if training_of(loaded, now).data not in (None, now.data):
         raise InputError(
             f"{loaded}: was trained on other data, which fixed its words and responses; "
             "delete it, or train under another -mf"
         )
-    best = _training_of(Path(target), now) if Path(target).exists() else Training()
+    best = training_of(Path(target), now) if Path(target).exists() else Training()
     score = best.score if best.metric == now.metric else None
     _mend_stats(Path(f"{loaded}.trainstats"), score)
     return score
@@ -103,17 +117,24 @@ def save(model: Model, path: str, opt: Opt, training: Training, subclass: str | 
     """The .opt is for people and tools to read. No agent does."""
     model.save(path, training=training._asdict(), agent=subclass)
     options = {"model": opt.get("model") or model.kind, "task": opt.get("task")}
-    options |= asdict(model.config)
+    options |= {each.name: getattr(model.config, each.name) for each in options_of(model.config)}
     files.replace(Path(f"{path}.opt"), json.dumps(options, indent=4).encode())
+    # That of a refit which this replaces. A model that has no count may have started from it.
+    if training.updates is not None and not training.is_refit:
+        validated_model(path).unlink(missing_ok=True)
     # ParlAI prefers a checkpoint to the model, so ours mustn't outlive what it stood in for.
     if is_training(opt) and path == opt["model_file"] and not wants_checkpoints(opt):
         for suffix in ("", ".opt", ".trainstats"):
             Path(f"{path}.checkpoint{suffix}").unlink(missing_ok=True)
 
 
-def _training_of(path: Path, now: Training) -> Training:
+def keep_validated(target: str) -> None:
+    files.replace(validated_model(target), Path(target).read_bytes())
+
+
+def training_of(path: Path, now: Training) -> Training:
     stored = headers.training_of(model_file.read_header(path), path, now.metric, _read_json)
-    return Training(*map(stored.get, Training._fields))
+    return Training(**{name: stored[name] for name in Training._fields if name in stored})
 
 
 def _mend_stats(path: Path, best: float | None) -> None:

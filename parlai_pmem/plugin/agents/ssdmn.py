@@ -18,6 +18,7 @@ from parlai_pmem.dialogs.readers.folder import read_folder
 from parlai_pmem.dialogs.readers.records import parse_text
 from parlai_pmem.errors import InputError
 from parlai_pmem.plugin import options
+from parlai_pmem.plugin.agents import resuming
 from parlai_pmem.plugin.agents.agent import DialogAgent
 from parlai_pmem.plugin.exits import exit_on_bad_input
 from parlai_pmem.plugin.teachers.slot_metrics import METRICS
@@ -70,12 +71,21 @@ class SsdmnAgent(DialogAgent):
                 one_round = self.schedule.planned_steps * self.schedule.batchsize
                 rounds = math.ceil(PLANNED_EPOCHS * user_turns(self.corpus) / one_round)
                 self.plan = Plan(rounds * one_round)
-        if opt.get("cca_corpora") and not self.loaded_from:
+        return tagger
+
+    def untrained(self, corpus: Corpus, config: Any) -> Tagger:
+        tagger = super().untrained(corpus, config)
+        assert isinstance(tagger, Tagger)
+        if names := self.opt.get("cca_corpora"):
             if not tagger.uses_cca:
                 raise InputError("--cca-corpora: needs --cca true and a system memory of slots")
-            others = map(self._named_corpus, opt["cca_corpora"].split(","))
-            tagger.pretrain_projection([self.corpus, *others])
+            others = map(self._named_corpus, names.split(","))
+            tagger.pretrain_projection([corpus, *others])
         return tagger
+
+    def _training(self) -> resuming.Training:
+        done = self.plan.turns_done / self.plan.turns if self.plan else 0
+        return super()._training()._replace(plan_done=done)
 
     def train_step(self, observations: Sequence[Message]) -> None:
         if self.plan and self.is_over:
