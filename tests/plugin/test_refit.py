@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import tagging_helpers
@@ -15,6 +16,7 @@ from parlai_pmem import Assistant, Ranker, Tagger
 from parlai_pmem.assistant import training
 from parlai_pmem.dialogs.readers.folder import read_folder
 from parlai_pmem.model_header import read_header
+from parlai_pmem.plugin import cell
 from parlai_pmem.plugin.agents import ssdmn
 from parlai_pmem.trainer import Trainer
 
@@ -136,6 +138,15 @@ def test_there_is_no_refit_where_it_is_not_wanted(cause, monkeypatch, trainers):
     train(f"-tstep 2 --refit {cause != 'option'}")
     assert len(trainers) == 1
     assert not VALIDATED.exists()
+
+
+def test_a_leaderboard_scores_a_model_that_is_not_refitted():
+    cell._train(
+        SimpleNamespace(
+            train=f"-m pmem {SHOP} -tstep 2 --min-dialogs 1".split(), seed=0, model=MODEL
+        )
+    )
+    assert Ranker.load(MODEL).config.refitted_on is None
 
 
 def test_a_folders_own_split_is_never_learnt_from():

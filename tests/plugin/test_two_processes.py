@@ -65,7 +65,7 @@ def test_they_share_the_data_step_together_and_count_each_turn_once(agent, tmp_p
 def test_they_refit_together(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_jsonl(Path("train.jsonl"), bookings(40))
-    flags = "-m ssdmn -t slot_tagging --dialogs . -mf model -tstep 4 -vstep 2"
+    flags = "-m ssdmn -t slot_tagging --dialogs . -mf model -tstep 9 -vstep 4"
     first, second = on_two_processes("train", flags)
     assert first["weights"] == second["weights"]
     assert len({*first["dialogs"], *second["dialogs"]}) == 40

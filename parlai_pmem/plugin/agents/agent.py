@@ -299,9 +299,9 @@ class DialogAgent(TorchAgent):
         if not (self.opt.get("refit") and target and corpus and is_worth_refitting(corpus)):
             return
         stored = resuming.training_of(Path(target), self._training())
-        if stored.is_refit:  # a resumed run found nothing better
+        if stored.is_refit or stored.updates == 0:  # this run has added nothing
             return
-        if not stored.updates:
+        if stored.updates is None:
             logging.warning(
                 f"{target} doesn't learn from the {len(corpus.held_out):,} held-out dialogs: "
                 "only a model that was trained from scratch is refitted"
