@@ -2,18 +2,23 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cache
+from typing import NamedTuple
 
 from rapidfuzz import fuzz
 from scipy.special import bdtrc
 
 from parlai_pmem.dialogs.events import Call, Say
 from parlai_pmem.learning.alignment import Label, Labelled, Request
-from parlai_pmem.text.tokens import name_words, phrase, split_with_places
+from parlai_pmem.text.tokens import has_letters, name_words, phrase, split_with_places
 from parlai_pmem.tools.signatures import Tool
 from parlai_pmem.values.dates import Calendar
+from parlai_pmem.values.gazetteer import Gazetteer
 from parlai_pmem.values.quantities import ANY_DAY, find_quantities
 
 _LONGEST = 3  # words
+_LONGEST_VALUE = 40  # characters, of one that only its place in a reply reveals
+_GAP = "\0"
 _PRECISION = 0.75  # of the times that it is said before such a call, which then has the value
 _BY_CHANCE = 0.0005  # thousands of phrases are tried, so a synonym must be less likely than this
 _BY_CHANCE_IF_ALIKE = 0.1  # where it resembles the value or the parameter's name
@@ -32,6 +37,115 @@ def label_paraphrases(logs: Sequence[Labelled], tools: Mapping[str, Tool]) -> No
             # A count that goes unsaid is a default. The "a" of "a large one" mustn't reset it.
             if not (value.isdigit() and unexplained[value] >= _PRECISION * unexplained.total()):
                 _cover(slot, value, own, saying)
+
+
+def label_meanings(
+    logs: Sequence[Labelled], slots: Collection[str], values: Gazetteer, least: int
+) -> bool:
+    """Gives a span the value that replies have in its place, and tells whether any has one.
+
+    `values` has all that the spans say. Only a reply whose value varies counts: one that always
+    offers Boston instead doesn't make Tulsa a name for it.
+    """
+    find = cache(lambda text: values.find(text)[1])
+
+    @cache
+    def places_in(text: str, slot: int) -> list[_Place]:
+        return [
+            _Place(
+                slot, masked(text[: each.start]), masked(text[each.end :]), values.spellings[key]
+            )
+            for each in find(text)
+            if (key := values.key_among(each.keys, slot))
+        ]
+
+    @cache
+    def masked(text: str) -> str:
+        for each in reversed(find(text)):
+            text = text[: each.start] + _GAP + text[each.end :]
+        return text
+
+    cases = list(_answered_spans(logs, slots, values))
+    fillings: dict[tuple[int, str, str], set[str]] = defaultdict(set)
+    echoing: dict[int, set[tuple[str, str]]] = defaultdict(set)
+    for case in cases:
+        for place in (each for text in case.replies for each in places_in(text, case.slot)):
+            fillings[place[:3]].add(place.value)
+            if phrase(place.value) == case.said and has_letters(place.before + place.after):
+                echoing[case.slot].add((place.before, place.after))
+
+    @cache
+    def stated(text: str, slot: int) -> set[str]:
+        if known := places_in(text, slot):
+            return {each.value for each in known if len(fillings[each[:3]]) > 1}
+        hidden, found = masked(text), set()  # no list need have it, and no user need have said it
+        for before, after in echoing[slot]:
+            if hidden.startswith(before) and hidden.endswith(after):
+                value = hidden[len(before) : len(hidden) - len(after)]
+                if _is_name_like(value, fillings[slot, before, after]):
+                    found.add(value)
+        return found
+
+    times = Counter((case.slot, case.said) for case in cases)
+    votes: dict[tuple[int, str], Counter[str]] = defaultdict(Counter)
+    for case in cases:
+        if values.is_in_kb(values.key(case.slot, case.said)):
+            continue
+        if any(f" {case.said} " in f" {phrase(text)} " for text in case.replies):
+            continue  # the system uses these words too
+        meant = {value for text in case.replies for value in stated(text, case.slot)}
+        votes[case.slot, case.said].update(v for v in meant if phrase(v) not in case.others)
+    meanings = {}
+    for span, own in votes.items():
+        (value, count), (_, rival) = [*own.most_common(2), ("", 0), ("", 0)][:2]
+        if count >= max(least, 2, _PRECISION * times[span]) and count > rival:
+            meanings[values.slots[span[0]], span[1]] = value
+    for log in logs if meanings else ():
+        for number, label in enumerate(log.labels):
+            said = phrase(log.dialog.turns[label.at].text[label.start : label.end])
+            if value := meanings.get((label.slot, said), ""):
+                log.labels[number] = label._replace(value=value)
+    return bool(meanings)
+
+
+class _Place(NamedTuple):
+    """Of a value in a reply, with the reply's other values masked."""
+
+    slot: int
+    before: str
+    after: str
+    value: str
+
+
+class _AnsweredSpan(NamedTuple):
+    slot: int
+    said: str
+    others: set[str]  # what the turn's other spans say
+    replies: list[str]  # up to the slot's next span
+
+
+def _answered_spans(
+    logs: Sequence[Labelled], slots: Collection[str], values: Gazetteer
+) -> Iterator[_AnsweredSpan]:
+    """Those that may be synonyms, or show where replies have their values."""
+    for log in logs:
+        turns = log.dialog.turns
+        spans = {each: phrase(turns[each.at].text[each.start : each.end]) for each in log.labels}
+        for label, said in spans.items():
+            if label.slot not in slots or label.slot not in values.slots:
+                continue
+            later = (each.at for each in spans if each.slot == label.slot and each.at > label.at)
+            following = turns[label.at + 1 : min(later, default=len(turns))]
+            replies = [turn.text for turn in following if isinstance(turn, Say)]
+            if replies and has_letters(said):
+                others = {text for each, text in spans.items() if each.at == label.at} - {said}
+                yield _AnsweredSpan(values.slots.index(label.slot), said, others, replies)
+
+
+def _is_name_like(text: str, others: Collection[str]) -> bool:
+    """Where the others have capitals, "your area" is wording and no value."""
+    is_short = 0 < len(text) <= _LONGEST_VALUE and _GAP not in text and text == text.strip()
+    return is_short and not (text.islower() and not any(map(str.islower, others)))
 
 
 def synonyms_from(

@@ -11,8 +11,10 @@ from itertools import groupby, product
 
 from parlai_pmem.dialogs.events import SYSTEM, USER, Dialog, Say, UserTurn
 from parlai_pmem.dialogs.knowledge_base import name_key
+from parlai_pmem.learning.unspaced import repeated_runs
 from parlai_pmem.replies.templates import STATED, Template
-from parlai_pmem.text.tokens import phrase, split, split_with_places
+from parlai_pmem.text.phrases import Phrases
+from parlai_pmem.text.tokens import Place, is_unspaced, phrase, split
 from parlai_pmem.values.gazetteer import NAME, Gazetteer, Mention, profile_slot
 
 Unlisted = dict[str, list[str]]  # a slot's name -> its values
@@ -105,8 +107,11 @@ def _gapped_responses(
     dialogs: Sequence[Dialog], values: Gazetteer
 ) -> Counter[tuple[str, tuple[Mention, ...]]]:
     """Each response with its gaps: known values, and keyless ones for what repeats the user."""
-    words_of, find = cache(split), cache(values.find)
-    echoes = _echo_words(dialogs)
+    cut, find = cache(values.words_in), cache(values.find)
+    echoes = {word for word in _echo_words(dialogs) if not is_unspaced(word)}
+    unspaced = Phrases()
+    for each in repeated_runs(dialogs):
+        unspaced.add(each, 0)
 
     @cache
     def runs(text: str) -> list[list[int]]:
@@ -114,7 +119,7 @@ def _gapped_responses(
         words, mentions = find(text)
         if echoes.isdisjoint(words):
             return []
-        places = split_with_places(text)[1]
+        places = cut(text)[1]
         taken = {at for mention in mentions for at in range(mention.first, mention.stop)}
         marks = [word in echoes and at not in taken for at, word in enumerate(words)]
         _spread_over_joined_words(marks, words, places)
@@ -126,53 +131,73 @@ def _gapped_responses(
         heard = ""
         for turn in dialog.turns:
             if turn.speaker == USER:
-                heard += f" {' '.join(words_of(turn.text))} {_GAP}"
+                heard += f" {' '.join(cut(turn.text)[0])} {_GAP}"
                 continue
             if not isinstance(turn, Say):
                 continue
             gaps = list(find(turn.text)[1])
             for run in runs(turn.text):
-                repeats = list(_repeats(turn.text, run, heard))
+                repeats = list(_repeats(*cut(turn.text), run, heard))
                 gaps = [g for g in gaps if not any(r.start <= g.start < r.end for r in repeats)]
                 gaps += repeats
+            words, places = cut(turn.text)
+            for first, stop, _ in unspaced.find(words) if unspaced.keys else ():
+                if f" {' '.join(words[first:stop])} " in heard:
+                    new = Mention(places[first][0], places[stop - 1][1], first, stop, ())
+                    gaps = _with_gap(gaps, new)
             if gaps:
                 gapped[turn.text, tuple(sorted(gaps))] += 1
 
     alone = {phrase(text[g.start : g.end]) for text, gaps in gapped for g in gaps if not g.keys}
     parted: Counter[tuple[str, tuple[Mention, ...]]] = Counter()
     for (text, whole), count in gapped.items():
-        parted[text, tuple(part for gap in whole for part in _parts(text, gap, alone))] += count
+        parts = (part for gap in whole for part in _parts(*cut(text), gap, alone))
+        parted[text, tuple(parts)] += count
     return parted
 
 
-def _parts(text: str, gap: Mention, alone: Collection[str]) -> list[Mention]:
+def _with_gap(gaps: list[Mention], new: Mention) -> list[Mention]:
+    """It may take the place of a repeated figure within it, but not of a known value."""
+    met = [each for each in gaps if each.start < new.end and new.start < each.end]
+    if any(each.keys or each.start < new.start or new.end < each.end for each in met):
+        return gaps
+    return [*(each for each in gaps if each not in met), new]
+
+
+def _parts(
+    words: Sequence[str], places: Sequence[Place], gap: Mention, alone: Collection[str]
+) -> list[Mention]:
     """Cuts "Monday 8pm" in two if each is also repeated on its own."""
     if not gap.keys:
-        words, places = split_with_places(text)
         for cut in range(gap.first + 1, gap.stop):
             left, right = " ".join(words[gap.first : cut]), " ".join(words[cut : gap.stop])
             if places[cut - 1][1] < places[cut][0] and left in alone and right in alone:
                 rest = gap._replace(start=places[cut][0], first=cut)
-                return [gap._replace(end=places[cut - 1][1], stop=cut), *_parts(text, rest, alone)]
+                return [
+                    gap._replace(end=places[cut - 1][1], stop=cut),
+                    *_parts(words, places, rest, alone),
+                ]
     return [gap]
 
 
 def _spread_over_joined_words(
-    marks: list[bool], words: Sequence[str], places: Sequence[tuple[int, int]]
+    marks: list[bool], words: Sequence[str], places: Sequence[Place]
 ) -> None:
     """All of "7:30pm" or "AB-1234" is one value if any of it is."""
     start = 0
     for stop in range(1, len(words) + 1):
-        if stop == len(words) or places[stop][0] > places[stop - 1][1]:
+        is_parted = stop == len(words) or places[stop][0] > places[stop - 1][1]
+        if is_parted or is_unspaced(words[stop - 1]) or is_unspaced(words[stop]):
             inner = [at for at in range(start, stop) if words[at][0].isalnum()]
             if any(marks[start:stop]):
                 marks[inner[0] : inner[-1] + 1] = [True] * (inner[-1] + 1 - inner[0])
             start = stop
 
 
-def _repeats(text: str, run: Sequence[int], heard: str) -> Iterator[Mention]:
+def _repeats(
+    words: Sequence[str], places: Sequence[Place], run: Sequence[int], heard: str
+) -> Iterator[Mention]:
     """Cuts a run of words into the longest phrases that the user said."""
-    words, places = split_with_places(text)
     first = run[0]
     while first <= run[-1]:
         stop, last = first, min(run[-1], first + _LONGEST_ECHO - 1)

@@ -1,14 +1,20 @@
 """Learns a domain's values and slots, and labels the training dialogs with them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from parlai_pmem.dialogs.events import Dialog, Say, candidates_of
 from parlai_pmem.learning import columns, labels, privacy, tools, unlisted
 from parlai_pmem.learning.alignment import Aligner, Labelled, choose_calendar, with_now
-from parlai_pmem.learning.synonyms import apply_synonyms, label_paraphrases, synonyms_from
+from parlai_pmem.learning.synonyms import (
+    apply_synonyms,
+    label_meanings,
+    label_paraphrases,
+    synonyms_from,
+)
 from parlai_pmem.learning.unlisted import Unlisted
+from parlai_pmem.learning.word_forms import with_affixes
 from parlai_pmem.text.tokens import has_letters
 from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.values.dialog_values import as_values
@@ -34,9 +40,11 @@ def learn_values(
     calendar = choose_calendar(dialogs)
     logs = [labels.given_labels(with_now(dialog), span_slots) for dialog in dialogs]
     domain = replace(domain, span_slots=span_slots, calendar=calendar)
+    domain = with_affixes(domain, logs)
     kinds = _kinds(domain, dialogs)
     if domain.tools:
         domain = _label_arguments(domain, logs, kinds, listed, min_dialogs)
+    domain = _label_spans(domain, logs, kinds, min_dialogs)
     values = labels.values_of(logs, domain.gazetteer)
     meant = {(slot, value) for _, slot, value in domain.synonyms}
     # A number or a date is read, not listed, unless users have another word for it.
@@ -115,6 +123,22 @@ def _label_arguments(
     synonyms = synonyms_from(logs, text_slots, privacy.common_words(dialogs, least), least)
     apply_synonyms(logs, synonyms)
     return replace(domain, tools=styled, synonyms=synonyms, unlisted={slot: [] for slot in kinds})
+
+
+def _label_spans(
+    domain: Domain, logs: Sequence[Labelled], passed: Collection[str], least: int
+) -> Domain:
+    """Where no call takes a span's slot, the replies tell what the span meant."""
+    slots = {label.slot for log in logs for label in log.labels}.difference(passed)
+    if not slots:
+        return domain
+    spoken = unlisted.merged(domain.unlisted, labels.values_of(logs, domain.gazetteer))
+    if not label_meanings(logs, slots, replace(domain, unlisted=spoken).gazetteer, least):
+        return domain
+    common = privacy.common_words((log.dialog for log in logs), least)
+    found = [each for each in synonyms_from(logs, slots, common, least) if each[1] in slots]
+    named = unlisted.merged(domain.unlisted, {slot: [] for slot in spoken})
+    return replace(domain, unlisted=named, synonyms=[*domain.synonyms, *found])
 
 
 def _needs_tagger(domain: Domain, logs: Sequence[Labelled], had_labels: bool) -> bool:

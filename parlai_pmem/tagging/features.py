@@ -11,7 +11,7 @@ from parlai_pmem.dialogs import bio
 from parlai_pmem.dialogs.events import Say, Span, Turn, UserTurn
 from parlai_pmem.tagging.spelling_features import SPELLING_BUCKETS, SPELLING_FEATURES, read_token
 from parlai_pmem.tagging.vocabulary import UNKNOWN, Vocabulary, labels_by_extent
-from parlai_pmem.text.tokens import Tokens, stable_hash, tokenize, words_of
+from parlai_pmem.text.tokens import Tokens, stable_hash
 from parlai_pmem.values.hints import Hints
 
 # Columns of `Exchange.ids`. The features all index one table, in this order.
@@ -53,9 +53,9 @@ def pair_turns(turns: Iterable[Turn]) -> Iterator[tuple[list[Say], UserTurn]]:
 def featurize(
     system_turns: Sequence[Say], text: str, vocabulary: Vocabulary, hints: Hints
 ) -> Exchange:
-    tokens = tokenize(text)
+    tokens = vocabulary.tokenize(text)
     words, spellings = zip(*map(read_token, tokens.texts), strict=True)
-    said = [word for turn in system_turns for word in words_of(turn.text)]
+    said = [word for turn in system_turns for word in vocabulary.words_of(turn.text)]
     touches = [False, *map(int.__eq__, tokens.ends, tokens.starts[1:]), False]
     echoes = _echoes(words, said) if said else [0] * len(words)
     hinted = bio.tags_from_chunks(hints.find(text, tokens), len(words))

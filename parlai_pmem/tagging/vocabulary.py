@@ -1,8 +1,8 @@
 """The words, slots and acts that a tagger knows."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -11,7 +11,8 @@ from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.events import USER, Acts, Say, Span, UserTurn
 from parlai_pmem.errors import InputError
 from parlai_pmem.tagging.config import TaggerConfig
-from parlai_pmem.text.tokens import words_of
+from parlai_pmem.text.tokens import Tokens, word_of, words_of
+from parlai_pmem.values.affixes import Affixes, learn_affixes
 
 UNKNOWN = 0
 
@@ -24,6 +25,8 @@ class Vocabulary:
     acts: list[str]
     hints: int  # how many kinds of them there are
     pretrained_words: list[str]  # those of --word-vectors, numbered from 1
+    prefixes: list[str] = field(default_factory=list)  # that training's spans leave out of a word
+    suffixes: list[str] = field(default_factory=list)
 
     @classmethod
     def build(
@@ -36,6 +39,13 @@ class Vocabulary:
         labels |= {(slot,) for label in labels for slot in label}
         if not labels:
             raise InputError("no user turn of the training dialogs has a span to learn from")
+        prefixes, suffixes = learn_affixes(
+            (turn.text, start, end)
+            for turn in turns
+            if isinstance(turn, UserTurn)
+            for _, start, end in turn.spans
+        )
+        affixes = Affixes(prefixes, suffixes)
         dialog_counts = Counter(
             word
             for dialog in without_copies(dialogs)
@@ -43,7 +53,7 @@ class Vocabulary:
                 word
                 for turn in dialog.turns
                 if turn.speaker == USER
-                for word in words_of(turn.text)
+                for word in _words(turn.text, affixes)
             }
         )
         acts = [turn.acts for turn in turns if isinstance(turn, Say)]
@@ -54,7 +64,20 @@ class Vocabulary:
             sorted({act for each in acts for act in each}),
             hints,
             pretrained_words,
+            prefixes,
+            suffixes,
         )
+
+    def tokenize(self, text: str) -> Tokens:
+        """An affix is a token of its own, so that a span can leave it out."""
+        return self._affixes.tokenize(text)
+
+    def words_of(self, text: str) -> Sequence[str]:
+        return _words(text, self._affixes)
+
+    @cached_property
+    def _affixes(self) -> Affixes:
+        return Affixes(self.prefixes, self.suffixes)
 
     @cached_property
     def word_ids(self) -> dict[str, int]:
@@ -93,6 +116,10 @@ def labels_by_extent(spans: Iterable[Span]) -> dict[tuple[int, int], tuple[str, 
 def signal(act: str = "", slot: str = "") -> str:
     """The name of "this slot was targeted", "this act was made", or both together."""
     return f"{act}({slot})"
+
+
+def _words(text: str, affixes: Affixes) -> Sequence[str]:
+    return list(map(word_of, affixes.tokenize(text).texts)) if affixes else words_of(text)
 
 
 def _signals(acts: Acts, act_types: bool) -> Iterator[str]:

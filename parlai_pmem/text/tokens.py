@@ -13,12 +13,13 @@ import regex
 from parlai_pmem.caching import cached_by_word
 
 LONGEST_TOKEN = 1000  # normalizing takes quadratic time in a run of accents
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Tibetan}\p{Line_Break=Complex_Context}"
-SPACED_LETTER = rf"[\p{{L}}--[{_UNSPACED}]]\p{{M}}*"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Tibetan}\p{Line_Break=Complex_Context}"
+SPACED_LETTER = rf"[\p{{L}}--[{UNSPACED}]]\p{{M}}*"
 # Letters and digits part ("7pm"). All else stands alone, one visible character at a time.
 # Flags come first, as `\X` looks back over all those before one.
 _TOKEN = regex.compile(rf"(?V1)(?:{SPACED_LETTER})+|\d+|\p{{RI}}{{2}}\p{{M}}*|(?![\s\p{{Cf}}])\X")
 _ASCII_WORD = re.compile(r"([a-z]+|\d+|[^\s_])", re.ASCII)  # the same cuts, several times as fast
+_UNSPACED = regex.compile(rf"[{UNSPACED}\u30fc]")  # with the long vowel of both kana
 _ACCENT = re.compile("[\u0300-\u036f]")
 _LOOK_ALIKES = str.maketrans({"\u2019": "'", "\u0131": "i", " ": None})
 # Inside a figure such as 12.5 or 7:30, a code such as K44, or a word such as "it's".
@@ -101,6 +102,16 @@ def stable_hash(text: str) -> int:
 
 def has_letters(text: str) -> bool:
     return any(map(str.isalpha, text))
+
+
+def is_unspaced(text: str) -> bool:
+    """Whether it has a script whose tokens are characters, and not words."""
+    return not text.isascii() and bool(_UNSPACED.search(text))
+
+
+def without_unspaced(text: str) -> str:
+    """With a space in the place of each character of those scripts."""
+    return text if text.isascii() else _UNSPACED.sub(" ", text)
 
 
 def has_digits(text: str) -> bool:

@@ -11,6 +11,7 @@ from parlai_pmem.replies.inventory import REPAIRS, ApprovedReply, Condition
 from parlai_pmem.replies.templates import Template
 from parlai_pmem.tools.search import EQUALS
 from parlai_pmem.tools.signatures import Parameter, Tool
+from parlai_pmem.values.affixes import Affixes
 from parlai_pmem.values.dates import Calendar
 from parlai_pmem.values.gazetteer import NAME, Gazetteer
 from parlai_pmem.values.quantities import DATE, TEXT
@@ -50,6 +51,8 @@ class Domain:
     # Values.
     unlisted: dict[str, list[str]] = field(default_factory=dict)  # by slot; the KB lacks them
     synonyms: Sequence[Sequence[str]] = ()  # (phrase, slot, value)
+    prefixes: Sequence[str] = ()  # that users attach to values
+    suffixes: Sequence[str] = ()
     slots: dict[str, Slot] = field(default_factory=dict)  # those that users give values for
     span_slots: Mapping[str, str] = field(default_factory=dict)  # our names for the spans' slots
     slot_sizes: Sequence[int] = ()  # how many values each had in training
@@ -82,7 +85,8 @@ class Domain:
 
     def __post_init__(self) -> None:
         """A domain isn't changed after this. `dataclasses.replace` makes the next one."""
-        self.gazetteer = self.gazetteer_type.of(self.kb, self.unlisted, self.synonyms)
+        affixes = Affixes(self.prefixes, self.suffixes)
+        self.gazetteer = self.gazetteer_type.of(self.kb, self.unlisted, self.synonyms, affixes)
         self.slot_numbers = {name: at for at, name in enumerate(self.gazetteer.slots)}
         self.user_slots = {self.slot_numbers[name]: slot for name, slot in self.slots.items()}
         self.numbers = {template: number for number, template in enumerate(self.templates)}

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from parlai_pmem.dialogs.events import is_look_up
 from parlai_pmem.replies.templates import ARGUMENT, COUNT, ITEM, RESULT, STATED, Placeholder
 from parlai_pmem.text import english
+from parlai_pmem.text.tokens import without_unspaced
 from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.tracking.state import RETURNED, DialogState
 from parlai_pmem.tracking.understanding import meet
@@ -80,7 +81,7 @@ class _Text(NamedTuple):
 def _texts(domain: Domain) -> Callable[[str], _Text]:
     @lru_cache(_CACHED)
     def read(text: str) -> _Text:
-        words, places = domain.gazetteer.split_with_places(text)
+        words, places = domain.gazetteer.words_in(text)
         return _Text(words, places, domain.gazetteer.find_among(text, words, places), {})
 
     return read
@@ -104,7 +105,8 @@ def _longest_first(text: str, mentions: Iterable[Mention], state: DialogState) -
             for each in _quantities(text, state.today, domain.calendar)
             if not _is_score(each, text, found)
         ]
-        found += (Gap(*match.span()) for match in _CODE.finditer(text) if not _is_unit(match[0]))
+        spaced = without_unspaced(text)  # or a whole clause would be joined to its figure
+        found += (Gap(*match.span()) for match in _CODE.finditer(spaced) if not _is_unit(match[0]))
         names = (Gap(*match.span()) for match in _PROPER_NAME.finditer(text))
         found += [name for name in names if not any(meet(name, gap) for gap in found)]
     gaps: dict[tuple[int, int], Gap] = {}

@@ -14,7 +14,7 @@ from typing import NamedTuple, Protocol
 from rapidfuzz import fuzz, process
 
 from parlai_pmem.text import english
-from parlai_pmem.text.tokens import has_digits, has_letters, name_words
+from parlai_pmem.text.tokens import has_digits, has_letters, is_unspaced, name_words
 from parlai_pmem.tools.search import Criterion
 from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.tracking.heard import Belief, Finding, Heard
@@ -72,7 +72,7 @@ class _Turn:
         self.text, self.state, self.speller = text, state, speller
         self.domain, self.values = domain, values = state.domain, state.values
         self.tags = self._whole_tags(tags)
-        self.words, self.places = domain.gazetteer.split_with_places(text)
+        self.words, self.places = domain.gazetteer.words_in(text)
         if speller:
             spared = [(tag.start, tag.end) for tag, n in self.tags if self._slot(n).is_open]
             self.words, self.places = speller.mend(self.words, self.places, spared)
@@ -242,10 +242,12 @@ class _Turn:
         if not mentions:
             return False
         known: list[Stretch] = [*mentions, *(() if slot.is_open else self.quantities)]
+        affixes = (*self.domain.prefixes, *self.domain.suffixes)
         rest = [
             at
             for at in range(*self._word_range(tag))
             if self.words[at].isalnum()
+            and not (self.words[at] in affixes and self._touches(at, mentions))
             and not any(each.start <= self.places[at][0] < each.end for each in known)
         ]
         is_plain = all(self.text[self.places[at][0]].islower() for at in rest)
@@ -253,6 +255,10 @@ class _Turn:
             self.words[at] for at in rest
         )
         return not rest or (is_plain and not slot.is_open and is_aside)
+
+    def _touches(self, word: int, mentions: Iterable[Mention]) -> bool:
+        start, end = self.places[word]
+        return any(each.end == start or each.start == end for each in mentions)
 
     def _trimmed(self, tag: Tag) -> Tag:
         """Beside a name with capitals, an ordinary word at the edge is the tagger's slip."""
@@ -263,7 +269,9 @@ class _Turn:
             if not (self.text[self.places[at][0]].islower() and self._is_ordinary([self.words[at]]))
         ]
         is_name = kept and self.text[kept[0][0]].isupper()
-        return tag._replace(start=kept[0][0], end=kept[-1][1]) if is_name else tag
+        if not is_name:
+            return tag
+        return tag._replace(start=max(tag.start, kept[0][0]), end=min(tag.end, kept[-1][1]))
 
     def _link(self, tag: Tag, number: int) -> int:
         """The key of a span that is no known value as it stands: a near one, a new one, or 0."""
@@ -297,6 +305,8 @@ class _Turn:
         ways = self.domain.derived(_ways_to_say)[slot]
         if len(set(ways.values())) == 1:
             return next(iter(ways.values()))
+        if is_unspaced(said):  # one character is all that tells Monday from Friday
+            return 0
         words = self.domain.gazetteer.phrase(said)
         best = process.extractOne(words, list(ways), scorer=fuzz.ratio, score_cutoff=_LIKENESS)
         return ways[best[0]] if best else 0

@@ -7,7 +7,7 @@ one slot. An item's key is that of its name, which is its row's number from 1. K
 import copy
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
-from itertools import chain, repeat
+from itertools import chain, pairwise, repeat
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -17,9 +17,11 @@ from parlai_pmem.caching import cached_on_argument
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase, name_key
 from parlai_pmem.text import tokens
 from parlai_pmem.text.phrases import Phrases
+from parlai_pmem.values.affixes import Affixes
 from parlai_pmem.values.columns import numeric_columns
 
 NAME = 0  # the slot of the items' names
+_SHORTEST_STEM = 3  # letters. A shorter value is within many words by chance.
 _PUNCTUATION = "-\u2013\u2014_.,:;!?/ "
 
 
@@ -40,6 +42,7 @@ class Gazetteer:
 
     def __init__(self, kb: KnowledgeBase) -> None:
         self.kb = kb
+        self.affixes = Affixes()
         self.slots = list(kb.columns)
         self.spellings = [""]
         self.slot_of = [-1]
@@ -62,14 +65,17 @@ class Gazetteer:
         kb: KnowledgeBase,
         unlisted: Mapping[str, Sequence[str]] | None = None,
         synonyms: Sequence[Sequence[str]] = (),
+        affixes: Affixes | None = None,
     ) -> Self:
         """`unlisted` maps slots to more values. A synonym is (phrase, slot, value)."""
         if cls not in (indexes := _indexes(kb)):
             with without_collections():
                 indexes[cls] = cls(kb)
-        return (
-            indexes[cls]._with(unlisted or {}, synonyms) if unlisted or synonyms else indexes[cls]
-        )
+        if not (unlisted or synonyms or affixes):
+            return indexes[cls]
+        extended = indexes[cls]._with(unlisted or {}, synonyms)
+        extended.affixes = affixes or extended.affixes
+        return extended
 
     def __len__(self) -> int:
         return len(self.spellings)
@@ -119,8 +125,25 @@ class Gazetteer:
 
     def find(self, text: str) -> tuple[list[str], list[Mention]]:
         """The text's words, and the values among them."""
-        words, places = self.split_with_places(text)
+        words, places = self.words_in(text)
         return words, self.find_among(text, words, places)
+
+    def words_in(self, text: str) -> tuple[list[str], list[tokens.Place]]:
+        """With their places. An affix is a word of its own where the rest makes a value."""
+        words, places = self.split_with_places(text)
+        if not self.affixes:
+            return words, places
+        stems = [self._stem(text, *each) for each in zip(words, places, strict=True)]
+        if stems == places:
+            return words, places
+        found = self._phrases.find([self.phrase(text[start:end]) for start, end in stems])
+        in_values = {at for first, stop, _ in found for at in range(first, stop)}
+        places = [
+            piece
+            for at, (start, end) in enumerate(places)
+            for piece in pairwise(sorted({start, end, *(stems[at] if at in in_values else ())}))
+        ]
+        return [self.phrase(text[start:end]) for start, end in places], places
 
     def find_among(
         self,
@@ -135,6 +158,13 @@ class Gazetteer:
             for first, stop, keys in (phrases or self._phrases).find(words)
             if self.stands_alone(text, places[first][0], places[stop - 1][1])
         ]
+
+    def _stem(self, text: str, word: str, place: tokens.Place) -> tokens.Place:
+        at, typed = place[0], text[slice(*place)]
+        for start, end in () if word in self.words else self.affixes.stems(typed):
+            if end - start >= _SHORTEST_STEM and self.phrase(typed[start:end]) in self.words:
+                return at + start, at + end
+        return place
 
     def _matching(self, keys: tuple[int, ...]) -> Sequence[int]:
         """The items that have all of these values, in the knowledge base's order."""

@@ -10,7 +10,7 @@ from rapidfuzz.distance import OSA
 from parlai_pmem.caching import cached_by_word
 from parlai_pmem.text.english import CURRENCIES
 from parlai_pmem.text.near_words import NearWords
-from parlai_pmem.text.tokens import Place
+from parlai_pmem.text.tokens import Place, is_unspaced
 from parlai_pmem.values.gazetteer import Gazetteer
 from parlai_pmem.values.lexicon import Lexicon
 
@@ -47,6 +47,7 @@ class Speller:
             for at, word in enumerate(words)
             if len(word) > 1 and word.isalpha()  # "zone B" is no typo of "zone A"
             if word not in self.lexicon and word not in self.values.words
+            if not is_unspaced(word)  # a syllable is one edit from many others
             if word not in CURRENCIES  # "pounds" is no typo of "sounds"
             if not any(start <= places[at][0] < end for start, end in spared)
         ]
@@ -54,13 +55,18 @@ class Speller:
         for at in unknown[:MAX_TYPOS]:
             at += added
             before, after = words[max(0, at - _REACH) : at], words[at + 1 : at + 1 + _REACH]
-            if meant := self._meant(before, words[at], after).split():
+            typed = words[at]
+            if meant := self._meant(before, typed, after).split() or self._cut(
+                before, typed, after
+            ):
                 words[at : at + 1], places[at : at + 1] = meant, [places[at]] * len(meant)
                 added += len(meant) - 1
         return words, places
 
     def near_values(self, said: str, slot: int) -> list[int]:
         """The slot's keys that a whole phrase is a near miss of, its digits and initials alike."""
+        if is_unspaced(said):  # one character is all that tells Monday from Friday
+            return []
         words, similarity = self.values.phrase(said), OSA.normalized_similarity
         near = process.extract(
             words, self._phrases(slot), scorer=similarity, score_cutoff=_SIMILARITY, limit=None
@@ -82,10 +88,26 @@ class Speller:
         is_one_of_several = sum(each.is_value for each in readings) > 1
         return "" if is_value and (is_one_of_several or _is_another_word(typed, word)) else word
 
+    def _cut(self, before: list[str], typed: str, after: list[str]) -> list[str]:
+        """An affix may be one edit from a known one, as its sounds follow the stem's."""
+        affixes = self.values.affixes
+        for size in range(2, min(len(typed) - _SHORT, _LONG + 1)) if affixes else ():
+            head, tail = typed[:size], typed[-size:]
+            for stem, words in (
+                *(
+                    (typed[:-size], [typed[:-size], each])
+                    for each in _alike(tail, affixes.suffixes)
+                ),
+                *((typed[size:], [each, typed[size:]]) for each in _alike(head, affixes.prefixes)),
+            ):
+                if stem in self.values.words and self._read(before, stem, after, typed).is_value:
+                    return words
+        return []
+
     def _read(self, before: list[str], word: str, after: list[str], typed: str) -> _Reading:
         words, mentions = self.values.find(" ".join([*before, word, *after]))
         pattern = self.lexicon.with_placeholders(words, mentions, self.values)
-        at = len(self.values.split(" ".join(before)))
+        at = len(self.values.words_in(" ".join(before))[0])
         places = [(each.first, each.stop) for each in mentions if each.first <= at < each.stop]
         first, stop = places[0] if places else (at, at + 1)
         if pairs := self.lexicon.pairs_around(pattern[:first], pattern[at], pattern[stop:]):
@@ -106,6 +128,10 @@ class Speller:
         phrases = (each for slot in self.open_slots for each in self._phrases(slot).values())
         of_values = self.values.words.difference(*map(str.split, phrases))
         return NearWords(filter(str.isalpha, self.lexicon.words | of_values))
+
+
+def _alike(typed: str, affixes: Sequence[str]) -> list[str]:
+    return [each for each in affixes if OSA.distance(typed, each) <= 1]
 
 
 def _speaks_for_itself(typed: str, word: str) -> bool:
