@@ -11,7 +11,7 @@ from itertools import groupby, product
 
 from parlai_pmem.dialogs.events import SYSTEM, USER, Dialog, Say, UserTurn
 from parlai_pmem.dialogs.knowledge_base import name_key
-from parlai_pmem.learning.unspaced import repeated_runs
+from parlai_pmem.learning.unspaced import repeated_runs, without_shared_wording
 from parlai_pmem.replies.templates import STATED, Template
 from parlai_pmem.text.phrases import Phrases
 from parlai_pmem.text.tokens import Place, is_unspaced, phrase, split
@@ -92,6 +92,7 @@ def repeated_by_responses(
         new = [text for (text, keys), _ in fillings.most_common() if not keys]
         if not new or len({phrase(text) for text, _ in fillings}) < 2:
             continue
+        new = without_shared_wording(new)
         votes: Counter[str] = Counter()
         for text, keys in fillings:
             votes.update(values.slots[values.slot_of[key]] for key in keys)

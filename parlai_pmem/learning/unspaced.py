@@ -3,20 +3,22 @@
 A value is the longest run of characters that the system says only after the user has.
 """
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from parlai_pmem.dialogs.events import USER, Dialog, Say
-from parlai_pmem.text.tokens import is_unspaced, split
+from parlai_pmem.text.tokens import is_unspaced, split, split_with_places
 
 Run = tuple[str, ...]
 
 _LONGEST = 12  # characters
 _ENOUGH_DIALOGS = 2000
 _RARE = 5  # dialogs. In fewer, the user may have had the reply's own wording by chance.
-_TOLERANCE = 0.1
+_TOLERANCE = 0.1  # in the share of dialogs where the user said a run first
+_STEM = 2  # characters that the words of a kind may share, as the names of days do
 
 
 def repeated_runs(dialogs: Sequence[Dialog]) -> set[str]:
@@ -31,6 +33,33 @@ def repeated_runs(dialogs: Sequence[Dialog]) -> set[str]:
         return any(runs.repeated[each] <= 1.25 * runs.repeated[run] for each in inner)
 
     return {" ".join(run) for run in found if not is_padded(run)}
+
+
+def without_shared_wording(values: list[str]) -> list[str]:
+    """Where users always have the reply's words around a value, those seem to be a part of it."""
+    if len(values) < 2 or not all(map(is_unspaced, values)):
+        return values
+    words, places = zip(*map(split_with_places, values), strict=True)
+    head, tail = _common_start(words), _common_start([each[::-1] for each in words])
+    varying = min(map(len, words)) - head - tail
+    if varying < 1 or (not (head and tail) and head + tail <= _STEM):
+        return values
+    if varying == 1:  # one character is in too many other words, so it keeps a neighbour
+        if head and (not tail or _script(words[0][head - 1]) == _script(words[0][head])):
+            head -= 1
+        else:
+            tail -= min(tail, _STEM)
+    return [
+        text[own[head][0] : own[-1 - tail][1]] for text, own in zip(values, places, strict=True)
+    ]
+
+
+def _common_start(runs: Sequence[Sequence[str]]) -> int:
+    return len(list(takewhile(lambda column: len(set(column)) == 1, zip(*runs, strict=False))))
+
+
+def _script(character: str) -> str:
+    return unicodedata.name(character[0], "").partition(" ")[0]
 
 
 class _Runs:

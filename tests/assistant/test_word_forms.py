@@ -241,3 +241,20 @@ def test_two_echoes_that_share_characters_are_two_values(answer):
         turns = [user(rng.choice(frames).format(**said)), system(answer.format(**said))]
         dialogs.append({"turns": turns})
     assert sorted(map(set, learnt(dialogs).unlisted.values()), key=len) == [set(counts), set(days)]
+
+
+@pytest.mark.parametrize(
+    ("language", "asking", "answer"),
+    [
+        ("Japanese", "席を{}に予約したいです", "席を{}に予約しました。"),
+        ("Chinese", "我想订{}的座位", "已为您预订{}的座位。"),
+    ],
+)
+def test_wording_that_users_share_with_the_reply_is_no_part_of_the_day(language, asking, answer):
+    days = UNSPACED[language][0]
+    dialogs = [
+        {"turns": [turn(asking + "!" * n, day), system(answer.format(day))]}
+        for day in days
+        for n in range(6)
+    ]
+    assert list(map(set, learnt(dialogs).unlisted.values())) == [set(days)]
