@@ -85,7 +85,9 @@ def main() -> None:
     folder = ensure(Path(datapath, "people", "sgd-calls"), sources.SGD_CALLS)
     public = sampled(from_sgd(read_user_turns(folder, "train"))) + sampled(from_clinc())
     own = examples(PAIRS) + examples(0)
-    head = MoveHead.fitted(SentenceEncoder.named(DEFAULT), own + public, EPOCHS, torch.device("cpu"))
+    head = MoveHead.fitted(
+        SentenceEncoder.named(DEFAULT), own + public, EPOCHS, torch.device("cpu")
+    )
     weights = {name: weight.half() for name, weight in head.state_dict().items()}
     safetensors.torch.save_file(weights, str(SHIPPED))
 

@@ -41,10 +41,13 @@ class Assistant:
         look_up: LookUp | None = None,
         fallback: str | None = None,
         no_match: str | None = None,
+        caution: float | None = None,
         device: Device = None,
     ) -> Self:
         return cls(
-            Ranker.load(ranker, kb, fallback=fallback, no_match=no_match, device=device),
+            Ranker.load(
+                ranker, kb, fallback=fallback, no_match=no_match, caution=caution, device=device
+            ),
             None if tagger is None else Tagger.load(tagger, device=device),
             look_up,
             tools=tools,

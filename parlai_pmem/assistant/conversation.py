@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from parlai_pmem.assistant.asides import aside_in, help_replies, repair
 from parlai_pmem.assistant.backend import Backend
 from parlai_pmem.assistant.choices import Steps, run_alone
-from parlai_pmem.assistant.familiarity import familiarity
+from parlai_pmem.assistant.exchange import LastExchange
 from parlai_pmem.assistant.reading import Reading, tag
 from parlai_pmem.assistant.responding import Responder
-from parlai_pmem.dialogs.events import Dialog, UserTurn
+from parlai_pmem.dialogs.events import Dialog, Say, Turn, UserTurn
 from parlai_pmem.dialogs.readers.records import parse_text
 from parlai_pmem.ranking.ranking import Reply
 from parlai_pmem.tagging.tagger import TaggedSpan
+from parlai_pmem.text.moves import DOUBT, HELP, NEVER_MIND, PERSON, REPEAT, START_OVER, THANKS
 from parlai_pmem.tracking.heard import Heard
 from parlai_pmem.tracking.state import DialogState
 from parlai_pmem.tracking.understanding import Tag, meet
@@ -23,6 +25,7 @@ class Answer(NamedTuple):
     spans: list[TaggedSpan]  # the values in the user's turn, as it was typed
     slots: dict[str, str]  # the latest value of each slot, as a tool would get it
     fell_back: bool
+    needs_person: bool = False  # the user asked for one, or the last turn fell back too
 
 
 class Conversation:
@@ -34,8 +37,11 @@ class Conversation:
         self.dialog = dialog
         self._backend, self._reading, self._dry_run = backend, reading, dry_run
         self._other_slots: dict[str, str] = {}  # those that only a builder's own tagger knows
+        self._opening = reading  # which is never changed: each turn goes on from a fork
+        self._last = LastExchange()
         self._fell_back = False
-        reading.transcript.state.knows_all_items = not backend.may_wait
+        state = reading.transcript.state
+        state.is_live, state.knows_all_items = True, not backend.may_wait
 
     def send(self, text: str) -> Answer:
         return run_alone(self.steps(text))
@@ -43,35 +49,62 @@ class Conversation:
     def steps(self, text: str) -> Steps[Answer]:
         """`send`, in a form that can run beside other conversations' turns."""
         reading, text = self._reading.fork(), parse_text(text)
+        meant = self._last.option_picked_by(text) or text
         transcript, state = reading.transcript, reading.transcript.state
-        (tags,) = tag([reading], [text])
-        heard = transcript.featurizer.reader.live_turn(text, tags, state)
-        pending = state.domain.tools.get(state.pending)
-        transcript.hear(_without_contested(heard, state))
+        (tags,) = tag([reading], [meant])
+        heard = transcript.featurizer.reader.live_turn(meant, tags, state)
         is_opening = not self.dialog.turns and not text.strip()
-        known = 1 if is_opening else familiarity(heard, state, transcript.featurizer.lexicon)
+        if not is_opening and (move := aside_in(heard, transcript.featurizer)):
+            return self._answer_aside(move, text)
 
+        responder = Responder(self._backend, reading, heard, self._last, dry_run=self._dry_run)
+        transcript.hear(_without_contested(heard, state))
         others = [each for each in tags if state.domain.slot_named(each.slot) is None]
-        spans = _spans(heard, others, state)
-        turn = UserTurn(text, tuple(each.span for each in spans))
-        responder = Responder(
-            self._backend, reading, heard, dry_run=self._dry_run, is_retry=self._fell_back
-        )
-        is_whole = False
+        spans = _spans(heard, others, state) if meant == text else []
+        is_whole, fell_back_before = False, self._fell_back
         try:
-            yield from responder.respond(known, pending)
+            yield from responder.respond(is_opening=is_opening)
             is_whole = bool(responder.replies)
         finally:
             self._fell_back = not is_whole
+            self._last = responder.exchange() if is_whole else self._last.interrupted()
             if is_whole or responder.has_committed:  # what a tool has done can't be taken back
-                self._reading = reading
-                self.dialog = replace(
-                    self.dialog, turns=(*self.dialog.turns, turn, *responder.turns)
-                )
-                self._other_slots |= {each.slot: text[each.start : each.end] for each in others}
+                self._reading = self._reading if responder.only_asks_back else reading
+                self._record(UserTurn(text, tuple(each.span for each in spans)), *responder.turns)
+                self._other_slots |= {each.slot: meant[each.start : each.end] for each in others}
         if not is_whole:
-            return Answer([Reply(self._backend.model.config.fallback, 0.0)], [], self.slots, True)
+            fallback = Reply(self._backend.model.config.fallback, 0.0)
+            return Answer([fallback], [], self.slots, True, needs_person=fell_back_before)
         return Answer(responder.replies, spans, self.slots, fell_back=False)
+
+    def _answer_aside(self, move: str, text: str) -> Answer:
+        """The policy never hears of it, so the open question stays open."""
+        last, domain = self._last, self._reading.transcript.domain
+        if move == REPEAT and last.said:
+            replies = list(last.said)
+        elif move in (HELP, REPEAT):
+            replies = list(help_replies(domain))
+        else:
+            replies = [repair(domain, move)]
+        if move in (HELP, DOUBT, THANKS) and last.question:
+            replies.append(last.question.reply)
+        if move in (START_OVER, NEVER_MIND) and last.has_committed:
+            replies.insert(0, repair(domain, "still_stands"))
+        if move == START_OVER:
+            self._reading, self._other_slots = self._opening, {}
+            last = LastExchange(has_committed=last.has_committed)
+        is_asked_again = bool(last.question and last.question.reply in replies)
+        self._last = last._replace(
+            said=replies,
+            question=last.question if is_asked_again else None,
+            is_interrupted=not is_asked_again,
+        )
+        self._fell_back = False
+        self._record(UserTurn(text), *(Say(each.text) for each in replies))
+        return Answer(replies, [], self.slots, fell_back=False, needs_person=move == PERSON)
+
+    def _record(self, *turns: Turn) -> None:
+        self.dialog = replace(self.dialog, turns=(*self.dialog.turns, *turns))
 
     @property
     def slots(self) -> dict[str, str]:

@@ -3,11 +3,30 @@
 from collections.abc import Sequence
 
 from parlai_pmem.assistant.choices import Decision
+from parlai_pmem.assistant.familiarity import familiarity
+from parlai_pmem.assistant.model import AssistantModel
+from parlai_pmem.assistant.scope import is_in_scope, questions_in
+from parlai_pmem.ranking.inputs.featurizer import Featurizer
 from parlai_pmem.ranking.ranking import Choice
-from parlai_pmem.replies.templates import Action
+from parlai_pmem.replies.templates import ITEM, STATED, Action
+from parlai_pmem.text.moves import CORRECTION
 from parlai_pmem.tracking import consent
+from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.tracking.heard import Heard
+from parlai_pmem.tracking.rendering import settled
 from parlai_pmem.tracking.state import NAMED_BY_USER, RETURNED, DialogState
+
+_CLOSE, _LIKELY = 0.6, 0.2  # of a runner-up: beside the best, and by itself
+_ASKED = 0.3  # the exemplars' score of an answer
+
+
+def how_known(heard: Heard, state: DialogState, model: AssistantModel) -> float:
+    """From 1 down to 0, where the turn is declined. `state` has taken it in."""
+    featurizer = model.policy.featurizer
+    if featurizer.interpreter:
+        return float(is_in_scope(heard, state, featurizer, model.config.caution))
+    known = familiarity(heard, state, featurizer.lexicon)
+    return known * (known >= model.thresholds.familiarity)
 
 
 def support(choices: Sequence[Choice], state: DialogState) -> float:
@@ -16,11 +35,62 @@ def support(choices: Sequence[Choice], state: DialogState) -> float:
 
     def gist(action: Action) -> object:
         number = domain.number(action.template)
-        is_offer = domain.may_offer(number) and state.items.get(action.item) == RETURNED
         move = domain.move_of(number) if domain.has_free_wording else action.template
-        return move, is_offer or action.items, action.keys
+        return move, is_offer(action, state) or action.items, action.keys
 
     return sum(each.probability for each in choices if gist(each.action) == gist(first))
+
+
+def is_offer(action: Action, state: DialogState) -> bool:
+    """Of a result that nobody has named yet."""
+    domain = state.domain
+    return (
+        domain.may_offer(domain.number(action.template))
+        and state.items.get(action.item) == RETURNED
+    )
+
+
+def likely_questions(choices: Sequence[Choice], domain: Domain) -> list[str]:
+    """The builder's example of each of two answers that are about as likely."""
+    if len(choices) < 2 or choices[1].probability < max(_CLOSE * choices[0].probability, _LIKELY):
+        return []
+    first, second = (domain.reply_of(domain.number(c.action.template)) for c in choices[:2])
+    is_askable = first and second and first is not second and first.asked_as and second.asked_as
+    return [first.asked_as[0], second.asked_as[0]] if is_askable and first and second else []
+
+
+def asks_several(heard: Heard, featurizer: Featurizer) -> bool:
+    """Questions with different answers, of which the policy would give only one."""
+    if not (interpreter := featurizer.interpreter):
+        return False
+    scores = (interpreter.exemplars.answers(q.vector) for q in questions_in(heard, interpreter))
+    return len({each.argmax() for each in scores if each.max() > _ASKED}) > 1
+
+
+def corrects_nothing(heard: Heard, state: DialogState) -> bool:
+    """As "wrong date" does, or "make it Atlantis"."""
+    is_correction = heard.meaning and heard.meaning.is_sure(CORRECTION)
+    return bool(
+        is_correction and state.beliefs and not heard.findings and not heard.has_stray_value
+    )
+
+
+def with_latest_values(action: Action, state: DialogState) -> Action | None:
+    numbers, stated = state.domain.slot_numbers, action.template.stated
+    keys = []
+    for placeholder, key in zip(stated, action.keys, strict=True):
+        belief = state.beliefs.get(numbers[placeholder.name])
+        if belief and (len(belief.keys) != 1 or stated.count(placeholder) > 1):
+            return None
+        keys.append(belief.keys[0] if belief else key)
+    return action._replace(keys=tuple(keys))
+
+
+def can_be_said_again(action: Action, state: DialogState) -> bool:
+    """It is a question, or an offer of the item in focus, and still has its values."""
+    bound = (each for each in action.template.placeholders if each.source not in (ITEM, STATED))
+    is_current = action.items in ((), (state.focus,), state.listed)
+    return is_current and all(settled(each, state) for each in bound)
 
 
 def offers_from_nothing(decision: Decision, state: DialogState) -> bool:

@@ -1,4 +1,4 @@
-"""How like the training dialogs a live user's turn is."""
+"""How like the training dialogs a live user's turn is, by its words and values alone."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -11,16 +11,10 @@ from parlai_pmem.values.lexicon import Lexicon, is_word
 
 
 def familiarity(heard: Heard, state: DialogState, lexicon: Lexicon) -> float:
-    """From 0 to 1. `state` has taken the turn in."""
-    if heard.has_stray_value or _names_unknown_item(heard, state, lexicon):
+    """From 0 to 1, for a model without an encoder. `state` has taken the turn in."""
+    if has_unknown_value(heard, state, lexicon):
         return 0
-    is_plain = (
-        heard.limits
-        or heard.contested
-        or any(not belief.keys for belief in heard.beliefs)
-        or state.agreed
-    )
-    if is_plain or any(_is_telling(each, heard.text, state) for each in heard.findings):
+    if is_plain(heard, state) or any(is_telling(f, heard.text, state) for f in heard.findings):
         return 1
     pattern = list(heard.words)
     for each in reversed(heard.findings):
@@ -28,7 +22,17 @@ def familiarity(heard: Heard, state: DialogState, lexicon: Lexicon) -> float:
     return lexicon.familiarity(pattern) / (1 + _may_change_a_belief(pattern, state, lexicon))
 
 
-def _is_telling(finding: Finding, text: str, state: DialogState) -> bool:
+def has_unknown_value(heard: Heard, state: DialogState, lexicon: Lexicon) -> bool:
+    return heard.has_stray_value or _names_unknown_item(heard, state, lexicon)
+
+
+def is_plain(heard: Heard, state: DialogState) -> bool:
+    """A limit, two values for one slot, "any", or a yes to a call."""
+    is_any = any(not belief.keys for belief in heard.beliefs)
+    return bool(heard.limits or heard.contested or is_any or state.agreed)
+
+
+def is_telling(finding: Finding, text: str, state: DialogState) -> bool:
     """A worded value that we know. Gibberish such as "x7s" may hold a rating or a size."""
     start, end, values = finding.start, finding.end, state.values
     is_known = any(

@@ -145,7 +145,9 @@ class AssistantModel(Model):
             if interpreter:
                 domain = study(interpreter, domain, read, config.min_dialogs)
             written = [*example_dialogs(domain)] * config.min_dialogs  # so that their words stay
-            policy = _policy_type(config).untrained(config, domain, learnt.items, read + written, interpreter)
+            policy = _policy_type(config).untrained(
+                config, domain, learnt.items, read + written, interpreter
+            )
         model = cls(config, policy, tagger).to(device)
         model._tagged.update((d, r) for d, r in zip(dialogs, read, strict=True) if d is not r)
         model.prepare_to_learn(corpus)
@@ -158,6 +160,8 @@ class AssistantModel(Model):
             self.config = replace(self.config, dialogs_per_update=size)
 
     def loss(self, network: PersonalizedMemN2N, dialogs: Sequence[Dialog]) -> torch.Tensor | None:
+        if self.policy.only_answers:
+            return None
         new = [dialog for dialog in dialogs if dialog not in self._tagged]
         read = zip(new, tagged(new, self.policy.featurizer, self.tagger), strict=True)
         self._tagged.update((dialog, own) for dialog, own in read if dialog is not own)

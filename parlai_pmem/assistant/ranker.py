@@ -51,6 +51,7 @@ class Ranker(AssistantModel):
         *,
         fallback: str | None = None,
         no_match: str | None = None,
+        caution: float | None = None,
         device: Device = None,
     ) -> Self:
         """`kb` names a CSV file that takes the place of the stored knowledge base."""
@@ -58,8 +59,9 @@ class Ranker(AssistantModel):
         if kb is not None:
             ranker.swap_kb(Path(kb))
         texts: dict[str, Any] = {"fallback": fallback, "no_match": no_match}
-        given = {name: parse_text(text) for name, text in texts.items() if text is not None}
-        ranker.config = replace(ranker.config, **given)  # type: ignore[arg-type]
+        given: dict[str, Any] = {n: parse_text(t) for n, t in texts.items() if t is not None}
+        given |= {} if caution is None else {"caution": caution}
+        ranker.config = replace(ranker.config, **given)
         return ranker
 
     def predict(

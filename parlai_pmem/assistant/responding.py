@@ -8,13 +8,17 @@ import logging
 from collections.abc import Iterable, Sequence
 
 from parlai_pmem.assistant import doubts
+from parlai_pmem.assistant.asides import in_words, repair
 from parlai_pmem.assistant.backend import Backend
 from parlai_pmem.assistant.choices import Decision, Steps
+from parlai_pmem.assistant.exchange import LastExchange, Question
 from parlai_pmem.assistant.reading import Reading
-from parlai_pmem.dialogs.events import Call, Result, Say, SystemTurn
+from parlai_pmem.dialogs.events import Call, Result, Say, SystemTurn, is_look_up
 from parlai_pmem.ranking.ranking import Choice, Reply, reply_from
 from parlai_pmem.replies.inventory import COUNTED, DECLINED, OUTCOME
 from parlai_pmem.replies.templates import ITEM, RESULT, WITHHELD, Action, Template
+from parlai_pmem.text import english
+from parlai_pmem.text.moves import OTHER, QUESTION, REFUSALS, YES
 from parlai_pmem.text.tokens import name_words
 from parlai_pmem.tools.outcomes import DIFFERS, EMPTY, SUCCEEDED
 from parlai_pmem.tools.running import ToolError
@@ -30,36 +34,62 @@ MAX_REPLIES = 8  # to one user turn
 
 
 class Responder:
-    """Each step returns whether the system keeps the floor. No `replies` means the fallback."""
+    """Each step returns whether the system keeps the floor. No `replies` means the fallback.
+
+    It is made before the state hears the user's turn, and responds after that.
+    """
 
     def __init__(
-        self, backend: Backend, reading: Reading, heard: Heard, *, dry_run: bool, is_retry: bool
+        self, backend: Backend, reading: Reading, heard: Heard, last: LastExchange, *, dry_run: bool
     ) -> None:
-        """`is_retry`: the last turn fell back, so a yes may answer that and not the question."""
-        self.backend, self.reading, self.heard = backend, reading, heard
-        self.dry_run, self.is_retry = dry_run, is_retry
+        self.backend, self.reading, self.heard, self.last = backend, reading, heard, last
+        self.dry_run = dry_run
         self.model, self.state = backend.model, reading.transcript.state
-        self.domain = self.state.domain
+        self.domain, self.before = self.state.domain, self.state.snapshot()
         self.replies: list[Reply] = []
         self.turns: list[SystemTurn] = []
         self.has_committed = False
+        self.only_asks_back = False  # the turn was put aside, and the dialog is as it was
+        self._question: Question | None = None
+        self._look_up = last.look_up
+        self._options: Sequence[str] = ()
+        self._stands = last.has_committed
 
-    def respond(self, familiarity: float, pending: Tool | None) -> Steps[None]:
-        """`pending` is a tool that we had asked consent for in our own words."""
-        if not familiarity or familiarity < self.model.thresholds.familiarity:
-            return
+    def respond(self, *, is_opening: bool) -> Steps[None]:
+        heard, state = self.heard, self.state
+        pending = self.domain.tools.get(self.before.pending)  # that we had asked for ourselves
+        known = 1 if is_opening else doubts.how_known(heard, state, self.model)
         keeps_floor = True
-        if contested := self.heard.contested:
-            keeps_floor = self._ask("one_value", self.domain.gazetteer.slots[contested[0]])
-        elif pending and self._has_consent(pending):
+        if known and heard.contested:
+            keeps_floor = self._ask("one_value", self.domain.gazetteer.slots[heard.contested[0]])
+        elif known and pending and self._has_consent(pending):
             keeps_floor = self._call(pending)
-        elif self._asks_again_after_no_results():
+        elif known and self._asks_again_after_no_results():
             keeps_floor = self._search_again()
-        while keeps_floor and len(self.replies) < MAX_REPLIES:
+        elif known and heard.meaning and (made := self._correct()) is not None:
+            keeps_floor = made
+        elif known and doubts.asks_several(heard, self.model.policy.featurizer):
+            keeps_floor = self._ask_back("one_question")
+        while known and keeps_floor and len(self.replies) < MAX_REPLIES:
             decision = yield self.model.policy, self.reading.transcript
-            keeps_floor = self._step(decision, familiarity)
+            keeps_floor = self._step(decision, known)
+        if not self.replies and state.declined and heard.move in REFUSALS:
+            self._repair("declined")
+        elif not self.replies and doubts.corrects_nothing(heard, state):
+            self._ask_back("what_change")
+        elif self._was_side_question():
+            self._ask_again()
 
-    def _step(self, decision: Decision, familiarity: float) -> bool:
+    def exchange(self) -> LastExchange:
+        """What the next turn needs of this one."""
+        said = [each for each in self.replies if each.text and not is_look_up(each.text)]
+        if self.only_asks_back:
+            return self.last._replace(
+                said=said, options=self._options, is_interrupted=not self._question
+            )
+        return LastExchange(said, self._question, self._look_up, has_committed=self._stands)
+
+    def _step(self, decision: Decision, known: float) -> bool:
         state = self.state
         has_items = self._has_items or self.domain.result_columns
         if self.turns and isinstance(called := self.turns[-1], Call):
@@ -68,7 +98,7 @@ class Responder:
         elif has_items and doubts.offers_from_nothing(decision, state):
             return self._repair("no_match")
         if not self.replies:
-            return self._open(decision, familiarity)
+            return self._open(decision, known)
         if not (state.last_call and self.replies[-1].call):  # so no reply is due
             is_free = bool(decision.choices) and not decision.barred
             return is_free and self._act(decision.choices, decision.keeps_floor)
@@ -78,10 +108,10 @@ class Responder:
             return self._repair("no_value")
         return self._act(decision.choices, decision.keeps_floor)
 
-    def _open(self, decision: Decision, familiarity: float) -> bool:
+    def _open(self, decision: Decision, known: float) -> bool:
         """The first reply to a user's turn."""
         support = doubts.support(decision.choices, self.state) if decision.choices else 0
-        is_sure = support and familiarity * decision.share * support >= self._least_confidence
+        is_sure = support and known * decision.share * support >= self._least_confidence
         if decision.choices and self._takes_change_for_refusal(decision.choices[0].action):
             return self._confirm(self.domain.tools[self.state.declined], decision.choices[1:])
         if doubts.passes_over_new_request(
@@ -93,7 +123,11 @@ class Responder:
             return self._call(agreed)  # though the logs never show it at this point
         if decision.barred and (keeps_floor := self._make_up_for(decision)) is not None:
             return keeps_floor
-        return bool(is_sure) and self._act(decision.choices, decision.keeps_floor)
+        if options := doubts.likely_questions(decision.choices, self.domain):
+            self._options = options
+            return self._ask_back("which", first=options[0], second=options[1])
+        is_held = bool(decision.choices) and self._lacks_yes(decision.choices[0].action)
+        return bool(is_sure or is_held) and self._act(decision.choices, decision.keeps_floor)
 
     def _act(self, choices: Sequence[Choice], keeps_floor: bool) -> bool:
         action, reply = choices[0].action, reply_from(choices, self.state)
@@ -103,6 +137,8 @@ class Responder:
             if tool.commits and not self._has_consent(tool):
                 return self._confirm(tool, choices)
             return self._run(tool, reply)
+        if self._lacks_yes(action):
+            return self._do_without_yes(choices)
         if action.template == WITHHELD:
             return not (self.turns and not self.replies[-1].call) and self._repair("no_value")
         if doubts.is_of_outdated_search(action, self.state):
@@ -117,14 +153,120 @@ class Responder:
         self.reading.add_system_turn(turn, action)
         self.replies.append(reply)
         self.turns.append(turn)
+        self._note(action, reply)
         if looks_up and self._has_items and not self.state.results:
             return searching.goes_on_after_none or self._repair("no_match")
         return searching.goes_on_after_results if turn.is_look_up else keeps_floor
 
+    def _note(self, action: Action, reply: Reply) -> None:
+        habits, habit = self.domain.habits, self.domain.habit_of(self.state.asked)
+        self._stands |= reply.name in habits.needs_yes and not action.template.is_question
+        if action.template.is_look_up:
+            self._look_up = action
+        elif action.template.is_question or YES in habits.answers.get(habit, ()):
+            self._question = Question(reply, action)
+
+    # The open question.
+
+    def _lacks_yes(self, action: Action) -> bool:
+        """A plain "Your room is booked" needs a yes to the question that the logs ask before it."""
+        reply = self.domain.reply_of(self.domain.number(action.template))
+        if not reply or (questions := self.domain.habits.needs_yes.get(reply.name)) is None:
+            return False
+        before = self.before
+        is_asked = self.domain.habit_of(before.asked) in questions and not self.last.is_interrupted
+        is_its_item = action.item in (0, before.focus, *self.heard.items)
+        return not (is_asked and is_its_item and consent.says_yes(self.heard, before))
+
+    def _do_without_yes(self, choices: Sequence[Choice]) -> bool:
+        heard, action = self.heard, choices[0].action
+        if self.replies:
+            return False
+        if heard.move in REFUSALS:
+            offers = (
+                at for at, each in enumerate(choices) if doubts.is_offer(each.action, self.state)
+            )
+            if (at := next(offers, 0)) and not self._lacks_yes(choices[at].action):
+                return self._act(choices[at:], keeps_floor=False)
+            return self._repair("declined")
+        reply = self.domain.reply_of(self.domain.number(action.template))
+        is_asked = (
+            reply
+            and self.domain.habit_of(self.before.asked) in self.domain.habits.needs_yes[reply.name]
+        )
+        if is_asked and heard.move == YES and not heard.beliefs and not self.last.is_interrupted:
+            self._question = self.last.question
+            return self._ask_back("confirm_yes")
+        if is_asked and (heard.move == YES or heard.beliefs):
+            self._ask_again()
+        return False
+
+    def _correct(self) -> bool | None:
+        """A value that the logs never give at this point. None where the policy knows better."""
+        state, names, question = self.state, self.domain.gazetteer.slots, self.last.question
+        shown = self.domain.habits.answers.get(self.domain.habit_of(self.before.asked), ())
+        given = [each.slot for each in self.heard.beliefs]
+        is_offer = question and question.action and not question.slot and state.focus
+        if (
+            not (is_offer and given)
+            or self.heard.items
+            or any(f"{{{names[n]}}}" in shown for n in given)
+        ):
+            return None
+        if consent.says_yes(self.heard, self.before) and set(given) <= self.before.beliefs.keys():
+            return None
+        row = state.values.row(state.focus)
+        fits = all(each.admits(row) for each in state.criteria())
+        if consent.changed_since_search(state):
+            return self._search_again()
+        if not fits:
+            look_up = self._look_up and doubts.with_latest_values(self._look_up, state)
+            return self._act([Choice(look_up, 1.0)], keeps_floor=True) if look_up else None
+        if self.heard.move == QUESTION or self._stands:
+            return None
+        values = (
+            f"{in_words(names[n])}: {spoken(names[n], state.believed(n), state)}" for n in given
+        )
+        self._repair("noted", arguments=", ".join(values))
+        return self._ask_again()
+
+    def _was_side_question(self) -> bool:
+        """The user has had an answer that the logs never give to the open question."""
+        heard, question, state = self.heard, self.last.question, self.state
+        if not (question and self.replies) or heard.move not in (QUESTION, OTHER) or heard.beliefs:
+            return False
+        habits, asked = self.domain.habits, self.domain.habit_of(self.before.asked)
+        is_logged = self.domain.habit_of(state.asked) in habits.follows.get(asked, ())
+        is_plain = all(isinstance(turn, Say) and not turn.result for turn in self.turns)
+        is_open = not (self.only_asks_back or self._asks or self._stands > self.last.has_committed)
+        is_awaited = bool(self.before.proposed or question.slot) or not is_logged
+        return is_plain and is_open and is_awaited and state.focus == self.before.focus
+
+    @property
+    def _asks(self) -> bool:
+        question = self._question
+        return bool(question and (not question.action or question.action.template.is_question))
+
+    def _ask_again(self) -> bool:
+        state, question = self.state, self.last.question
+        if question and question.tool:
+            return self._confirm(self.domain.tools[question.tool], ())
+        if question and question.slot:
+            return self._ask("ask", question.slot)
+        if question and question.action:
+            action = doubts.with_latest_values(question.action, state)
+            if action and doubts.can_be_said_again(action, state):
+                return self._act([Choice(action, question.reply.probability)], keeps_floor=False)
+        return False
+
+    def _ask_back(self, name: str, **values: str) -> bool:
+        self.only_asks_back = True
+        return self._repair(name, **values)
+
     # Tools.
 
     def _has_consent(self, tool: Tool) -> bool:
-        return not self.is_retry and consent.has_consent(tool, self.heard, self.state)
+        return not self.last.is_interrupted and consent.has_consent(tool, self.heard, self.state)
 
     def _confirm(self, tool: Tool, choices: Sequence[Choice]) -> bool:
         """In the builder's words if they show all of the arguments, or else in ours."""
@@ -140,7 +282,7 @@ class Responder:
                 return self._act(choices[at:], keeps_floor=False)
         self._warn_of_second([tool])
         shown = [
-            f"{_words(each.name)}: {spoken(each.slot, values, state)}"
+            f"{in_words(each.name)}: {spoken(each.slot, values, state)}"
             for each in tool.parameters
             if (values := state.argument(each))
         ]
@@ -148,8 +290,9 @@ class Responder:
         is_unnamed = any(each.is_items for each in tool.parameters) and item not in " ".join(shown)
         arguments = ", ".join([item] * is_unnamed + shown)
         name = "confirm" if arguments else "confirm_plain"
-        self._repair(name, action=_words(tool.name), arguments=arguments)
+        self._repair(name, action=in_words(tool.name), arguments=arguments)
         state.ask_consent(tool)
+        self._question = Question(self.replies[-1], tool=tool.name)
         return False
 
     def _takes_change_for_refusal(self, action: Action) -> bool:
@@ -195,6 +338,8 @@ class Responder:
         self.reading.add_system_turn(call := reply.call._replace(result=result))
         self.replies.append(reply._replace(call=call))
         self.turns.append(call)
+        if tool.commits and consent.still_stands(tool, self.state):
+            self._stands = english.UNDOING.isdisjoint(name_words(tool.name))
         return not is_unusable or self._repair("tool_unsure" if tool.commits else "tool_failed")
 
     def _report(self, tool: Tool, decision: Decision) -> bool | None:
@@ -265,25 +410,24 @@ class Responder:
         if parameter.is_users:
             return self._ask("ask", parameter.slot)
         awaits_item = parameter.is_items and not self.state.focus
-        return None if awaits_item else self._repair("lacks", slot=_words(parameter.name))
+        return None if awaits_item else self._repair("lacks", slot=in_words(parameter.name))
 
     def _ask(self, repair: str, slot: str) -> bool:
         """The policy then reads the answer together with the turn before it."""
         unanswered = self.reading.transcript.unanswered
-        self._repair(repair, slot=_words(slot))
+        self._repair(repair, slot=in_words(slot))
         self.reading.tell_taggers(Say("", {"request": (slot,)}))
         self.reading.transcript.unanswered = unanswered
         self.state.ask_for(slot)
+        self._question = Question(self.replies[-1], slot=slot)
         return False
 
     def _repair(self, name: str, **values: str) -> bool:
         """Words of the live loop's own. The policy learns only that the user has had a reply."""
-        is_option = name == "no_match"
-        text = (
-            self.model.config.no_match if is_option else self.domain.repairs[name].format(**values)
-        )
-        self.replies.append(Reply(text, 0.0, name=name))
-        self.turns.append(Say(text))
+        no_match = Reply(self.model.config.no_match, 0.0, name=name)
+        reply = no_match if name == "no_match" else repair(self.domain, name, **values)
+        self.replies.append(reply)
+        self.turns.append(Say(reply.text))
         self.reading.transcript.unanswered = 0
         return False
 
@@ -300,7 +444,3 @@ class Responder:
 def _tells_of(action: Action, tool: Tool) -> bool:
     fields = (each.name for each in action.template.placeholders if each.source == RESULT)
     return any(name.partition(".")[0] == tool.name for name in fields)
-
-
-def _words(name: str) -> str:
-    return " ".join(name_words(name))

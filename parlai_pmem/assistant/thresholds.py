@@ -58,12 +58,13 @@ def _probabilities(policy: Policy, dialogs: Sequence[Dialog]) -> Iterator[float]
 
 
 def _familiarities(policy: Policy, dialogs: Sequence[Dialog]) -> Iterator[float]:
-    """Of the same turns."""
+    """Of the same turns. With an encoder, `in_scope` decides instead."""
     featurizer = policy.featurizer
     for dialog in dialogs:
         for moment, following in pairwise(replay(featurizer.reader, dialog)):
             if moment.heard and following.action:
-                yield familiarity(moment.heard, following.state, featurizer.lexicon)
+                heard, state = moment.heard, following.state
+                yield 1 if heard.meaning else familiarity(heard, state, featurizer.lexicon)
 
 
 def _lowest(values: Sequence[float]) -> float:

@@ -56,7 +56,9 @@ class EightBitBert:
         """The first and the last hidden states, [pieces, width] each."""
         places = slice(self._first, self._first + len(ids))
         sums = self._rows("word", ids) + self._rows("position", places)
-        first, last = self._session.run(None, {"sums": (sums + self._rows("token_type", [0]))[None]})
+        first, last = self._session.run(
+            None, {"sums": (sums + self._rows("token_type", [0]))[None]}
+        )
         return first[0], last[0]
 
     def _rows(self, table: str, rows: Any) -> np.ndarray:

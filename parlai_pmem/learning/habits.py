@@ -45,7 +45,9 @@ def learn_habits(domain: Domain, moments: Sequence[Moment], least: int) -> Habit
         led_to = {name for name, questions in needs_yes.items() if question in questions}
         if led_to and led_to.isdisjoint(names) and not _is_yes(heard):
             yeses.discard(phrase(heard.text))
-    return Habits(answered, {q: sorted(own) for q, own in follows.items()}, needs_yes, sorted(yeses))
+    return Habits(
+        answered, {q: sorted(own) for q, own in follows.items()}, needs_yes, sorted(yeses)
+    )
 
 
 def _exchanges(moments: Sequence[Moment]) -> Iterator[tuple[str, Heard, list[int]]]:

@@ -20,6 +20,7 @@ from parlai_pmem.values.gazetteer import NAME, Gazetteer, Mention, profile_slot
 Unlisted = dict[str, list[str]]  # a slot's name -> its values
 
 MAX_WORDS = 4  # of a value or a synonym that no span marks
+_MANY_ECHOES = 6
 MANY_VALUES = 8  # of an attribute; with fewer, each can have its own wording
 _LONGEST_ECHO = 50  # words; a response that repeats more is quoting, not giving a value
 _GAP = "\0"
@@ -88,9 +89,13 @@ def repeated_by_responses(
 
     unlisted: Unlisted = defaultdict(list)
     slots_by_phrase: dict[str, str] = {}
+    are_questions = all(len(dialog.turns) <= 2 for dialog in dialogs)
     for fillings in sorted(places.values(), key=len, reverse=True):
         new = [text for (text, keys), _ in fillings.most_common() if not keys]
         if not new or len({phrase(text) for text, _ in fillings}) < 2:
+            continue
+        # Answers to single questions may differ in one word of theirs: "card lost", "phone lost".
+        if are_questions and len(fillings) == len(new) < _MANY_ECHOES:
             continue
         new = without_shared_wording(new)
         votes: Counter[str] = Counter()

@@ -43,7 +43,11 @@ class MoveHead(nn.Module):
 
     @classmethod
     def fitted(
-        cls, encoder: SentenceEncoder, examples: Sequence[Example], epochs: int, device: torch.device
+        cls,
+        encoder: SentenceEncoder,
+        examples: Sequence[Example],
+        epochs: int,
+        device: torch.device,
     ) -> Self:
         texts = list(dict.fromkeys(text for text, _ in examples))
         read = dict(zip(texts, map(_joined, encoder.read(texts, device)), strict=True))
@@ -65,7 +69,9 @@ class MoveHead(nn.Module):
         for batch in batches:
             scores = head(send(np.stack([read[text] for text, _ in batch]), device))
             gold = send([MOVES.index(move) for _, move in batch], device)
-            loss = functional.cross_entropy(scores, gold, reduction="sum", label_smoothing=_SMOOTHING)
+            loss = functional.cross_entropy(
+                scores, gold, reduction="sum", label_smoothing=_SMOOTHING
+            )
             optimizer.zero_grad()
             (loss / _BATCH).backward()
             optimizer.step()

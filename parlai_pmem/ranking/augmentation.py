@@ -9,7 +9,10 @@ from dataclasses import replace
 from itertools import cycle, pairwise
 
 from parlai_pmem.dialogs.events import Call, Dialog, Result, Say, Span, Turn, UserTurn
+from parlai_pmem.moves.phrases import phrases
 from parlai_pmem.replies.inventory import ApprovedReply
+from parlai_pmem.text.moves import COURTESIES, QUESTION, REFUSALS, YES
+from parlai_pmem.text.tokens import has_digits
 from parlai_pmem.tools.search import search
 from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.tracking.look_ups import look_up_arguments
@@ -18,6 +21,8 @@ from parlai_pmem.tracking.replay import Reader
 
 Varied = tuple[Dialog, Container[int]]  # with those of its turns that are now only context
 
+_REWORDED = (YES, *REFUSALS, *COURTESIES)
+_WAYS = 50  # to say each, or a few more
 _ASIDE = 0.3  # the chance that a dialog gets one of the builder's own questions
 
 
@@ -25,6 +30,10 @@ def vary(dialog: Dialog, reader: Reader, chance: float) -> Varied:
     domain = reader.domain
     if domain.derived(_with_examples) and random.random() < _ASIDE:
         return _with_aside(dialog, random.choice(domain.derived(_with_examples))), ()
+    if domain.habits.answers and not domain.has_free_wording and random.random() < 3 * chance:
+        dialog = _reword_moves(dialog, reader)
+        if random.random() < 0.5:
+            return _with_side_question(dialog, reader)
     if random.random() < chance:
         dialog = _merge_opening(dialog)
         if domain.grounded and random.random() < 0.5:
@@ -53,6 +62,64 @@ def _with_aside(dialog: Dialog, reply: ApprovedReply) -> Dialog:
     at = random.choice([0, *places]) if places else 0
     aside = UserTurn(random.choice(reply.asked_as)), Say("", reply=reply.name)
     return dialog.with_turns((*dialog.turns[:at], *aside, *dialog.turns[at:]))
+
+
+def _reword_moves(dialog: Dialog, reader: Reader) -> Dialog:
+    """Logs have a few ways to say yes or no, and people many."""
+    domain, turns = reader.domain, list(dialog.turns)
+    for at, turn in enumerate(turns):
+        if isinstance(turn, UserTurn) and (move := _move_of(turn, reader)) in _REWORDED:
+            # Where the logs show only one kind of refusal, the other means the same.
+            is_either = move in REFUSALS and not domain.derived(_tells_refusals_apart)
+            move = random.choice(REFUSALS) if is_either else move
+            turns[at] = UserTurn(random.choice(phrases(move)[:: len(phrases(move)) // _WAYS]))
+    return dialog.with_turns(turns)
+
+
+def _tells_refusals_apart(domain: Domain) -> bool:
+    return any(set(REFUSALS) <= set(moves) for moves in domain.habits.answers.values())
+
+
+def _move_of(turn: UserTurn, reader: Reader) -> str:
+    """Of a turn without values, if it is sure."""
+    return "" if turn.spans else reader.bare_move(turn.text)
+
+
+def _with_side_question(dialog: Dialog, reader: Reader) -> Varied:
+    """Asks one of the dialog's questions in place of an answer. The live loop then asks again."""
+    turns = dialog.turns
+
+    def is_plain(turn: Turn) -> bool:
+        return isinstance(turn, Say) and not (turn.result or turn.is_look_up)
+
+    asked = [
+        at
+        for at, (turn, answer) in enumerate(pairwise(turns))
+        if isinstance(turn, UserTurn) and is_plain(answer) and not answer.text.endswith("?")
+        if _move_of(turn, reader) == QUESTION
+    ]
+    if not asked:
+        return dialog, ()
+    question, answer = turns[(end := random.choice(asked)) : end + 2]
+    guessed = reader.guess(answer.text)
+    has_values = guessed.template.placeholders or has_digits(answer.text)
+    places = [
+        at
+        for at in range(end - 1)
+        if is_plain(turns[at]) and isinstance(turns[at + 1], UserTurn)
+        if not has_values or _is_last_item(turns[at:end], reader)
+    ]
+    if not places:
+        return dialog, ()
+    at = random.choice(places)
+    varied = (*turns[: at + 1], question, answer, *turns[at:end], *turns[end + 2 :])
+    return dialog.with_turns(varied), (at + 3,)
+
+
+def _is_last_item(turns: Sequence[Turn], reader: Reader) -> bool:
+    """Whether the first of these names an item, and no later one names another."""
+    first, *later = (reader.guess(each.text).item for each in turns if isinstance(each, Say))
+    return bool(first) and set(later) <= {0, first}
 
 
 def _hide_part_of_profile(dialog: Dialog, reader: Reader) -> Varied:

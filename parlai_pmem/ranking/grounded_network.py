@@ -13,7 +13,8 @@ from parlai_pmem.ranking.layers.fillers import WIDTH, ItemScorer, ValueScorer
 from parlai_pmem.ranking.layers.scores import IMPOSSIBLE, Scores
 from parlai_pmem.ranking.network import Knowledge, PersonalizedMemN2N
 
-_TRUST, _DIMMEST = 20, 0.5
+_TRUST = 15  # turns the exemplars' scores into logits
+_DIMMEST = 0.5
 
 
 class GroundedMemN2N(PersonalizedMemN2N):
@@ -27,8 +28,6 @@ class GroundedMemN2N(PersonalizedMemN2N):
         self.items = ItemScorer(width, len(sizes.profile), attributes, columns, len(schema.numeric))
         self.values = ValueScorer(width)
         self.floor = nn.Linear(width, width)
-        if featurizer.interpreter:
-            self.trust = nn.Parameter(torch.zeros(()))  # in the exemplars, as a logarithm
 
     def score(
         self,
@@ -64,7 +63,7 @@ class GroundedMemN2N(PersonalizedMemN2N):
         """The exemplars fit a training turn better than any new one, so training dims them."""
         if self.training:
             answers = answers * torch.empty_like(answers[:, :1]).uniform_(_DIMMEST, 1)
-        return answers * (_TRUST * self.trust.exp())
+        return answers * _TRUST
 
     def _score_fillers(
         self,

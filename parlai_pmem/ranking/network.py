@@ -40,9 +40,7 @@ class PersonalizedMemN2N(nn.Module, ABC):
         sizes, width = featurizer.vocabularies, config.embedding_size
         columns = len(featurizer.domain.kb.columns)
         self.A = Embeddings(len(sizes.utterance), width)
-        # Beside the exemplars' scores, a random start would only be noise.
-        deviation = 0.01 if featurizer.interpreter else 0.1
-        self.W = Embeddings(len(sizes.response), width, deviation)
+        self.W = Embeddings(len(sizes.response), width)
         if featurizer.interpreter:
             self.meanings = nn.Linear(featurizer.interpreter.encoder.width, width, bias=False)
         if config.context_memory and config.context_attention:

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, ClassVar, Self, TypeVar
 
 import torch
@@ -58,7 +58,12 @@ class Policy:
 
     @classmethod
     def untrained(
-        cls, config: RankerConfig, domain: Domain, items: KnowledgeBase, tagged: Sequence[Dialog], interpreter: Interpreter | None = None,
+        cls,
+        config: RankerConfig,
+        domain: Domain,
+        items: KnowledgeBase,
+        tagged: Sequence[Dialog],
+        interpreter: Interpreter | None = None,
     ) -> Self:
         """`items` shows what each column is like, and `tagged` has the training dialogs."""
         schema = Schema.of(items, domain.anchors)
@@ -82,6 +87,12 @@ class Policy:
     @property
     def device(self) -> torch.device:
         return self.network.A.weight.device
+
+    @cached_property
+    def only_answers(self) -> bool:
+        """The exemplars make every choice, so the network has nothing to learn."""
+        numbers = range(len(self.domain.templates))
+        return all(map(self.featurizer.is_sole_answer, numbers))
 
     @torch.inference_mode()
     def rank(
@@ -208,10 +219,16 @@ class Policy:
 
     @classmethod
     def from_description(
-        cls, description: dict[str, Any], config: RankerConfig, domain: Domain, interpreter: Interpreter | None,
+        cls,
+        description: dict[str, Any],
+        config: RankerConfig,
+        domain: Domain,
+        interpreter: Interpreter | None,
     ) -> Self:
         vocabularies = Vocabularies(*map(Vocabulary, description["vocabularies"]))
-        featurizer = cls.featurizer_type(config, domain, vocabularies, description["attributes"], interpreter)
+        featurizer = cls.featurizer_type(
+            config, domain, vocabularies, description["attributes"], interpreter
+        )
         return cls(
             featurizer,
             Schema(**description["schema"]),

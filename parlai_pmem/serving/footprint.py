@@ -28,11 +28,16 @@ def at_start(assistant: Assistant, profile: Profile) -> int:
 def of_turns(assistant: Assistant, turns: Iterable[Turn]) -> int:
     taggers = filter(None, (assistant.ranker.tagger, assistant.tagger))
     token = sum(_token(tagger.config.hidden_size) for tagger in taggers)
-    size = 0
+    interpreter = assistant.ranker.interpreter
+    vector, size = _VALUE + 4 * interpreter.encoder.width if interpreter else 0, 0
     for turn in turns:
         size += _TURN + _CHARACTER * len(turn.text)
         if isinstance(turn, UserTurn):
-            size += _VALUE * len(turn.spans) + (token and token * len(tokenize(turn.text).texts))
+            size += (
+                vector
+                + _VALUE * len(turn.spans)
+                + (token and token * len(tokenize(turn.text).texts))
+            )
         elif turn.result:
             records = [
                 turn.result.fields,

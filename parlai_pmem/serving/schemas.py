@@ -73,6 +73,8 @@ class Answer(_View):
     """The latest value of each slot."""
     fell_back: bool
     """The turn wasn't understood, and the dialog goes on without it."""
+    needs_person: bool
+    """The user asked for a person, or a second turn in a row wasn't understood."""
 
 
 class Turn(_View):

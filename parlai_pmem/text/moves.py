@@ -11,6 +11,7 @@ HELP, PERSON = "help", "person"
 HELLO, THANKS, GOODBYE = "hello", "thanks", "goodbye"
 
 REFUSALS = (NO, ANOTHER)
+HESITANT = (QUESTION, DOUBT, ANOTHER)  # no yes, though it may have the word
 COURTESIES = (HELLO, THANKS, GOODBYE)
 ABOUT_THE_DIALOG = (DOUBT, NEVER_MIND, START_OVER, REPEAT, HELP, PERSON)
 # These say all that they mean without a value.

@@ -1,6 +1,7 @@
-"""When a committing tool may be called: after a yes to a question that showed its arguments."""
+"""When an action may commit: after a yes to a question that showed its arguments."""
 
 from parlai_pmem.text import english
+from parlai_pmem.text.moves import HESITANT, NEVER_MIND, NO, YES
 from parlai_pmem.text.tokens import name_words, phrase
 from parlai_pmem.tools.outcomes import SUCCEEDED
 from parlai_pmem.tools.signatures import Parameter, Tool, same_arguments
@@ -97,4 +98,32 @@ def _is_plain_yes(tool: Tool, heard: Heard, state: DialogState) -> bool:
             text = f"{text[: each.start]} {text[each.end :]}"
     names = (tool.name, *(each.name for each in tool.parameters))
     own_words = {word for name in names for word in name_words(name)}
-    return phrase(heard.text) in tool.yeses or english.says_only_yes(text, own_words)
+    if phrase(heard.text) in tool.yeses:
+        return True
+    in_words = english.is_yes(heard.text) and english.says_only_yes(text, own_words)
+    if english.UNDOING & own_words:  # then "cancel it" is a yes, and "I'll take it" is none
+        return in_words
+    return _is_sure_yes(heard, in_words)
+
+
+def says_yes(heard: Heard, state: DialogState) -> bool:
+    """To a plain reply's question. `state` is from before the turn, which may change no value."""
+    changes = any(
+        each.keys != state.beliefs[each.slot].keys
+        for each in heard.beliefs
+        if each.slot in state.beliefs and each.slot not in state.domain.anchors
+    )
+    if changes or heard.items[1:] or heard.contested or any(f.is_ruled_out for f in heard.findings):
+        return False
+    text = heard.text
+    for each in reversed(heard.findings):
+        text = f"{text[: each.start]} {text[each.end :]}"
+    in_words = english.is_yes(text) and english.says_only_yes(text, set())
+    is_logged = phrase(heard.text) in state.domain.habits.yeses
+    return is_logged or _is_sure_yes(heard, in_words and heard.move not in HESITANT)
+
+
+def _is_sure_yes(heard: Heard, in_words: bool) -> bool:
+    """By its move; or by English's plain words for yes, if its move is no refusal."""
+    is_sure = bool(heard.meaning and heard.meaning.is_sure(YES))
+    return is_sure or (in_words and heard.move not in (NO, NEVER_MIND))

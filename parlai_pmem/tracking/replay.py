@@ -33,6 +33,10 @@ class Reader:
         needs_state = tags or state.listed or state.values.own_items or self.domain.slots_of_kind
         return (None if needs_state else self._alone(text)) or self.live_turn(text, tags, state)
 
+    def bare_move(self, text: str) -> str:
+        """The move of a text without values, where an encoder is sure of it."""
+        return ""
+
     def system_turn(self, turn: SystemTurn, state: DialogState) -> Action:
         if isinstance(turn, Call) and self.domain.grounded:
             return Action(Template.of_call(turn.name))

@@ -9,6 +9,7 @@ from parlai_pmem.dialogs.knowledge_base import name_key
 from parlai_pmem.replies import inventory
 from parlai_pmem.replies.templates import ARGUMENT, ITEM, RESULT, STATED, Action, Template
 from parlai_pmem.text import english
+from parlai_pmem.text.moves import HESITANT, YES
 from parlai_pmem.text.tokens import phrase
 from parlai_pmem.tools.outcomes import SUCCEEDED, outcome_of
 from parlai_pmem.tools.search import EQUALS, Criterion, search
@@ -39,6 +40,7 @@ class DialogState:
 
     time = 0  # how many events it has taken in
     asked = -1  # the number of the system's last template
+    is_live = False  # logs take a yes with a question for consent, and the live loop doesn't
     pending = ""  # a tool that the live loop has asked consent for in its own words
     awaited: tuple[str, ...] = ()  # a slot that the live loop has asked for in its own words
 
@@ -310,7 +312,10 @@ class DialogState:
         self.proposed = {name: self.arguments(self.domain.tools[name]) for name in tools}
 
     def _is_yes(self, heard: Heard, tool: str) -> bool:
-        is_yes = english.is_yes(heard.text) or phrase(heard.text) in self.domain.tools[tool].yeses
+        may_be_yes = heard.move not in HESITANT or not self.is_live
+        is_yes = (heard.move == YES or (may_be_yes and english.is_yes(heard.text))) or (
+            phrase(heard.text) in self.domain.tools[tool].yeses
+        )
         has_doubts = heard.contested or any(each.is_ruled_out for each in heard.findings)
         return is_yes and not has_doubts
 

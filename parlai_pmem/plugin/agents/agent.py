@@ -299,7 +299,7 @@ class DialogAgent(TorchAgent):
         if not (self.opt.get("refit") and target and corpus and is_worth_refitting(corpus)):
             return
         stored = resuming.training_of(Path(target), self._training())
-        if stored.is_refit or stored.updates == 0:  # this run has added nothing
+        if stored.is_refit:  # a resumed run found nothing better
             return
         if stored.updates is None:
             logging.warning(

@@ -15,6 +15,7 @@ from parlai.utils import logging
 
 from parlai_pmem.assistant.assistant import Assistant
 from parlai_pmem.assistant.conversation import Conversation
+from parlai_pmem.assistant.doubts import how_known
 from parlai_pmem.assistant.ranker import Ranker
 from parlai_pmem.assistant.reading import Reading, read_on
 from parlai_pmem.assistant.training import SCHEDULE
@@ -44,10 +45,10 @@ class PmemAgent(DialogAgent, TorchRankerAgent):
         "rank_candidates",
     }
     training_flags = (
-        *("kb", "min_dialogs", "fallback", "no_match", "learningrate", "embedding_size"),
+        *("kb", "min_dialogs", "encoder", "fallback", "no_match", "learningrate", "embedding_size"),
         *("hops", "grounding", "profile_embedding", "global_memory", "preference"),
     )
-    live_flags = ("user_profile", "tools", "tagger", "kb", "fallback", "no_match")
+    live_flags = ("user_profile", "tools", "tagger", "kb", "caution", "fallback", "no_match")
     core: Ranker
     reading: Reading | None
     conversation: Conversation | None
@@ -175,6 +176,9 @@ class PmemAgent(DialogAgent, TorchRankerAgent):
                     self.core.domain.number(own[0].action.template)
                 )
                 answer["acts"] = sorted(approved.acts) if approved else []
+        for answer, each in zip(answers, batch, strict=True):
+            if "may_decline" in each and (transcript := each["agent"].reading.transcript).heard:
+                answer["declined"] = not how_known(transcript.heard, transcript.state, self.core)
         self._measure(ranking, batch, choices, replies)
         return answers
 

@@ -137,6 +137,7 @@ class _QuestionTeacher(ResponseTeacher):
 
     def message(self, dialog: Dialog, position: int) -> tuple[Message, str]:
         message, label = super().message(dialog, position)
+        message.update(may_decline=True)
         if "answer" in message and label == OUT_OF_SCOPE:
             message.update(out_of_scope=True)  # so that an agent's own ranks leave it out too
         return message, label

@@ -90,7 +90,13 @@ class Featurizer:
         self.history = lru_cache(CACHED_TEXTS)(self._history)
 
     @classmethod
-    def growing(cls, config: RankerConfig, domain: Domain, attributes: Sequence[str] = (), interpreter: Interpreter | None = None) -> Self:
+    def growing(
+        cls,
+        config: RankerConfig,
+        domain: Domain,
+        attributes: Sequence[str] = (),
+        interpreter: Interpreter | None = None,
+    ) -> Self:
         """With vocabularies that take any feature."""
         vocabularies = Vocabularies(*(Vocabulary(growing=True) for _ in Vocabularies._fields))
         return cls(config, domain, vocabularies, attributes, interpreter)
@@ -124,9 +130,16 @@ class Featurizer:
 
     def response(self, template: Template) -> bytes:
         number = self.domain.number(template)
+        if self.is_sole_answer(number):  # from a few examples, the network would choose worse
+            return self.vocabularies.response.bag([f"{MARK}answer"])
         features = [WORD + word for word in self._pattern(template)]
         # The number tells apart the templates that have the same words.
         return self.vocabularies.response.bag([*features, f"{MARK}{number}", *self._acts(number)])
+
+    def is_sole_answer(self, number: int) -> bool:
+        """The exemplars choose among such templates. The network tells only when one is due."""
+        reply = self.interpreter and self.domain.reply_of(number)
+        return bool(self.interpreter and reply and reply.name in self.interpreter.exemplars.sole)
 
     def placeholders(self, template: Template) -> Iterator[tuple[int, tuple[str, ...]]]:
         """The slot of each stated value, and what may tell it from the others of that slot."""

@@ -53,6 +53,7 @@ class Transcript:
         self.domain = domain = featurizer.domain
         self.state = state = DialogState(domain, profile, known, now)
         self.turns = 0
+        self.heard: Heard | None = None  # the user's latest turn
         self.memory = [featurizer.marks("start")]  # so that there is always something to read
         self.meanings: dict[int, np.ndarray] = {}  # of the users' turns, by their place there
         self.gists: list[bytes] = []  # of each turn, for the global memory
@@ -94,6 +95,7 @@ class Transcript:
         """Live users' texts stay out of the cache: they seldom recur, and may be long."""
         slot_of = self.state.values.slot_of
         self.state.hear(heard)
+        self.heard = heard
         values = tuple(
             Value(f.first, f.stop, tuple(map(slot_of, f.keys)), f.is_ruled_out)
             for f in heard.findings

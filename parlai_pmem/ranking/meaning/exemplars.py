@@ -6,9 +6,9 @@ turn that is in scope, as a softmax is sure of everything.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -33,6 +33,7 @@ class Exemplar:
 @dataclass
 class Exemplars:
     replies: Sequence[str]  # those that answer questions
+    sole: Collection[str]  # and of those, the ones that a question's words alone call for
     landmarks: np.ndarray  # [L, width]
     weights: np.ndarray  # [L + width, 1 + replies]; column 0 is for all other replies
     calibration: np.ndarray  # from the nearest landmark's cosine to a logit: slope and intercept
@@ -45,16 +46,28 @@ class Exemplars:
         slope, intercept = self.calibration
         return float(slope * (self.landmarks @ vector).max(initial=-1) + intercept)
 
+    def describe(self) -> dict[str, Any]:
+        return {"replies": self.replies, "sole": sorted(self.sole)}
+
     def tensors(self) -> dict[str, Tensor]:
         names = ("landmarks", "weights", "calibration")
         return {name: torch.from_numpy(getattr(self, name)) for name in names}
 
     @classmethod
-    def from_tensors(cls, replies: Sequence[str], tensors: Mapping[str, Tensor]) -> Self:
-        return cls(replies, **{name: each.numpy() for name, each in tensors.items()})
+    def from_description(
+        cls, description: Mapping[str, Any], tensors: Mapping[str, Tensor]
+    ) -> Self:
+        arrays = {name: each.numpy() for name, each in tensors.items()}
+        return cls(description["replies"], frozenset(description["sole"]), **arrays)
 
     @classmethod
-    def fit(cls, exemplars: Sequence[Exemplar], off_topic: np.ndarray, min_dialogs: int) -> Self:
+    def fit(
+        cls,
+        exemplars: Sequence[Exemplar],
+        sole: Collection[str],
+        off_topic: np.ndarray,
+        min_dialogs: int,
+    ) -> Self:
         replies = sorted({name for each in exemplars for name in each.answers})
         vectors = np.array([each.vector for each in exemplars]).reshape(-1, off_topic.shape[1])
         groups = list(_groups(exemplars, vectors, min_dialogs))
@@ -79,7 +92,7 @@ class Exemplars:
                 for each in (cosines[is_said], held_out, off_topic @ landmarks.T)
             )
         )
-        return cls(replies, landmarks, weights.astype(np.float32), calibration)
+        return cls(replies, sole, landmarks, weights.astype(np.float32), calibration)
 
 
 _NO_ANSWERS = np.zeros(1, np.float32)

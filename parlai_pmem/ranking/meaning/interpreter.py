@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, Self
 
 import torch
@@ -13,7 +14,7 @@ from parlai_pmem.encoders.sentences import SentenceEncoder
 from parlai_pmem.moves.head import MoveHead
 from parlai_pmem.moves.phrases import examples
 from parlai_pmem.ranking.meaning.exemplars import Exemplars
-from parlai_pmem.text.moves import BARE, Meaning
+from parlai_pmem.text.moves import BARE, REFUSALS, Meaning
 from parlai_pmem.text.tokens import name_words
 from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.tracking.heard import Heard
@@ -64,7 +65,7 @@ class Interpreter:
 
     def describe(self) -> dict[str, Any]:
         encoder = None if self.name else self.encoder.describe()
-        return {"name": self.name, "encoder": encoder, "answers": self.exemplars.replies}
+        return {"name": self.name, "encoder": encoder, "exemplars": self.exemplars.describe()}
 
     def tensors(self) -> dict[str, Tensor]:
         parts = {
@@ -87,7 +88,9 @@ class Interpreter:
         head = MoveHead(encoder.width).eval()
         head.load_state_dict(part("head"))
         interpreter = cls(encoder, head, name)
-        interpreter.exemplars = Exemplars.from_tensors(description["answers"], part("exemplars"))
+        interpreter.exemplars = Exemplars.from_description(
+            description["exemplars"], part("exemplars")
+        )
         return interpreter
 
     def _read(self, texts: Sequence[str], device: torch.device) -> list[Meaning]:
@@ -106,6 +109,7 @@ class InterpretingReader(Reader):
     def __init__(self, domain: Domain, speller: Speller | None, interpreter: Interpreter) -> None:
         super().__init__(domain, speller)
         self.interpreter, self._plain = interpreter, Reader(domain, speller)
+        self._bare_moves = lru_cache(CACHED_TEXTS)(self._bare_move)
 
     def live_turn(self, text: str, tags: Sequence[Tag], state: DialogState) -> Heard:
         """Live users' texts aren't kept: they seldom recur, and may be private."""
@@ -113,6 +117,16 @@ class InterpretingReader(Reader):
 
     def user_turn(self, text: str, tags: Sequence[Tag], state: DialogState) -> Heard:
         return self._interpreted(self._plain.user_turn(text, tags, state), state, keeps=True)
+
+    def _bare_move(self, text: str) -> str:
+        heard = self.user_turn(text, (), self.delexicalizer.blank.fork())
+        is_sure = heard.meaning and heard.meaning.is_sure(
+            *(REFUSALS if heard.move in REFUSALS else [heard.move])
+        )
+        return heard.move if is_sure and not (heard.findings or heard.limits) else ""
+
+    def bare_move(self, text: str) -> str:
+        return self._bare_moves(text)
 
     def _interpreted(self, heard: Heard, state: DialogState, *, keeps: bool) -> Heard:
         """A tagger takes any new wording for a value, though it be "something else" or "help"."""

@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 
 MOST_TURNS = 40_000  # of both speakers, that are read for their exemplars and habits
 _SAMPLED_DIALOGS = 500
+_MOSTLY = 0.8
 _ENGLISH = 0.6  # the least share of words that the default encoder has whole
 
 
@@ -50,7 +51,9 @@ def study(
     for dialog in random.Random(0).sample(tagged, len(tagged)):
         moments += replay(reader, dialog) if len(moments) < MOST_TURNS else ()
     off_topic = np.stack([interpreter.meaning(text).vector for text in phrases(OFF_TOPIC)])
-    interpreter.exemplars = Exemplars.fit(_exemplars(reader, moments), off_topic, min_dialogs)
+    exemplars = _exemplars(reader, moments)
+    sole = _sole_answers(domain, moments, exemplars)
+    interpreter.exemplars = Exemplars.fit(exemplars, sole, off_topic, min_dialogs)
     return replace(domain, habits=learn_habits(domain, moments, min_dialogs))
 
 
@@ -73,6 +76,32 @@ def _is_english(dialogs: Sequence[Dialog], domain: Domain) -> bool:
     return is_english
 
 
+def _is_question(moment: Moment) -> bool:
+    heard = moment.heard
+    is_asked = heard and heard.move == QUESTION and not heard.beliefs
+    return bool(is_asked or (heard and len(moment.dialog.turns) == 2))
+
+
+def _sole_answers(
+    domain: Domain, moments: Sequence[Moment], exemplars: Sequence[Exemplar]
+) -> frozenset[str]:
+    """The plain replies that are said to questions that get no other, and hardly ever else."""
+    shares: dict[str, list[bool]] = defaultdict(list)
+    for each in exemplars:
+        for name in each.answers:
+            shares[name] += [len(each.answers) == 1] * max(len(each.dialogs), 1)
+    for before, moment in pairwise(moments):
+        reply = moment.action and domain.reply_of(domain.number(moment.action.template))
+        if reply and reply.name in shares and not _is_question(before):
+            shares[reply.name].append(False)
+    return frozenset(
+        reply.name
+        for reply in domain.replies
+        if len(reply.wordings) == 1 and not reply.wordings[0].template.placeholders
+        if (own := shares.get(reply.name)) and sum(own) >= _MOSTLY * len(own)
+    )
+
+
 def _exemplars(reader: InterpretingReader, moments: Sequence[Moment]) -> list[Exemplar]:
     """A question's answer follows from its words alone. Other replies depend on the dialog."""
     domain, interpreter = reader.domain, reader.interpreter
@@ -84,8 +113,7 @@ def _exemplars(reader: InterpretingReader, moments: Sequence[Moment]) -> list[Ex
         exemplar = found.setdefault(meaning.text, Exemplar(meaning.vector))
         exemplar.dialogs.add(numbers[moment.dialog])
         reply = domain.reply_of(domain.number(following.action.template))
-        is_question = meaning.move == QUESTION and not moment.heard.beliefs
-        if reply and not reply.is_free and (is_question or len(moment.dialog.turns) == 2):
+        if reply and not reply.is_free and _is_question(moment):
             exemplar.answers.add(reply.name)
     for reply in domain.replies:
         for text in reply.asked_as:

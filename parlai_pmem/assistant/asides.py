@@ -1,0 +1,55 @@
+"""Turns about the conversation itself, which the live loop answers where the logs don't."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from parlai_pmem.assistant.scope import like_training
+from parlai_pmem.ranking.inputs.featurizer import Featurizer
+from parlai_pmem.ranking.ranking import Reply
+from parlai_pmem.text.moves import ABOUT_THE_DIALOG, COURTESIES
+from parlai_pmem.text.tokens import name_words, phrase
+from parlai_pmem.tracking.domain import Domain
+from parlai_pmem.tracking.heard import Heard
+from parlai_pmem.values.quantities import TEXT
+
+_SHOWN_QUESTIONS, _SHOWN_VALUES = 3, 12
+
+
+def aside_in(heard: Heard, featurizer: Featurizer) -> str:
+    """Its move, or "". The builder's dialogs come first, if it is more like their turns."""
+    meaning, interpreter, domain = heard.meaning, featurizer.interpreter, featurizer.domain
+    if not (meaning and interpreter) or heard.findings or heard.limits or heard.beliefs:
+        return ""
+    move, taught = meaning.move, domain.habits.taught
+    is_untaught = move in COURTESIES and move not in taught
+    yeses = (*domain.habits.yeses, *(each for tool in domain.tools.values() for each in tool.yeses))
+    if not (move in ABOUT_THE_DIALOG or is_untaught) or phrase(heard.text) in yeses:
+        return ""
+    as_logged = like_training(meaning, interpreter)
+    return move if meaning.probability(move) > max(as_logged, 0.5) else ""
+
+
+def repair(domain: Domain, name: str, **values: str) -> Reply:
+    return Reply(domain.repairs[name].format(**values), 0.0, name=name)
+
+
+def help_replies(domain: Domain) -> Iterator[Reply]:
+    """Only what the builder wrote or lists, and nothing that a user said."""
+    yield repair(domain, "help")
+    if domain.tools:
+        yield repair(domain, "help_actions", actions=domain.join(list(map(in_words, domain.tools))))
+    questions = (f'"{each.asked_as[0]}"' for each in domain.replies if each.asked_as)
+    if shown := list(islice(questions, _SHOWN_QUESTIONS)):
+        yield repair(domain, "help_questions", questions=" ".join(shown))
+    gazetteer = domain.gazetteer
+    for number in sorted({*domain.searching.columns, *domain.user_slots} - {*domain.anchors}):
+        listed = filter(gazetteer.is_in_kb, gazetteer.keys_in[number])
+        values = [gazetteer.spellings[key] for key in islice(listed, _SHOWN_VALUES + 1)]
+        if values and domain.kind_of(name := gazetteer.slots[number]) == TEXT:
+            is_whole = len(values) <= _SHOWN_VALUES
+            text = domain.join(sorted(values)) if is_whole else ", ".join([*values[:-1], "…"])
+            yield repair(domain, "help_values", slot=in_words(name), values=text)
+
+
+def in_words(name: str) -> str:
+    return " ".join(name_words(name))

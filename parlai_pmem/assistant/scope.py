@@ -1,0 +1,69 @@
+"""Whether a live user's turn is one that the model can answer, whole."""
+
+import re
+from math import log, tanh
+
+from parlai_pmem.assistant.familiarity import has_unknown_value, is_plain, is_telling
+from parlai_pmem.ranking.inputs.featurizer import Featurizer
+from parlai_pmem.ranking.meaning.interpreter import Interpreter
+from parlai_pmem.text.moves import BARE, COURTESIES, QUESTION, REFUSALS, YES, Meaning
+from parlai_pmem.text.tokens import name_words
+from parlai_pmem.tracking.heard import Heard
+from parlai_pmem.tracking.state import DialogState
+
+_EVIDENCE = log(8)  # that each value gives, and an answer to the open question
+_SENTENCE = re.compile(r"[^.!?]+[.!?]*")
+_MOST_QUESTIONS = 4  # of a turn, that are read by themselves
+
+
+def is_in_scope(heard: Heard, state: DialogState, featurizer: Featurizer, caution: float) -> bool:
+    """To act on the rest of a turn would pass over a question in it that has no answer."""
+    interpreter = featurizer.interpreter
+    assert interpreter
+    values = {" ".join(name_words(featurizer.slots[each.slot])) for each in heard.beliefs}
+    asked = (q for q in questions_in(heard, interpreter) if not any(v in q.text for v in values))
+    return in_scope(heard, state, featurizer) >= caution and all(
+        like_training(each, interpreter) >= caution or each.is_sure(*BARE) for each in asked
+    )
+
+
+def in_scope(heard: Heard, state: DialogState, featurizer: Featurizer) -> float:
+    """A probability. `state` has taken the turn in."""
+    meaning, interpreter = heard.meaning, featurizer.interpreter
+    assert meaning and interpreter
+    if has_unknown_value(heard, state, featurizer.lexicon):
+        return 0
+    if is_plain(heard, state):
+        return 1
+    taught = state.domain.habits.taught
+    kinds = ((YES,), REFUSALS, *zip(COURTESIES))
+    as_move = max(meaning.probability(*kind) * (kind[0] in taught) for kind in kinds)
+    logit = interpreter.exemplars.scope_logit(meaning.vector)
+    return max(as_move * (as_move > 0.5), _sigmoid(logit + _EVIDENCE * _evidence(heard, state)))
+
+
+def like_training(meaning: Meaning, interpreter: Interpreter) -> float:
+    """The probability that it is in scope, by its wording alone."""
+    return _sigmoid(interpreter.exemplars.scope_logit(meaning.vector))
+
+
+def questions_in(heard: Heard, interpreter: Interpreter) -> list[Meaning]:
+    """Each by itself, where the turn has several sentences."""
+    sentences = _SENTENCE.findall(heard.meaning.text if heard.meaning else "")
+    asked = [each.strip() for each in sentences if "?" in each and len(each.split()) > 2]
+    several = asked[:_MOST_QUESTIONS] if sentences[1:] else ()
+    return [interpreter.meaning(each, keeps=False) for each in several]
+
+
+def _sigmoid(logit: float) -> float:
+    return (1 + tanh(logit / 2)) / 2
+
+
+def _evidence(heard: Heard, state: DialogState) -> int:
+    """ "What's the weather in Oslo?" has a value too, so a question's first counts for nothing."""
+    reply, names = state.domain.reply_of(state.asked), state.domain.gazetteer.slots
+    asked = state.awaited or (reply.asks if reply else ())
+    answers = any(names[each.slot] in asked for each in heard.beliefs)
+    values = sum(is_telling(each, heard.text, state) for each in heard.findings)
+    is_question = heard.move == QUESTION or heard.text.rstrip().endswith("?")
+    return max(answers + values - is_question, 0)
