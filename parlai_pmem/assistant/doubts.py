@@ -59,6 +59,14 @@ def likely_questions(choices: Sequence[Choice], domain: Domain) -> list[str]:
     return [first.asked_as[0], second.asked_as[0]] if is_askable and first and second else []
 
 
+def is_asked(heard: Heard, model: AssistantModel) -> bool:
+    """Whether it is like the questions that some reply answers."""
+    meaning, interpreter = heard.meaning, model.interpreter
+    return bool(
+        meaning and interpreter and interpreter.exemplars.answers(meaning.vector).max() > _ASKED
+    )
+
+
 def asks_several(heard: Heard, featurizer: Featurizer) -> bool:
     """Questions with different answers, of which the policy would give only one."""
     if not (interpreter := featurizer.interpreter):

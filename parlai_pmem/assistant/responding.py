@@ -24,6 +24,7 @@ from parlai_pmem.tools.outcomes import DIFFERS, EMPTY, SUCCEEDED
 from parlai_pmem.tools.running import ToolError
 from parlai_pmem.tools.signatures import Parameter, Tool
 from parlai_pmem.tracking import consent
+from parlai_pmem.tracking.habits import tokens_of
 from parlai_pmem.tracking.heard import Heard
 from parlai_pmem.tracking.rendering import as_call, settled, spoken
 from parlai_pmem.values.gazetteer import NAME
@@ -66,7 +67,7 @@ class Responder:
             keeps_floor = self._call(pending)
         elif known and self._asks_again_after_no_results():
             keeps_floor = self._search_again()
-        elif known and heard.meaning and (made := self._correct()) is not None:
+        elif known and heard.meaning and (made := self._stand_in()) is not None:
             keeps_floor = made
         elif known and doubts.asks_several(heard, self.model.policy.featurizer):
             keeps_floor = self._ask_back("one_question")
@@ -201,28 +202,42 @@ class Responder:
             self._ask_again()
         return False
 
-    def _correct(self) -> bool | None:
-        """A value that the logs never give at this point. None where the policy knows better."""
-        state, names, question = self.state, self.domain.gazetteer.slots, self.last.question
-        shown = self.domain.habits.answers.get(self.domain.habit_of(self.before.asked), ())
-        given = [each.slot for each in self.heard.beliefs]
-        is_offer = question and question.action and not question.slot and state.focus
-        if (
-            not (is_offer and given)
-            or self.heard.items
-            or any(f"{{{names[n]}}}" in shown for n in given)
+    def _stand_in(self) -> bool | None:
+        """Answers what the logs never show at this point. None where the policy knows better."""
+        heard, before = self.heard, self.before
+        shown = self.domain.habits.answers.get(self.domain.habit_of(before.asked), ())
+        if heard.items or heard.limits or not set(shown).isdisjoint(tokens_of(heard, self._slots)):
+            return None
+        if heard.beliefs:
+            return self._correct()
+        is_refusal = heard.move in REFUSALS
+        if not (heard.move == YES or is_refusal) or heard.findings or before.proposed:
+            return None
+        if (is_refusal and not set(shown).isdisjoint(REFUSALS)) or doubts.is_asked(
+            heard, self.model
         ):
             return None
+        reply = self.domain.reply_of(before.asked)
+        if slots := before.awaited or (reply.asks if reply else ()):
+            return self._repair("anything_else") if is_refusal else self._ask("ask", slots[0])
+        return None if self.last.question else self._repair("anything_else")
+
+    def _correct(self) -> bool | None:
+        """The offer stays if it still fits. If not, the search is made again."""
+        state, names, question = self.state, self._slots, self.last.question
+        given = [each.slot for each in self.heard.beliefs]
         if consent.says_yes(self.heard, self.before) and set(given) <= self.before.beliefs.keys():
             return None
-        row = state.values.row(state.focus)
-        fits = all(each.admits(row) for each in state.criteria())
+        if not state.focus or (question and question.slot):
+            return None
         if consent.changed_since_search(state):
             return self._search_again()
-        if not fits:
+        if not all(each.admits(state.values.row(state.focus)) for each in state.criteria()):
             look_up = self._look_up and doubts.with_latest_values(self._look_up, state)
             return self._act([Choice(look_up, 1.0)], keeps_floor=True) if look_up else None
-        if self.heard.move == QUESTION or self._stands:
+        reply = self.domain.reply_of(self.before.asked)
+        is_offer = question and question.action and not (reply and reply.asks)
+        if not is_offer or self.heard.move == QUESTION or self._stands:
             return None
         values = (
             f"{in_words(names[n])}: {spoken(names[n], state.believed(n), state)}" for n in given
@@ -430,6 +445,10 @@ class Responder:
         self.turns.append(Say(reply.text))
         self.reading.transcript.unanswered = 0
         return False
+
+    @property
+    def _slots(self) -> Sequence[str]:
+        return self.domain.gazetteer.slots
 
     @property
     def _has_items(self) -> bool:

@@ -31,15 +31,15 @@ def in_scope(heard: Heard, state: DialogState, featurizer: Featurizer) -> float:
     """A probability. `state` has taken the turn in."""
     meaning, interpreter = heard.meaning, featurizer.interpreter
     assert meaning and interpreter
-    if has_unknown_value(heard, state, featurizer.lexicon):
+    if has_unknown_value(heard, state, featurizer.lexicon) or _is_gibberish(heard, featurizer):
         return 0
     if is_plain(heard, state):
         return 1
     taught = state.domain.habits.taught
     kinds = ((YES,), REFUSALS, *zip(COURTESIES))
-    as_move = max(meaning.probability(*kind) * (kind[0] in taught) for kind in kinds)
+    as_move = sum(meaning.probability(*k) for k in kinds if heard.move in taught.intersection(k))
     logit = interpreter.exemplars.scope_logit(meaning.vector)
-    return max(as_move * (as_move > 0.5), _sigmoid(logit + _EVIDENCE * _evidence(heard, state)))
+    return max(as_move, _sigmoid(logit + _EVIDENCE * _evidence(heard, state)))
 
 
 def like_training(meaning: Meaning, interpreter: Interpreter) -> float:
@@ -53,6 +53,17 @@ def questions_in(heard: Heard, interpreter: Interpreter) -> list[Meaning]:
     asked = [each.strip() for each in sentences if "?" in each and len(each.split()) > 2]
     several = asked[:_MOST_QUESTIONS] if sentences[1:] else ()
     return [interpreter.meaning(each, keeps=False) for each in several]
+
+
+def _is_gibberish(heard: Heard, featurizer: Featurizer) -> bool:
+    """Most of its words, values aside, are spelt as none that we know."""
+    assert featurizer.interpreter
+    lexicon, knows = featurizer.lexicon, featurizer.interpreter.encoder.knows
+    in_values = {at for each in heard.findings for at in range(each.first, each.stop)}
+    words = [word for at, word in enumerate(heard.words) if word.isalpha() and at not in in_values]
+    strange = [word for word in words if word not in lexicon and not knows(word)]
+    is_mostly = len(strange) > max(len(words) / 2, 1)
+    return is_mostly and not lexicon.is_pronounceable(strange)
 
 
 def _sigmoid(logit: float) -> float:

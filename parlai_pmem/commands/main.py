@@ -138,6 +138,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     serve.add_argument("--kb", type=Path, metavar="CSV", help="In place of the model's items.")
     serve.add_argument("--fallback", metavar="TEXT", help="The reply to what isn't understood.")
+    serve.add_argument("--caution", type=float, help="Decline turns less likely to be in scope.")
     serve.add_argument("--no-match", metavar="TEXT", help="The reply to an empty look-up.")
     serve.add_argument("--log", type=Path, metavar="FILE", help="Append the conversations to it.")
     _add_address(serve)

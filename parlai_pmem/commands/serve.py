@@ -18,6 +18,7 @@ def run(
     kb: Path | None,
     fallback: str | None,
     no_match: str | None,
+    caution: float | None,
     host: str,
     port: int,
     token: str | None,
@@ -34,6 +35,7 @@ def run(
         kb=kb,
         fallback=fallback,
         no_match=no_match,
+        caution=caution,
         device="cpu",
     )
     app = create_app(assistant, token=token, log=log, limits=Limits(**limits))

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import torch
+from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -26,6 +27,18 @@ def is_bert(config: Config) -> bool:
 
 def first_position(config: Config) -> int:
     return 0 if config["model_type"] == "bert" else config["pad_token_id"] + 1
+
+
+def width(config: Config) -> int:
+    return config.get("hidden_size") or config["dim"]
+
+
+def tokenizer(config: Config, stored: str, most_pieces: int) -> Tokenizer:
+    reader = Tokenizer.from_str(stored)
+    reader.no_padding()
+    positions = config.get("max_position_embeddings", most_pieces) - 2  # some count from 2
+    reader.enable_truncation(min(most_pieces, positions))
+    return reader
 
 
 def transformer(config: Config) -> nn.Module:

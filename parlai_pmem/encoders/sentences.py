@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
-from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from parlai_pmem.devices import on_host, send
@@ -34,11 +33,8 @@ class SentenceEncoder:
 
     def __init__(self, config: bert.Config, tokenizer: str, weights: Mapping[str, Tensor]) -> None:
         self.config, self.weights, self._stored_tokenizer = config, weights, tokenizer
-        self.width: int = config.get("hidden_size") or config["dim"]
-        self.tokenizer = Tokenizer.from_str(tokenizer)
-        self.tokenizer.no_padding()
-        positions = config.get("max_position_embeddings", MOST_PIECES) - 2  # some count from 2
-        self.tokenizer.enable_truncation(min(MOST_PIECES, positions))
+        self.width = bert.width(config)
+        self.tokenizer = bert.tokenizer(config, tokenizer, MOST_PIECES)
         self._in_torch: dict[torch.device, nn.Module] = {}
 
     @classmethod

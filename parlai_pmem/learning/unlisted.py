@@ -14,7 +14,7 @@ from parlai_pmem.dialogs.knowledge_base import name_key
 from parlai_pmem.learning.unspaced import repeated_runs, without_shared_wording
 from parlai_pmem.replies.templates import STATED, Template
 from parlai_pmem.text.phrases import Phrases
-from parlai_pmem.text.tokens import Place, is_unspaced, phrase, split
+from parlai_pmem.text.tokens import Place, has_letters, is_unspaced, phrase, split
 from parlai_pmem.values.gazetteer import NAME, Gazetteer, Mention, profile_slot
 
 Unlisted = dict[str, list[str]]  # a slot's name -> its values
@@ -78,7 +78,9 @@ def repeated_by_responses(
     dialogs: Sequence[Dialog], values: Gazetteer, anchors: Collection[int]
 ) -> Unlisted:
     """Phrases that vary at one place of a response, and that the user had said before it."""
-    places: dict[object, Counter[tuple[str, tuple[int, ...]]]] = defaultdict(Counter)
+    places: dict[tuple[str, object, int], Counter[tuple[str, tuple[int, ...]]]] = defaultdict(
+        Counter
+    )
     for (text, gaps), count in _gapped_responses(dialogs, values).items():
         skeleton = _mask(text, gaps)
         # "The phone is {phone}" and "The address is {address}" aren't one response.
@@ -90,12 +92,13 @@ def repeated_by_responses(
     unlisted: Unlisted = defaultdict(list)
     slots_by_phrase: dict[str, str] = {}
     are_questions = all(len(dialog.turns) <= 2 for dialog in dialogs)
-    for fillings in sorted(places.values(), key=len, reverse=True):
+    for (skeleton, _, _), fillings in sorted(places.items(), key=lambda each: -len(each[1])):
         new = [text for (text, keys), _ in fillings.most_common() if not keys]
         if not new or len({phrase(text) for text, _ in fillings}) < 2:
             continue
         # Answers to single questions may differ in one word of theirs: "card lost", "phone lost".
-        if are_questions and len(fillings) == len(new) < _MANY_ECHOES:
+        is_frame = len(new) >= _MANY_ECHOES and has_letters(skeleton)
+        if are_questions and len(fillings) == len(new) and not is_frame:
             continue
         new = without_shared_wording(new)
         votes: Counter[str] = Counter()

@@ -37,6 +37,7 @@ REPAIRS = {
     "what_change": "What would you like to change, and to what?",
     "which": 'Do you mean "{first}" or "{second}"?',
     "one_question": "Could you ask me one thing at a time?",
+    "anything_else": "All right. What else can I do for you?",
     "doubt": "Take your time.",
     "never_mind": "All right, let's leave that. What else can I do for you?",
     "start_over": "All right, let's start again. What can I do for you?",

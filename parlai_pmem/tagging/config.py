@@ -60,3 +60,8 @@ class TaggerConfig(TrainingConfig):
     dialogs_per_update: int = option(
         0, "Dialogs that one update learns from; 0 for as many as hold 48 to 96 turns.", least=0
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.encoder == "none":  # as -m pmem spells it
+            object.__setattr__(self, "encoder", "")

@@ -1,7 +1,7 @@
 """The Speaker-Sensitive Dual Memory Network (Kim, Lee and Sarikaya, 2017), by section."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -16,11 +16,9 @@ from parlai_pmem.tagging.layers.decoder import Decoder
 from parlai_pmem.tagging.layers.lstm import read_rows
 from parlai_pmem.tagging.layers.memory import Entries, Memory
 from parlai_pmem.tagging.layers.tag_scores import TagScores
+from parlai_pmem.tagging.layers.transformer import Transformer
 from parlai_pmem.tagging.layers.word_encoder import Dropout, WordEncoder
 from parlai_pmem.tagging.vocabulary import Vocabulary
-
-if TYPE_CHECKING:
-    from parlai_pmem.tagging.layers.transformer import Transformer
 
 
 class Past(NamedTuple):
@@ -32,7 +30,7 @@ class Past(NamedTuple):
 
 class SSDMN(nn.Module):
     def __init__(
-        self, config: TaggerConfig, vocabulary: Vocabulary, transformer: "Transformer | None" = None
+        self, config: TaggerConfig, vocabulary: Vocabulary, transformer: Transformer | None = None
     ) -> None:
         super().__init__()
         self.config = config

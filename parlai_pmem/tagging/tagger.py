@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -25,6 +25,7 @@ from parlai_pmem.tagging.batch import Batch
 from parlai_pmem.tagging.config import TaggerConfig
 from parlai_pmem.tagging.features import Exchange, featurize, gold_tags, pair_turns
 from parlai_pmem.tagging.layers.decoder import Decoded
+from parlai_pmem.tagging.layers.transformer import Transformer
 from parlai_pmem.tagging.network import SSDMN, Past
 from parlai_pmem.tagging.plan import Plan
 from parlai_pmem.tagging.vocabulary import Vocabulary, signal
@@ -32,9 +33,6 @@ from parlai_pmem.tagging.word_vectors import read_word_vectors
 from parlai_pmem.trainer import Trainer
 from parlai_pmem.values.gazetteer import Gazetteer
 from parlai_pmem.values.hints import Hints
-
-if TYPE_CHECKING:
-    from parlai_pmem.tagging.layers.transformer import Transformer
 
 # Much of an update's cost is fixed, so a corpus with turns to spare takes larger ones.
 UPDATES_PER_EPOCH = 75
@@ -92,7 +90,7 @@ class Tagger(Model):
         config: TaggerConfig,
         vocabulary: Vocabulary,
         hints: Hints,
-        transformer: "Transformer | None" = None,
+        transformer: Transformer | None = None,
     ) -> None:
         self.config = config
         self.vocabulary, self.hints = vocabulary, hints
@@ -268,13 +266,9 @@ def user_turns(corpus: Corpus) -> int:
     return sum(turn.speaker == USER for dialog in corpus.dialogs("train") for turn in dialog.turns)
 
 
-def _transformer(config: TaggerConfig, description: Any = None) -> "Transformer | None":
+def _transformer(config: TaggerConfig, description: Any = None) -> Transformer | None:
     if not config.encoder:
         return None
-    from parlai_pmem.tagging.layers.transformer import (
-        Transformer,  # an optional extra, slow to import
-    )
-
     if description:
         return Transformer.from_description(description, config)
     return Transformer.pretrained(config)

@@ -171,6 +171,7 @@ def says_only_yes(text: str, action_words: Set[str]) -> bool:
     harmless = _BESIDE_YES | verbs | action_words
     words = _YES.sub("", " ".join(_statements(text))).split()
     words += CHANGING.intersection(" ".join(_statements(text)).split()) - {"confirm"}
+    words += ["take"] * (verbs is UNDOING and "take" in phrase(text))  # "I'll take it" keeps it
     return all({word, word.removesuffix("s")} & harmless for word in words if word.isalnum())
 
 

@@ -17,6 +17,7 @@ from torch import Tensor
 MOST_ANSWERS, MOST_LANDMARKS = 1000, 1500
 _LEAST_GROUP = 3
 _SHARPNESS, _RIDGE = 3.0, 0.1
+_SAME_WORDING = 0.8  # logs repeat themselves with small changes, as new users won't
 _SURE_OF_OWN = 5  # points of calibration that say "a training turn is in scope", for tiny corpora
 
 
@@ -83,6 +84,7 @@ class Exemplars:
         cosines = vectors @ landmarks.T
         for at, group in enumerate(groups):
             cosines[group, at] = (vectors[group] * _unit(sums[at] - vectors[group])).sum(1)
+        cosines[cosines > _SAME_WORDING] = 0
         is_said = np.array([not each.is_reply for each in exemplars], bool)
         of_landmarks = targets[[group[0] for group in groups]]
         held_out = np.where(targets @ of_landmarks.T > 0, -1, cosines)[is_said & targets.any(1)]

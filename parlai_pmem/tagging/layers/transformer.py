@@ -1,24 +1,17 @@
 """A pretrained transformer as the word encoder: `--encoder`."""
 
-import json
 from bisect import bisect_right
-from pathlib import Path
 from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 
 from parlai_pmem.devices import send
-from parlai_pmem.errors import InputError
+from parlai_pmem.encoders import bert
+from parlai_pmem.encoders.checkpoint import read_checkpoint
 from parlai_pmem.tagging.batch import Batch
 from parlai_pmem.tagging.config import TaggerConfig
 from parlai_pmem.tagging.layers.rows import Rows, map_by_length
-
-try:
-    import tokenizers
-    import transformers
-except ImportError:
-    raise InputError("--encoder needs one more package: pip install transformers") from None
 
 LONGEST_WINDOW = 256  # word pieces; a longer turn is read a window at a time
 CALL_COST = 150  # of the model, in word pieces
@@ -27,45 +20,28 @@ CALL_COST = 150  # of the model, in word pieces
 class Transformer(nn.Module):
     """Gives each of our tokens the vector of the word piece that it starts in."""
 
-    def __init__(self, model: Any, tokenizer: tokenizers.Tokenizer, bfloat16: bool) -> None:
+    def __init__(self, config: bert.Config, tokenizer: str, bfloat16: bool) -> None:
         super().__init__()
-        self.model = model.float()
-        self.size: int = model.config.hidden_size
-        self.tokenizer = tokenizer
-        self.trains_in_bfloat16 = bfloat16
-        tokenizer.no_padding()
-        # Some models number their positions from 2.
-        positions = getattr(model.config, "max_position_embeddings", LONGEST_WINDOW) - 2
-        tokenizer.enable_truncation(min(LONGEST_WINDOW, positions))
+        self.config, self.trains_in_bfloat16 = config, bfloat16
+        self.model: Any = bert.transformer(config)
+        self.size = bert.width(config)
+        self.tokenizer = bert.tokenizer(config, tokenizer, LONGEST_WINDOW)
         # Rows that training changed would tell which words the training dialogs had.
-        model.get_input_embeddings().requires_grad_(False)
-        if getattr(model, "pooler", None) is not None:
-            model.pooler = None  # unused
+        self.model.get_input_embeddings().requires_grad_(False)
 
     @classmethod
     def pretrained(cls, config: TaggerConfig) -> Self:
-        name = config.encoder
-        source = str(Path(name).expanduser()) if name.startswith("~") else name
-        try:
-            tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-            model = transformers.AutoModel.from_pretrained(source, trust_remote_code=False)
-        except (OSError, ValueError) as error:
-            cause = str(error).strip().partition("\n")[0]
-            raise InputError(f"--encoder {name}: can't be loaded: {cause}") from None
-        if model.config.is_encoder_decoder or not hasattr(tokenizer, "backend_tokenizer"):
-            raise InputError(f"--encoder {name}: must be an encoder with a tokenizer.json")
-        return cls(model, tokenizer.backend_tokenizer, config.encoder_bfloat16)
+        shape, tokenizer, weights = read_checkpoint(config.encoder)
+        transformer = cls(shape, tokenizer, config.encoder_bfloat16)
+        bert.load_weights(transformer.model, weights)
+        return transformer
 
     def describe(self) -> dict[str, Any]:
-        config = json.loads(self.model.config.to_json_string())
-        return {"config": config, "tokenizer": self.tokenizer.to_str()}
+        return {"config": self.config, "tokenizer": self.tokenizer.to_str()}
 
     @classmethod
     def from_description(cls, description: dict[str, Any], config: TaggerConfig) -> Self:
-        shape = transformers.AutoConfig.for_model(**description["config"])
-        model = transformers.AutoModel.from_config(shape, trust_remote_code=False)
-        tokenizer = tokenizers.Tokenizer.from_str(description["tokenizer"])
-        return cls(model, tokenizer, config.encoder_bfloat16)
+        return cls(description["config"], description["tokenizer"], config.encoder_bfloat16)
 
     def forward(self, batch: Batch) -> Tensor:
         """[tokens, size]"""
@@ -91,4 +67,4 @@ class Transformer(nn.Module):
         in_bfloat16 = self.training and self.trains_in_bfloat16
         with torch.autocast(ids.device.type, torch.bfloat16, in_bfloat16):
             output = self.model(input_ids=windows.pad(ids), attention_mask=windows.filled.long())
-        return windows.flatten(output.last_hidden_state).float()
+        return windows.flatten(output["hidden_states"][-1]).float()

@@ -1,6 +1,5 @@
 """Gives each word a vector from its own turn alone, before the stateful LSTM reads it."""
 
-from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
@@ -11,10 +10,8 @@ from parlai_pmem.tagging.batch import Batch
 from parlai_pmem.tagging.config import TaggerConfig
 from parlai_pmem.tagging.layers.lstm import read_rows
 from parlai_pmem.tagging.layers.rows import Rows
+from parlai_pmem.tagging.layers.transformer import Transformer
 from parlai_pmem.tagging.vocabulary import Vocabulary
-
-if TYPE_CHECKING:
-    from parlai_pmem.tagging.layers.transformer import Transformer
 
 SYSTEM_TURN_SIZE = 32
 
@@ -75,7 +72,7 @@ class TurnBiLSTM(nn.Module):
 
 class WordEncoder(nn.Module):
     def __init__(
-        self, config: TaggerConfig, vocabulary: Vocabulary, transformer: "Transformer | None"
+        self, config: TaggerConfig, vocabulary: Vocabulary, transformer: Transformer | None
     ) -> None:
         super().__init__()
         size = config.embedding_size
