@@ -54,7 +54,7 @@ def _outcome(assistant: Assistant, kind: str, text: str) -> tuple[bool, bool]:
         "correction": is_offer and is_same and last != offer,
         "doubt": last == offer,
         "repeat": first.text == offer,
-        "goodbye": last == "Enjoy your stay.",
+        "goodbye": last in ("Enjoy your stay.", "Goodbye!"),
         "off_topic": answer.fell_back,
         "question": answer.fell_back or last == offer,
     }

@@ -3,30 +3,37 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from parlai_pmem.assistant.scope import like_training
+from parlai_pmem.assistant.scope import answer_to, like_training
 from parlai_pmem.ranking.inputs.featurizer import Featurizer
 from parlai_pmem.ranking.ranking import Reply
-from parlai_pmem.text.moves import ABOUT_THE_DIALOG, COURTESIES
+from parlai_pmem.text import english
+from parlai_pmem.text.moves import ABOUT_THE_DIALOG, COURTESIES, GOODBYE, THANKS, YES
 from parlai_pmem.text.tokens import name_words, phrase
 from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.tracking.heard import Heard
+from parlai_pmem.tracking.state import DialogState
 from parlai_pmem.values.quantities import TEXT
 
+_LIKELY = 0.6
 _SHOWN_QUESTIONS, _SHOWN_VALUES = 3, 12
 
 
-def aside_in(heard: Heard, featurizer: Featurizer) -> str:
+def aside_in(heard: Heard, state: DialogState, featurizer: Featurizer) -> str:
     """Its move, or "". The builder's dialogs come first, if it is more like their turns."""
-    meaning, interpreter, domain = heard.meaning, featurizer.interpreter, featurizer.domain
+    meaning, interpreter, domain = heard.meaning, featurizer.interpreter, state.domain
     if not (meaning and interpreter) or heard.findings or heard.limits or heard.beliefs:
         return ""
-    move, taught = meaning.move, domain.habits.taught
-    is_untaught = move in COURTESIES and move not in taught
+    move, shown = meaning.move, domain.shown_after(state.asked)
     yeses = (*domain.habits.yeses, *(each for tool in domain.tools.values() for each in tool.yeses))
-    if not (move in ABOUT_THE_DIALOG or is_untaught) or phrase(heard.text) in yeses:
+    if move not in (*ABOUT_THE_DIALOG, *COURTESIES) or phrase(heard.text) in yeses:
         return ""
+    if move in COURTESIES:
+        is_yes = (YES in shown or state.proposed) and english.is_yes(heard.text)
+        is_shown = move in shown or (move == THANKS and GOODBYE in shown)
+        is_logged = is_yes or is_shown or answer_to(meaning, interpreter)
+        return move if meaning.probability(*COURTESIES) > _LIKELY and not is_logged else ""
     as_logged = like_training(meaning, interpreter)
-    return move if meaning.probability(move) > max(as_logged, 0.5) else ""
+    return move if meaning.probability(move) > max(as_logged, _LIKELY) else ""
 
 
 def repair(domain: Domain, name: str, **values: str) -> Reply:

@@ -54,7 +54,7 @@ class Conversation:
         (tags,) = tag([reading], [meant])
         heard = transcript.featurizer.reader.live_turn(meant, tags, state)
         is_opening = not self.dialog.turns and not text.strip()
-        if not is_opening and (move := aside_in(heard, transcript.featurizer)):
+        if not is_opening and (move := aside_in(heard, state, transcript.featurizer)):
             return self._answer_aside(move, text)
 
         responder = Responder(self._backend, reading, heard, self._last, dry_run=self._dry_run)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from parlai_pmem.assistant.choices import Decision
 from parlai_pmem.assistant.familiarity import familiarity
 from parlai_pmem.assistant.model import AssistantModel
-from parlai_pmem.assistant.scope import is_in_scope, questions_in
+from parlai_pmem.assistant.scope import answer_to, is_in_scope, like_training, questions_in
 from parlai_pmem.ranking.inputs.featurizer import Featurizer
 from parlai_pmem.ranking.ranking import Choice
-from parlai_pmem.replies.templates import ITEM, STATED, Action
-from parlai_pmem.text.moves import CORRECTION
+from parlai_pmem.replies.templates import ITEM, STATED, WITHHELD, Action
+from parlai_pmem.text.moves import CORRECTION, OTHER, QUESTION, REFUSALS, YES
 from parlai_pmem.tracking import consent
 from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.tracking.heard import Heard
@@ -17,7 +17,8 @@ from parlai_pmem.tracking.rendering import settled
 from parlai_pmem.tracking.state import NAMED_BY_USER, RETURNED, DialogState
 
 _CLOSE, _LIKELY = 0.6, 0.2  # of a runner-up: beside the best, and by itself
-_ASKED = 0.3  # the exemplars' score of an answer
+_HINTED = 0.1  # the exemplars' score of an answer that the policy has chosen
+_AS_LOGGED = 0.99  # the probability of being in scope that only the logs' own words reach
 
 
 def how_known(heard: Heard, state: DialogState, model: AssistantModel) -> float:
@@ -61,18 +62,34 @@ def likely_questions(choices: Sequence[Choice], domain: Domain) -> list[str]:
 
 def is_asked(heard: Heard, model: AssistantModel) -> bool:
     """Whether it is like the questions that some reply answers."""
-    meaning, interpreter = heard.meaning, model.interpreter
-    return bool(
-        meaning and interpreter and interpreter.exemplars.answers(meaning.vector).max() > _ASKED
+    return bool(heard.meaning and model.interpreter and answer_to(heard.meaning, model.interpreter))
+
+
+def is_no_answer(action: Action, heard: Heard, before: DialogState, model: AssistantModel) -> bool:
+    """To a remark or a question that the logs lack at this point, only an answer to it will do."""
+    domain, meaning, interpreter = before.domain, heard.meaning, model.interpreter
+    is_bare = not (heard.findings or heard.beliefs or heard.limits or heard.items)
+    if not (meaning and interpreter and is_bare) or heard.move in (YES, *REFUSALS):
+        return False
+    reply = domain.reply_of(number := domain.number(action.template))
+    is_logged = domain.habit_of(number) in domain.habits.follows.get(
+        domain.habit_of(before.asked), ()
     )
+    shown = domain.shown_after(before.asked)
+    is_expected = not {QUESTION, OTHER, heard.move}.isdisjoint(shown) or not shown or before.asked < 0
+    if domain.has_free_wording or action.template == WITHHELD or (is_logged and is_expected):
+        return False
+    exemplars = interpreter.exemplars
+    if not reply or reply.name not in exemplars.replies:
+        return like_training(meaning, interpreter) < _AS_LOGGED
+    return exemplars.answers(meaning.vector)[1 + exemplars.replies.index(reply.name)] < _HINTED
 
 
 def asks_several(heard: Heard, featurizer: Featurizer) -> bool:
     """Questions with different answers, of which the policy would give only one."""
     if not (interpreter := featurizer.interpreter):
         return False
-    scores = (interpreter.exemplars.answers(q.vector) for q in questions_in(heard, interpreter))
-    return len({each.argmax() for each in scores if each.max() > _ASKED}) > 1
+    return len({answer_to(q, interpreter) for q in questions_in(heard, interpreter)} - {0}) > 1
 
 
 def corrects_nothing(heard: Heard, state: DialogState) -> bool:

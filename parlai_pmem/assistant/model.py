@@ -160,7 +160,7 @@ class AssistantModel(Model):
             self.config = replace(self.config, dialogs_per_update=size)
 
     def loss(self, network: PersonalizedMemN2N, dialogs: Sequence[Dialog]) -> torch.Tensor | None:
-        if self.policy.only_answers:
+        if self.policy.featurizer.only_answers:
             return None
         new = [dialog for dialog in dialogs if dialog not in self._tagged]
         read = zip(new, tagged(new, self.policy.featurizer, self.tagger), strict=True)

@@ -124,6 +124,10 @@ class Responder:
             return self._call(agreed)  # though the logs never show it at this point
         if decision.barred and (keeps_floor := self._make_up_for(decision)) is not None:
             return keeps_floor
+        if decision.choices and doubts.is_no_answer(
+            decision.choices[0].action, self.heard, self.before, self.model
+        ):
+            return False
         if options := doubts.likely_questions(decision.choices, self.domain):
             self._options = options
             return self._ask_back("which", first=options[0], second=options[1])
@@ -160,11 +164,11 @@ class Responder:
         return searching.goes_on_after_results if turn.is_look_up else keeps_floor
 
     def _note(self, action: Action, reply: Reply) -> None:
-        habits, habit = self.domain.habits, self.domain.habit_of(self.state.asked)
+        habits = self.domain.habits
         self._stands |= reply.name in habits.needs_yes and not action.template.is_question
         if action.template.is_look_up:
             self._look_up = action
-        elif action.template.is_question or YES in habits.answers.get(habit, ()):
+        elif action.template.is_question or YES in self.domain.shown_after(self.state.asked):
             self._question = Question(reply, action)
 
     # The open question.
@@ -205,7 +209,7 @@ class Responder:
     def _stand_in(self) -> bool | None:
         """Answers what the logs never show at this point. None where the policy knows better."""
         heard, before = self.heard, self.before
-        shown = self.domain.habits.answers.get(self.domain.habit_of(before.asked), ())
+        shown = self.domain.shown_after(before.asked)
         if heard.items or heard.limits or not set(shown).isdisjoint(tokens_of(heard, self._slots)):
             return None
         if heard.beliefs:

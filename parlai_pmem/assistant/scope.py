@@ -6,12 +6,13 @@ from math import log, tanh
 from parlai_pmem.assistant.familiarity import has_unknown_value, is_plain, is_telling
 from parlai_pmem.ranking.inputs.featurizer import Featurizer
 from parlai_pmem.ranking.meaning.interpreter import Interpreter
-from parlai_pmem.text.moves import BARE, COURTESIES, QUESTION, REFUSALS, YES, Meaning
+from parlai_pmem.text.moves import BARE, CORRECTION, COURTESIES, QUESTION, REFUSALS, YES, Meaning
 from parlai_pmem.text.tokens import name_words
 from parlai_pmem.tracking.heard import Heard
 from parlai_pmem.tracking.state import DialogState
 
 _EVIDENCE = log(8)  # that each value gives, and an answer to the open question
+_ASKED = 0.3  # the exemplars' score of an answer
 _SENTENCE = re.compile(r"[^.!?]+[.!?]*")
 _MOST_QUESTIONS = 4  # of a turn, that are read by themselves
 
@@ -47,6 +48,12 @@ def like_training(meaning: Meaning, interpreter: Interpreter) -> float:
     return _sigmoid(interpreter.exemplars.scope_logit(meaning.vector))
 
 
+def answer_to(meaning: Meaning, interpreter: Interpreter) -> int:
+    """The answer that it asks for, as the exemplars number them, or 0."""
+    scores = interpreter.exemplars.answers(meaning.vector)
+    return int(scores.argmax()) if scores.max() > _ASKED else 0
+
+
 def questions_in(heard: Heard, interpreter: Interpreter) -> list[Meaning]:
     """Each by itself, where the turn has several sentences."""
     sentences = _SENTENCE.findall(heard.meaning.text if heard.meaning else "")
@@ -77,4 +84,5 @@ def _evidence(heard: Heard, state: DialogState) -> int:
     answers = any(names[each.slot] in asked for each in heard.beliefs)
     values = sum(is_telling(each, heard.text, state) for each in heard.findings)
     is_question = heard.move == QUESTION or heard.text.rstrip().endswith("?")
-    return max(answers + values - is_question, 0)
+    corrects = heard.move == CORRECTION and bool(heard.beliefs)
+    return max(answers + corrects + values - is_question, 0)

@@ -1,10 +1,12 @@
 """A frozen encoder of short texts: `--encoder` of `-m pmem`."""
 
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import regex
 import torch
 from torch import Tensor, nn
 
@@ -13,6 +15,7 @@ from parlai_pmem.encoders import bert, eight_bits
 from parlai_pmem.encoders.checkpoint import read_checkpoint
 
 MOST_PIECES = 128  # of a text; the rest is left unread
+_SYMBOL = regex.compile(r"\p{So}")  # few encoders have a piece for one
 _TEXTS_AT_ONCE = 256  # on a GPU
 
 
@@ -55,7 +58,7 @@ class SentenceEncoder:
         )
 
     def read(self, texts: Sequence[str], device: torch.device) -> Iterator[Pieces]:
-        ids = (self.tokenizer.encode(text).ids or [0] for text in texts)
+        ids = (self.tokenizer.encode(_SYMBOL.sub(_its_name, text)).ids or [0] for text in texts)
         if device.type == "cpu" and eight_bits.IS_AVAILABLE and bert.is_bert(self.config):
             return (Pieces(*self._in_eight_bits(each)) for each in ids)
         return self._read_in_torch(list(ids), device)
@@ -80,3 +83,7 @@ class SentenceEncoder:
                 output = self._in_torch[device](send(padded, device), send(mask * 1, device))
             first, last = on_host(output["hidden_states"][0], output["hidden_states"][-1])
             yield from (Pieces(first[at, :n], last[at, :n]) for at, n in enumerate(lengths))
+
+
+def _its_name(symbol: regex.Match[str]) -> str:
+    return f" {unicodedata.name(symbol[0], '').lower()} "

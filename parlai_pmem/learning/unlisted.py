@@ -249,7 +249,7 @@ def _echo_words(dialogs: Sequence[Dialog]) -> set[str]:
 def standing_in_placeholders(
     texts: Iterable[str],
     templates: Iterable[Template],
-    dialogs: Iterable[Dialog],
+    dialogs: Sequence[Dialog],
     values: Gazetteer,
 ) -> Unlisted:
     """What several responses have where others have a stated value, all else being equal."""
@@ -264,6 +264,7 @@ def standing_in_placeholders(
     befores, afters = ({frame[side] for frame in frames} for side in range(2))
     longest = max(map(len, befores | afters), default=0)
     seen_in: dict[tuple[int, str], set[tuple[str, str]]] = defaultdict(set)
+    having: dict[str, set[str]] = defaultdict(set)
     for text in texts if frames else ():
         mentions = values.find(text)[1]
         masked = _mask(text, mentions)
@@ -279,6 +280,7 @@ def standing_in_placeholders(
                 # It may hold a known value only as a part of one word, like modern_european.
                 if 0 < len(split(value)) <= MAX_WORDS and (shown == hidden or " " not in value):
                     seen_in[slot, value].add((before, after))
+                    having[value].add(text)
 
     # What the system says and no user ever has, such as "any", is wording and not a value.
     spoken: dict[str, set[str]] = {USER: set(), SYSTEM: set()}
@@ -288,9 +290,26 @@ def standing_in_placeholders(
     for (slot, value), found in seen_in.items():
         words = set(split(value))
         is_wording = words <= spoken[SYSTEM] and not words <= spoken[USER]
-        if len(found) > 1 and not is_wording and not values.keys(value):
+        if is_wording or values.keys(value):
+            continue
+        if len(found) > 1 or (words <= spoken[USER] and _is_echo(value, having[value], dialogs)):
             unlisted[values.slots[slot]].append(value)
     return unlisted
+
+
+def _is_echo(value: str, responses: Collection[str], dialogs: Iterable[Dialog]) -> bool:
+    """Several dialogs have one of these responses, and in each the user had said the value."""
+    echoes = [
+        any(
+            f" {phrase(value)} " in f" {phrase(earlier.text)} "
+            for earlier in dialog.turns[:at]
+            if earlier.speaker == USER
+        )
+        for dialog in dialogs
+        for at, turn in enumerate(dialog.turns)
+        if turn.text in responses
+    ]
+    return len(echoes) > 1 and all(echoes)
 
 
 def find_synonyms(

@@ -32,8 +32,8 @@ def vary(dialog: Dialog, reader: Reader, chance: float) -> Varied:
         return _with_aside(dialog, random.choice(domain.derived(_with_examples))), ()
     if domain.habits.answers and not domain.has_free_wording and random.random() < 3 * chance:
         dialog = _reword_moves(dialog, reader)
-        if random.random() < 0.5:
-            return _with_side_question(dialog, reader)
+        if random.random() < 0.4:
+            return _with_side_question(dialog, reader), ()
     if random.random() < chance:
         dialog = _merge_opening(dialog)
         if domain.grounded and random.random() < 0.5:
@@ -85,8 +85,8 @@ def _move_of(turn: UserTurn, reader: Reader) -> str:
     return "" if turn.spans else reader.bare_move(turn.text)
 
 
-def _with_side_question(dialog: Dialog, reader: Reader) -> Varied:
-    """Asks one of the dialog's questions in place of an answer. The live loop then asks again."""
+def _with_side_question(dialog: Dialog, reader: Reader) -> Dialog:
+    """Asks one of the dialog's questions in place of an answer, and ends there."""
     turns = dialog.turns
 
     def is_plain(turn: Turn) -> bool:
@@ -99,7 +99,7 @@ def _with_side_question(dialog: Dialog, reader: Reader) -> Varied:
         if _move_of(turn, reader) == QUESTION
     ]
     if not asked:
-        return dialog, ()
+        return dialog
     question, answer = turns[(end := random.choice(asked)) : end + 2]
     guessed = reader.guess(answer.text)
     has_values = guessed.template.placeholders or has_digits(answer.text)
@@ -110,10 +110,8 @@ def _with_side_question(dialog: Dialog, reader: Reader) -> Varied:
         if not has_values or _is_last_item(turns[at:end], reader)
     ]
     if not places:
-        return dialog, ()
-    at = random.choice(places)
-    varied = (*turns[: at + 1], question, answer, *turns[at:end], *turns[end + 2 :])
-    return dialog.with_turns(varied), (at + 3,)
+        return dialog
+    return dialog.with_turns((*turns[: random.choice(places) + 1], question, answer))
 
 
 def _is_last_item(turns: Sequence[Turn], reader: Reader) -> bool:

@@ -28,6 +28,9 @@ class GroundedMemN2N(PersonalizedMemN2N):
         self.items = ItemScorer(width, len(sizes.profile), attributes, columns, len(schema.numeric))
         self.values = ValueScorer(width)
         self.floor = nn.Linear(width, width)
+        if featurizer.only_answers:  # nothing will teach it, and an answer ends the exchange
+            nn.init.zeros_(self.floor.weight)
+            nn.init.zeros_(self.floor.bias)
 
     def score(
         self,
@@ -74,6 +77,9 @@ class GroundedMemN2N(PersonalizedMemN2N):
         knowledge: Knowledge,
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The `choices`, `keys` and `lacks` of `Scores`."""
+        if len(tables.sizes) == 1:  # no template has a placeholder
+            keys = batch.items.new_zeros(len(query), 2, 1)
+            return query.new_zeros(len(query), 1, 1), keys, keys[:, :0].bool()
         about = tables.item_templates
         templates, needs = responses.index_select(0, about), tables.columns[about]
         items, lacks = self.items(query, templates, needs, batch, knowledge.categories, self.G)

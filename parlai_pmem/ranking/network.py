@@ -37,6 +37,7 @@ class PersonalizedMemN2N(nn.Module, ABC):
     def __init__(self, featurizer: Featurizer, schema: Schema) -> None:
         super().__init__()
         self.config = config = featurizer.config
+        self.only_answers = featurizer.only_answers
         sizes, width = featurizer.vocabularies, config.embedding_size
         columns = len(featurizer.domain.kb.columns)
         self.A = Embeddings(len(sizes.utterance), width)
@@ -72,6 +73,8 @@ class PersonalizedMemN2N(nn.Module, ABC):
         config = self.config
         profile = self.P(batch.profile) if hasattr(self, "P") else None  # line 2
         utterance = self._embed(batch.words)
+        if self.only_answers:
+            return self.score(utterance, None, batch, tables, knowledge)
         if batch.meanings:
             utterance = utterance + self._project(batch.meanings.queries)
         query = self._read_context(utterance, profile, batch, knowledge.profile_words)

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, ClassVar, Self, TypeVar
 
 import torch
@@ -87,12 +87,6 @@ class Policy:
     @property
     def device(self) -> torch.device:
         return self.network.A.weight.device
-
-    @cached_property
-    def only_answers(self) -> bool:
-        """The exemplars make every choice, so the network has nothing to learn."""
-        numbers = range(len(self.domain.templates))
-        return all(map(self.featurizer.is_sole_answer, numbers))
 
     @torch.inference_mode()
     def rank(

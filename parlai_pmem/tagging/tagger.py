@@ -152,7 +152,8 @@ class Tagger(Model):
         device: Device = "cpu",
         hints: Hints | None = None,
     ) -> Self:
-        hints = hints or Hints(Gazetteer.of(corpus.kb if config.word_features else KnowledgeBase()))
+        items = corpus.kb if config.word_features else KnowledgeBase()
+        hints = hints or Hints(Gazetteer.of(items), quantities=bool(config.encoder))
         vectors = {}
         if config.word_vectors:
             vectors = read_word_vectors(Path(config.word_vectors), config.embedding_size)

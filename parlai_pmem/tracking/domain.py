@@ -123,6 +123,10 @@ class Domain:
         """A template's name in `habits`. The dialog's start is ""."""
         return str(self.move_of(number)) if number >= 0 else ""
 
+    def shown_after(self, number: int) -> Sequence[str]:
+        """The moves and `{slots}` that the logs' users answer this template with."""
+        return self.habits.answers.get(self.habit_of(number), ())
+
     def may_offer(self, number: int) -> bool:
         return self.searching.offering is None or number in self.searching.offering
 

@@ -29,8 +29,10 @@ class Hints:
 
     def describe(self) -> dict[str, Any]:
         """Of a tagger that stands alone. An assistant's takes the assistant's gazetteer."""
-        return {"columns": self.gazetteer.kb.columns, "rows": self.gazetteer.kb.rows}
+        kb = self.gazetteer.kb
+        return {"columns": kb.columns, "rows": kb.rows, "quantities": self.quantities}
 
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> "Hints":
-        return cls(Gazetteer.of(KnowledgeBase(**description)))
+        kb = KnowledgeBase(description["columns"], description["rows"])
+        return cls(Gazetteer.of(kb), quantities=description.get("quantities", False))

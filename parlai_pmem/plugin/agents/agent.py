@@ -7,7 +7,7 @@ our models do. So this class keeps its interface, and replaces its machinery.
 import atexit
 import gc
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import fields
 from pathlib import Path
@@ -75,11 +75,15 @@ class DialogAgent(TorchAgent):
             f"in a folder of under {REFIT_BELOW:,}."
         )
         options.add_flag(parser, group, "--refit", type="bool", default=True, help=description)
-        options.set_loop_defaults(parser, partial_opt or {}, cls.schedule)
+        options.set_loop_defaults(parser, partial_opt or {}, cls.schedule_for(partial_opt or {}))
         is_training = options.is_training(partial_opt or {})
         short_help.shorten(parser, cls.training_flags if is_training else cls.live_flags)
         parser.set_defaults(model=cls.model_type.kind)
         return parser
+
+    @classmethod
+    def schedule_for(cls, opt: Mapping[str, Any]) -> Schedule:
+        return cls.schedule
 
     @classmethod
     def _unused_flags(cls) -> set[str]:

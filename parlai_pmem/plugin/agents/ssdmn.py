@@ -1,7 +1,7 @@
 """`-m ssdmn`: the slot tagger as a ParlAI agent."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,7 @@ from parlai_pmem.tagging.vocabulary import signal
 # Nor can it tell when to stop, so without a patience or a limit, training follows a plan.
 # Its rounds are shorter, as its step size falls.
 SCHEDULE = Schedule(metric="slot_f1", steps=1000, patience=0, planned_steps=700)
+ENCODER_STEPS = 150
 
 
 class SsdmnAgent(DialogAgent):
@@ -51,6 +52,12 @@ class SsdmnAgent(DialogAgent):
         options.add_flag(parser, group, "--cca-corpora", help=description)
         return parser
 
+    @classmethod
+    def schedule_for(cls, opt: Mapping[str, Any]) -> Schedule:
+        """An encoder needs far fewer turns to learn from, and each costs ten times as much."""
+        has_encoder = opt.get("encoder") not in (None, "", "none")
+        return cls.schedule._replace(planned_steps=ENCODER_STEPS) if has_encoder else cls.schedule
+
     def __init__(self, opt: Opt, shared: dict[str, Any] | None = None) -> None:
         super().__init__(opt, shared)
         if not shared and opt.get("interactive_mode"):
@@ -68,7 +75,7 @@ class SsdmnAgent(DialogAgent):
                 name, value = flag("validation_metric"), opt["validation_metric"]
                 raise InputError(f"{name} {value}: must be one of {', '.join(METRICS)}")
             if not opt["validation_patience"] and not options.is_limited(opt):
-                one_round = self.schedule.planned_steps * self.schedule.batchsize
+                one_round = self.schedule_for(opt).planned_steps * self.schedule.batchsize
                 rounds = math.ceil(PLANNED_EPOCHS * user_turns(self.corpus) / one_round)
                 self.plan = Plan(rounds * one_round)
         return tagger

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import chain, pairwise
 from typing import NamedTuple, Self
 
@@ -140,6 +140,11 @@ class Featurizer:
         """The exemplars choose among such templates. The network tells only when one is due."""
         reply = self.interpreter and self.domain.reply_of(number)
         return bool(self.interpreter and reply and reply.name in self.interpreter.exemplars.sole)
+
+    @cached_property
+    def only_answers(self) -> bool:
+        """The exemplars make every choice, so the network has nothing to learn or to recall."""
+        return all(map(self.is_sole_answer, range(len(self.domain.templates))))
 
     def placeholders(self, template: Template) -> Iterator[tuple[int, tuple[str, ...]]]:
         """The slot of each stated value, and what may tell it from the others of that slot."""

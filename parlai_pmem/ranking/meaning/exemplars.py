@@ -18,7 +18,9 @@ MOST_ANSWERS, MOST_LANDMARKS = 1000, 1500
 _LEAST_GROUP = 3
 _SHARPNESS, _RIDGE = 3.0, 0.1
 _SAME_WORDING = 0.8  # logs repeat themselves with small changes, as new users won't
-_SURE_OF_OWN = 5  # points of calibration that say "a training turn is in scope", for tiny corpora
+# What few texts can't tell: where scope ends, and how sharply, on a scale that runs from the
+# cosine of two unrelated texts to 1. It weighs as much as this many texts.
+_USUAL_EDGE, _USUAL_SLOPE, _USUAL_TEXTS = 0.53, 15.0, 1000
 
 
 @dataclass
@@ -89,10 +91,11 @@ class Exemplars:
         of_landmarks = targets[[group[0] for group in groups]]
         held_out = np.where(targets @ of_landmarks.T > 0, -1, cosines)[is_said & targets.any(1)]
         calibration = _calibration(
+            float((off_topic @ off_topic.T).mean()),
             *(
                 each.max(1, initial=0)
                 for each in (cosines[is_said], held_out, off_topic @ landmarks.T)
-            )
+            ),
         )
         return cls(replies, sole, landmarks, weights.astype(np.float32), calibration)
 
@@ -153,14 +156,19 @@ def _neighbours(left: np.ndarray, vectors: np.ndarray, size: int) -> Iterable[li
             yield left[taken].tolist()
 
 
-def _calibration(inside: np.ndarray, *outside: np.ndarray) -> np.ndarray:
+def _calibration(unrelated: float, inside: np.ndarray, *outside: np.ndarray) -> np.ndarray:
     """Logistic regression at even odds. Each kind of stand-in for out-of-scope weighs the same."""
     from sklearn.linear_model import LogisticRegression  # slow to import
 
-    inside = np.concatenate([inside, np.ones(_SURE_OF_OWN)])
+    usual = (
+        _USUAL_SLOPE * np.array([1, -unrelated - _USUAL_EDGE * (1 - unrelated)]) / (1 - unrelated)
+    )
+    if len(inside) < _USUAL_TEXTS / 10:
+        return usual.astype(np.float32)
     kinds = [each for each in outside if len(each)]
     shares = [np.full(len(each), 1 / len(each) / len(kinds)) for each in kinds]
     weights = np.concatenate([np.full(len(inside), 1 / len(inside)), *shares])
     cosines = np.concatenate([inside, *kinds])[:, None]
     fitted = LogisticRegression(C=1e4).fit(cosines, np.arange(len(cosines)) < len(inside), weights)
-    return np.array([fitted.coef_[0, 0], fitted.intercept_[0]], np.float32)
+    own = [fitted.coef_[0, 0], fitted.intercept_[0]]
+    return np.average([own, usual], 0, [len(inside), _USUAL_TEXTS]).astype(np.float32)

@@ -14,14 +14,14 @@ from parlai_pmem.encoders.sentences import SentenceEncoder
 from parlai_pmem.moves.head import MoveHead
 from parlai_pmem.moves.phrases import examples
 from parlai_pmem.ranking.meaning.exemplars import Exemplars
-from parlai_pmem.text.moves import BARE, REFUSALS, Meaning
+from parlai_pmem.text.moves import BARE, CORRECTION, REFUSALS, Meaning
 from parlai_pmem.text.tokens import name_words
 from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.tracking.heard import Heard
 from parlai_pmem.tracking.replay import Reader
 from parlai_pmem.tracking.state import DialogState
 from parlai_pmem.tracking.understanding import Tag
-from parlai_pmem.values.quantities import TEXT
+from parlai_pmem.values.quantities import NUMBER, TEXT
 from parlai_pmem.values.spelling import Speller
 
 _CPU = torch.device("cpu")
@@ -135,7 +135,16 @@ class InterpretingReader(Reader):
             if as_typed.is_sure(*BARE):
                 heard = self._plain.live_turn(heard.text, (), state)
         meaning = self.interpreter.meaning(_delexicalized(heard, state), keeps=keeps)
+        if meaning.move == CORRECTION and not heard.findings and (slot := _only_number(state)):
+            asking = state.snapshot()  # "no, we are six" corrects the one number that there is
+            asking.ask_for(slot)
+            heard = self._plain.live_turn(heard.text, (), asking)
         return heard._replace(meaning=meaning)
+
+
+def _only_number(state: DialogState) -> str:
+    given = [slot for slot in state.domain.slots_of_kind.get(NUMBER, ()) if slot in state.beliefs]
+    return state.domain.gazetteer.slots[given[0]] if len(given) == 1 else ""
 
 
 def _is_new_text(key: int, state: DialogState) -> bool:

@@ -1,6 +1,5 @@
 """Gives each word a vector from its own turn alone, before the stateful LSTM reads it."""
 
-
 import torch
 from torch import Tensor, nn
 
