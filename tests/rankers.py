@@ -89,7 +89,7 @@ def corpus_of(records, kb=None, candidates=(), **others):
 
 
 def untrained(corpus, **options):
-    options.setdefault("tagger_turns", 5000)
+    options = {"tagger_turns": 5000, "encoder": "none"} | options
     seed_everything(0)
     return Ranker.untrained(corpus, RankerConfig(**options)).to("cpu")
 

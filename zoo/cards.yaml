@@ -3,7 +3,7 @@
 # Figures, times and sizes are in measured.json, which rebuild.py writes.
 
 limits:  # of every model of a kind
-  pmem: It refills the responses of its training dialogs, and knows only their words.
+  pmem: It refills the responses of its training dialogs.
   ssdmn: It tags only the slots of its training dialogs.
 
 corpora:
@@ -21,7 +21,8 @@ corpora:
     licence: CC BY 3.0
     download: personalized bAbI (about 800 MB unpacked)
     limits: >-
-      The dialogs are synthetic, and the model has the whole knowledge base at test time. Tasks 3
+      The dialogs are synthetic, so the model has no encoder, and knows only their words. It has
+      the whole knowledge base at test time. Tasks 3
       and 5 were measured on files regenerated with the authors' generator, whose random draws
       differ from the release.
     models:

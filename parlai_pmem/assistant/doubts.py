@@ -76,7 +76,9 @@ def is_no_answer(action: Action, heard: Heard, before: DialogState, model: Assis
         domain.habit_of(before.asked), ()
     )
     shown = domain.shown_after(before.asked)
-    is_expected = not {QUESTION, OTHER, heard.move}.isdisjoint(shown) or not shown or before.asked < 0
+    is_expected = (
+        not {QUESTION, OTHER, heard.move}.isdisjoint(shown) or not shown or before.asked < 0
+    )
     if domain.has_free_wording or action.template == WITHHELD or (is_logged and is_expected):
         return False
     exemplars = interpreter.exemplars

@@ -43,7 +43,8 @@ class Card:
     @property
     def flags(self) -> list[str]:
         """Of `parlai train_model`."""
-        return ["-m", self.kind, "-t", self.task]
+        is_small = self.shipped and self.kind == "pmem"  # the package mustn't carry the encoder
+        return ["-m", self.kind, "-t", self.task, *["--hold-encoder", "false"] * is_small]
 
     @cached_property
     def measured(self) -> Measured:

@@ -78,8 +78,8 @@ class GroundedMemN2N(PersonalizedMemN2N):
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The `choices`, `keys` and `lacks` of `Scores`."""
         if len(tables.sizes) == 1:  # no template has a placeholder
-            keys = batch.items.new_zeros(len(query), 2, 1)
-            return query.new_zeros(len(query), 1, 1), keys, keys[:, :0].bool()
+            none = batch.items.new_zeros(len(query), 2, 1)
+            return query.new_zeros(len(query), 1, 1), none, none[:, :0].bool()
         about = tables.item_templates
         templates, needs = responses.index_select(0, about), tables.columns[about]
         items, lacks = self.items(query, templates, needs, batch, knowledge.categories, self.G)

@@ -56,7 +56,7 @@ class Speller:
             if word not in self.lexicon and word not in self.values.words
             if not is_unspaced(word)  # a syllable is one edit from many others
             if word not in CURRENCIES  # "pounds" is no typo of "sounds"
-            if not (len(word) > 2 and self.is_real(word))
+            if not self.is_real(word)
             if not any(start <= places[at][0] < end for start, end in spared)
         ]
         added = 0

@@ -21,10 +21,11 @@ from parlai_pmem.tracking.heard import Heard
 from parlai_pmem.tracking.replay import Reader
 from parlai_pmem.tracking.state import DialogState
 from parlai_pmem.tracking.understanding import Tag
-from parlai_pmem.values.quantities import NUMBER, TEXT
+from parlai_pmem.values.quantities import DATE, NUMBER, TEXT, TIME
 from parlai_pmem.values.spelling import Speller
 
 _CPU = torch.device("cpu")
+_TYPICAL = {NUMBER: "three", DATE: "Friday", TIME: "7 pm"}
 _PAIRS, _EPOCHS = 50, 6  # of the head that another encoder needs
 
 
@@ -78,8 +79,8 @@ class Interpreter:
     @classmethod
     def from_description(cls, description: dict[str, Any], tensors: Mapping[str, Tensor]) -> Self:
         def part(name: str) -> dict[str, Tensor]:
-            split = ((*key.split(".", 1), each) for key, each in tensors.items())
-            return {key: each for owner, key, each in split if owner == name}
+            own = (key for key in tensors if key.startswith(f"{name}."))
+            return {key.removeprefix(f"{name}."): tensors[key] for key in own}
 
         if name := description["name"]:
             encoder = SentenceEncoder.named(name)
@@ -113,10 +114,10 @@ class InterpretingReader(Reader):
 
     def live_turn(self, text: str, tags: Sequence[Tag], state: DialogState) -> Heard:
         """Live users' texts aren't kept: they seldom recur, and may be private."""
-        return self._interpreted(self._plain.live_turn(text, tags, state), state, keeps=False)
+        return self._interpreted(self._plain.live_turn(text, tags, state), tags, state, keeps=False)
 
     def user_turn(self, text: str, tags: Sequence[Tag], state: DialogState) -> Heard:
-        return self._interpreted(self._plain.user_turn(text, tags, state), state, keeps=True)
+        return self._interpreted(self._plain.user_turn(text, tags, state), tags, state, keeps=True)
 
     def _bare_move(self, text: str) -> str:
         heard = self.user_turn(text, (), self.delexicalizer.blank.fork())
@@ -128,23 +129,28 @@ class InterpretingReader(Reader):
     def bare_move(self, text: str) -> str:
         return self._bare_moves(text)
 
-    def _interpreted(self, heard: Heard, state: DialogState, *, keeps: bool) -> Heard:
+    def _interpreted(
+        self, heard: Heard, tags: Sequence[Tag], state: DialogState, *, keeps: bool
+    ) -> Heard:
         """A tagger takes any new wording for a value, though it be "something else" or "help"."""
         if heard.has_stray_value or any(_is_new_text(f.keys[0], state) for f in heard.findings):
             as_typed = self.interpreter.meaning(heard.text, keeps=keeps)
             if as_typed.is_sure(*BARE):
                 heard = self._plain.live_turn(heard.text, (), state)
         meaning = self.interpreter.meaning(_delexicalized(heard, state), keeps=keeps)
-        if meaning.move == CORRECTION and not heard.findings and (slot := _only_number(state)):
+        if meaning.move == CORRECTION and (slot := _only_number(heard, state)):
             asking = state.snapshot()  # "no, we are six" corrects the one number that there is
             asking.ask_for(slot)
-            heard = self._plain.live_turn(heard.text, (), asking)
+            heard = self._plain.live_turn(heard.text, tags, asking)
         return heard._replace(meaning=meaning)
 
 
-def _only_number(state: DialogState) -> str:
+def _only_number(heard: Heard, state: DialogState) -> str:
+    said = {belief.slot for belief in heard.beliefs}
     given = [slot for slot in state.domain.slots_of_kind.get(NUMBER, ()) if slot in state.beliefs]
-    return state.domain.gazetteer.slots[given[0]] if len(given) == 1 else ""
+    return (
+        state.domain.gazetteer.slots[given[0]] if len(given) == 1 and given[0] not in said else ""
+    )
 
 
 def _is_new_text(key: int, state: DialogState) -> bool:
@@ -152,8 +158,18 @@ def _is_new_text(key: int, state: DialogState) -> bool:
     return key >= state.values.first_key and bool(slot and slot.kind == TEXT)
 
 
+def _stand_ins(domain: Domain) -> list[str]:
+    """By slot: a typical value, or else its name. "For people people" would read as no sentence."""
+    names = domain.gazetteer.slots
+    unnamed = {name: own[0] for name, own in domain.unlisted.items() if own and name[-1].isdigit()}
+    return [
+        _TYPICAL.get(domain.kind_of(name)) or unnamed.get(name) or " ".join(name_words(name))
+        for name in names
+    ]
+
+
 def _delexicalized(heard: Heard, state: DialogState) -> str:
-    """With each value as its slot's name, and typos mended."""
+    """With a stand-in for each value, and typos mended."""
     gazetteer = state.domain.gazetteer
     is_as_typed = list(heard.words) == list(gazetteer.split(heard.text))
     parts = list(heard.text if is_as_typed else heard.words)
@@ -161,6 +177,6 @@ def _delexicalized(heard: Heard, state: DialogState) -> str:
     for each in reversed(heard.findings):
         start, end = each[:2] if is_as_typed else each[2:4]
         if end <= done:  # two slots may share a stretch
-            name = gazetteer.slots[state.values.slot_of(each.keys[0])]
-            parts[start:end], done = [" ".join(name_words(name))], start
+            slot = state.values.slot_of(each.keys[0])
+            parts[start:end], done = [state.domain.derived(_stand_ins)[slot]], start
     return ("" if is_as_typed else " ").join(parts)

@@ -23,11 +23,12 @@ class Transformer(nn.Module):
     def __init__(self, config: bert.Config, tokenizer: str, bfloat16: bool) -> None:
         super().__init__()
         self.config, self.trains_in_bfloat16 = config, bfloat16
-        self.model: Any = bert.transformer(config)
+        model: Any = bert.transformer(config)
+        self.model = model
         self.size = bert.width(config)
         self.tokenizer = bert.tokenizer(config, tokenizer, LONGEST_WINDOW)
         # Rows that training changed would tell which words the training dialogs had.
-        self.model.get_input_embeddings().requires_grad_(False)
+        model.get_input_embeddings().requires_grad_(False)
 
     @classmethod
     def pretrained(cls, config: TaggerConfig) -> Self:
