@@ -142,7 +142,7 @@ class AssistantModel(Model):
         interpreter = interpreter_for(config, corpus, domain, chosen(device))
         with without_collections():
             read = tagged(dialogs, Featurizer.growing(config, domain), tagger)
-            if interpreter:
+            if interpreter or (config.grounding and not corpus.is_scripted):
                 domain = study(interpreter, domain, read, config.min_dialogs)
             written = [*example_dialogs(domain)] * config.min_dialogs  # so that their words stay
             policy = _policy_type(config).untrained(

@@ -39,7 +39,7 @@ class Responder(Speaker):
             keeps_floor = self._call(pending)
         elif known and self._asks_again_after_no_results():
             keeps_floor = self._search_again()
-        elif known and heard.meaning and (made := self._stand_in()) is not None:
+        elif known and heard.meaning and heard.words and (made := self._stand_in()) is not None:
             keeps_floor = made
         elif known and doubts.asks_several(heard, self.model.policy.featurizer):
             keeps_floor = self._ask_back("one_question")
@@ -230,10 +230,8 @@ class Responder(Speaker):
         is_offer = question and question.action and not (reply and reply.asks)
         if not is_offer or self.heard.move == QUESTION or self._stands:
             return None
-        values = (
-            f"{in_words(names[n])}: {spoken(names[n], state.believed(n), state)}" for n in given
-        )
-        self._repair("noted", arguments=", ".join(values))
+        values = (spoken(names[n], state.believed(n), state) for n in given)
+        self._repair("noted", values=self.domain.join(list(values)))
         return self._ask_again()
 
     def _was_side_question(self) -> bool:

@@ -1,11 +1,11 @@
 """Whether a live user's turn is one that the model can answer, whole."""
 
-import re
 from math import log, tanh
 
 from parlai_pmem.assistant.familiarity import has_unknown_value, is_plain, is_telling
 from parlai_pmem.ranking.inputs.featurizer import Featurizer
 from parlai_pmem.ranking.meaning.interpreter import Interpreter
+from parlai_pmem.text import english
 from parlai_pmem.text.moves import BARE, CORRECTION, COURTESIES, QUESTION, REFUSALS, YES, Meaning
 from parlai_pmem.text.tokens import name_words
 from parlai_pmem.tracking.heard import Heard
@@ -13,7 +13,6 @@ from parlai_pmem.tracking.state import DialogState
 
 _EVIDENCE = log(8)  # that each value gives, and an answer to the open question
 _ASKED = 0.3  # the exemplars' score of an answer
-_SENTENCE = re.compile(r"[^.!?]+[.!?]*")
 _MOST_QUESTIONS = 4  # of a turn, that are read by themselves
 
 
@@ -56,7 +55,7 @@ def answer_to(meaning: Meaning, interpreter: Interpreter) -> int:
 
 def questions_in(heard: Heard, interpreter: Interpreter) -> list[Meaning]:
     """Each by itself, where the turn has several sentences."""
-    sentences = _SENTENCE.findall(heard.meaning.text if heard.meaning else "")
+    sentences = english.sentences(heard.meaning.text if heard.meaning else "")
     asked = [each.strip() for each in sentences if "?" in each and len(each.split()) > 2]
     several = asked[:_MOST_QUESTIONS] if sentences[1:] else ()
     return [interpreter.meaning(each, keeps=False) for each in several]

@@ -64,6 +64,8 @@ class Speaker:
         approved = self.domain.reply_of(number)
         if approved and action.items in ((), (self.state.focus,)):
             self._warn_of_second(self.domain.tools[name] for name in approved.confirms)
+        if self._stands and not self.domain.tools and self._leads_to_commit(action):
+            self._repair("another")
         turn = Say(reply.text, approved.acts if approved else {})
         if looks_up := turn.is_look_up or number in searching.fetching:
             turn = turn._replace(result=self.backend.fetch(action, self.state))
@@ -76,47 +78,57 @@ class Speaker:
         return searching.goes_on_after_results if turn.is_look_up else keeps_floor
 
     def _note(self, action: Action, reply: Reply) -> None:
-        habits = self.domain.habits
-        self._stands |= reply.name in habits.needs_yes and not action.template.is_question
-        if action.template.is_look_up:
+        domain, template = self.domain, action.template
+        self._stands |= reply.name in domain.habits.needs_yes and not template.is_question
+        expects_yes = YES in domain.shown_after(self.state.asked) or self._leads_to_commit(action)
+        if template.is_look_up:
             self._look_up = action
-        elif action.template.is_question or YES in self.domain.shown_after(self.state.asked):
+        elif template.is_question or expects_yes:
             self._question = Question(reply, action)
+
+    def _leads_to_commit(self, action: Action) -> bool:
+        habit = self.domain.habit_of(self.domain.number(action.template))
+        return any(habit in questions for questions in self.domain.habits.needs_yes.values())
 
     # The open question.
 
     def _lacks_yes(self, action: Action) -> bool:
         """A plain "Your room is booked" needs a yes to the question that the logs ask before it."""
         reply = self.domain.reply_of(self.domain.number(action.template))
-        if not reply or (questions := self.domain.habits.needs_yes.get(reply.name)) is None:
+        if not reply or reply.name not in self.domain.habits.needs_yes:
             return False
-        before = self.before
-        is_asked = self.domain.habit_of(before.asked) in questions and not self.last.is_interrupted
-        is_its_item = action.item in (0, before.focus, *self.heard.items)
-        return not (is_asked and is_its_item and consent.says_yes(self.heard, before))
+        is_answer = self._was_asked_for(action) and not self.last.is_interrupted
+        is_its_item = action.item in (0, self.before.focus)
+        return not (is_answer and is_its_item and consent.says_yes(self.heard, self.before))
+
+    def _was_asked_for(self, action: Action) -> bool:
+        """Whether the open question is one whose yes leads to it, and none of our own."""
+        reply, question = (
+            self.domain.reply_of(self.domain.number(action.template)),
+            self.last.question,
+        )
+        questions = self.domain.habits.needs_yes[reply.name] if reply else ()
+        return (
+            bool(question and question.action)
+            and self.domain.habit_of(self.before.asked) in questions
+        )
 
     def _do_without_yes(self, choices: Sequence[Choice]) -> bool:
-        heard, action = self.heard, choices[0].action
+        heard = self.heard
         if self.replies:
             return False
         if heard.move in REFUSALS:
-            offers = (
-                at for at, each in enumerate(choices) if doubts.is_offer(each.action, self.state)
-            )
+            offers = (at for at, c in enumerate(choices) if doubts.is_offer(c.action, self.state))
             if (at := next(offers, 0)) and not self._lacks_yes(choices[at].action):
                 return self._act(choices[at:], keeps_floor=False)
             return self._repair("declined")
-        reply = self.domain.reply_of(self.domain.number(action.template))
-        is_asked = (
-            reply
-            and self.domain.habit_of(self.before.asked) in self.domain.habits.needs_yes[reply.name]
-        )
-        if is_asked and heard.move == YES and not heard.beliefs and not self.last.is_interrupted:
-            self._question = self.last.question
-            return self._ask_back("confirm_yes")
-        if is_asked and (heard.move == YES or heard.beliefs):
-            self._ask_again()
-        return False
+        is_yes = heard.move == YES or english.is_yes(heard.text)
+        if not (self._was_asked_for(choices[0].action) and (is_yes or heard.beliefs)):
+            return False
+        if heard.findings or self.last.is_interrupted or english.may_qualify(heard.text):
+            return self._ask_again()
+        self._question = self.last.question
+        return self._ask_back("confirm_yes")
 
     def _ask_again(self) -> bool:
         state, question = self.state, self.last.question
@@ -168,7 +180,11 @@ class Speaker:
 
     def _warn_of_second(self, tools: Iterable[Tool]) -> None:
         """A user who amends a finished booking mustn't get a second one unawares."""
-        if any(consent.still_stands(tool, self.state) for tool in tools):
+        # After starting over, the state has forgotten the call.
+        is_forgotten = self._stands and not any(
+            self.domain.tools[n].commits for n in self.state.calls
+        )
+        if any(is_forgotten or consent.still_stands(tool, self.state) for tool in tools):
             self._repair("another")
 
     def _search_again(self) -> bool:

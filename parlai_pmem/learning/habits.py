@@ -1,10 +1,11 @@
-"""Learns the logs' `Habits`, from turns whose moves are known."""
+"""Learns the logs' `Habits`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby, takewhile
+from typing import NamedTuple
 
-from parlai_pmem.dialogs.events import Call, Say
+from parlai_pmem.dialogs.events import Dialog, Say
 from parlai_pmem.replies.inventory import ApprovedReply
 from parlai_pmem.text import english
 from parlai_pmem.text.moves import YES
@@ -18,65 +19,84 @@ _MOSTLY = 0.6  # of a reply's uses follow a yes that we know; the rest must be t
 _RARE = 0.02  # of the answers to a reply, which may be the moves' mistakes
 
 
+class _Exchange(NamedTuple):
+    dialog: Dialog
+    question: str  # as `Domain.habit_of` names it
+    heard: Heard
+    first: int  # the number of the system's next template, or -1
+    replies: set[str]  # the names of all that follow, up to any call
+
+    @property
+    def is_yes(self) -> bool:
+        return self.heard.move == YES or english.is_yes(self.heard.text)
+
+
 def learn_habits(domain: Domain, moments: Sequence[Moment], least: int) -> Habits:
-    exchanges = list(_exchanges(moments))
-    asked = Counter(question for question, _, _ in exchanges)
+    exchanges = list(_exchanges(domain, moments))
+    asked = Counter(each.question for each in exchanges)
     answers: dict[str, Counter[str]] = defaultdict(Counter)
     follows: dict[str, set[str]] = defaultdict(set)
-    causes: dict[str, list[tuple[str, Heard]]] = defaultdict(list)
-    for question, heard, replies in exchanges:
-        answers[question].update(tokens_of(heard, domain.gazetteer.slots))
-        follows[question].update(map(domain.habit_of, replies[:1]))
-        for reply in filter(None, map(domain.reply_of, replies)):
-            causes[reply.name].append((question, heard))
-    answered = {
-        question: sorted(t for t, n in own.items() if n >= max(least, _RARE * asked[question]))
-        for question, own in answers.items()
+    causes: dict[str, list[_Exchange]] = defaultdict(list)
+    for each in exchanges:
+        answers[each.question].update(tokens_of(each.heard, domain.gazetteer.slots))
+        follows[each.question].add(domain.habit_of(each.first))
+        for name in each.replies:
+            causes[name].append(each)
+    needs_yes = {
+        reply.name: sorted({each.question for each in causes[reply.name]})
+        for reply in domain.replies
+        if _needs_yes(reply, causes[reply.name])
     }
-    needs_yes, yeses = {}, set[str]()
-    for reply in domain.replies:
-        if (own := causes[reply.name]) and _needs_yes(reply, own):
-            needs_yes[reply.name] = sorted({question for question, _ in own})
-            said = Counter(phrase(heard.text) for _, heard in own if not heard.findings)
-            yeses.update(text for text, count in said.items() if count >= least)
-    # A phrase that also leads elsewhere after the same question is no yes.
-    for question, heard, replies in exchanges if yeses else ():
-        names = {reply.name for reply in map(domain.reply_of, replies) if reply}
-        led_to = {name for name, questions in needs_yes.items() if question in questions}
-        if led_to and led_to.isdisjoint(names) and not _is_yes(heard):
-            yeses.discard(phrase(heard.text))
     return Habits(
-        answered, {q: sorted(own) for q, own in follows.items()}, needs_yes, sorted(yeses)
+        {
+            question: sorted(t for t, n in own.items() if n >= max(least, _RARE * asked[question]))
+            for question, own in answers.items()
+        },
+        {question: sorted(own) for question, own in follows.items()},
+        needs_yes,
+        _yeses(exchanges, needs_yes, least),
     )
 
 
-def _exchanges(moments: Sequence[Moment]) -> Iterator[tuple[str, Heard, list[int]]]:
-    """What each user's turn answered, and the templates that followed it before any call."""
-    for _, own in groupby(moments, lambda moment: moment.dialog):
+def _exchanges(domain: Domain, moments: Sequence[Moment]) -> Iterator[_Exchange]:
+    for dialog, own in groupby(moments, lambda moment: moment.dialog):
         turns = list(own)
-        for at, moment in enumerate(turns):
+        for at, moment in enumerate(turns, 1):
             if moment.heard:
-                domain, replies = moment.state.domain, []
-                for later in (turns[n] for n in range(at + 1, len(turns))):
-                    if not later.action:
-                        break
-                    replies.append(domain.number(later.action.template))
-                    if isinstance(later.turn, Call) or (
-                        isinstance(later.turn, Say) and later.turn.is_look_up
-                    ):
-                        break
-                yield domain.habit_of(moment.state.asked), moment.heard, replies
+                later = (turns[number] for number in range(at, len(turns)))
+                said = (each.action for each in takewhile(lambda m: isinstance(m.turn, Say), later))
+                replies = (domain.reply_of(domain.number(each.template)) for each in said if each)
+                following = turns[at].action if at < len(turns) else None
+                yield _Exchange(
+                    dialog,
+                    domain.habit_of(moment.state.asked),
+                    moment.heard,
+                    domain.number(following.template) if following else -1,
+                    {reply.name for reply in replies if reply},
+                )
 
 
-def _needs_yes(reply: ApprovedReply, causes: Sequence[tuple[str, Heard]]) -> bool:
-    if reply.commits is not None:
-        return reply.commits
-    if reply.is_free or reply.asked_as or reply.confirms or not all(each for each, _ in causes):
+def _needs_yes(reply: ApprovedReply, causes: Sequence[_Exchange]) -> bool:
+    if not causes or reply.commits is not None:
+        return bool(causes and reply.commits)
+    if reply.is_free or reply.asked_as or reply.confirms or not all(c.question for c in causes):
         return False
-    with_values = sum(bool(heard.beliefs) and not _is_yes(heard) for _, heard in causes)
-    yeses = sum(_is_yes(heard) for _, heard in causes)
+    with_values = sum(bool(each.heard.beliefs) and not each.is_yes for each in causes)
+    yeses = sum(each.is_yes for each in causes)
     return yeses >= _MOSTLY * len(causes) and with_values <= _RARE * len(causes)
 
 
-def _is_yes(heard: Heard) -> bool:
-    return heard.move == YES or english.is_yes(heard.text)
+def _yeses(
+    exchanges: Sequence[_Exchange], needs_yes: Mapping[str, Sequence[str]], least: int
+) -> list[str]:
+    """Enough users said each, and after such a question it never led elsewhere."""
+    questions = {question for own in needs_yes.values() for question in own}
+    users: dict[str, set[Dialog]] = defaultdict(set)
+    others = set()
+    for each in exchanges:
+        if each.question in questions and not each.heard.findings:
+            if not each.replies.isdisjoint(needs_yes):
+                users[phrase(each.heard.text)].add(each.dialog)
+            elif not each.is_yes:
+                others.add(phrase(each.heard.text))
+    return sorted(text for text, own in users.items() if len(own) >= least and text not in others)

@@ -33,7 +33,7 @@ REPAIRS = {
     "Please check before you try again.",
     "dry_run": "This is only a preview, so I'll stop here.",
     "confirm_yes": "Just to be sure: is that a yes?",
-    "noted": "All right, {arguments}.",
+    "noted": "All right, {values}.",
     "what_change": "What would you like to change, and to what?",
     "which": 'Do you mean "{first}" or "{second}"?',
     "one_question": "Could you ask me one thing at a time?",

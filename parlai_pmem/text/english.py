@@ -106,6 +106,13 @@ _DOUBT = re.compile(
     r"|good (?:morning|afternoon|evening|night|day|bye|question|to know))\b"
 )
 _TRAILING_OFF = re.compile(r"(?:\.\.|\u2026|\b(?:ok(?:ay)?,? so|and)[ ,]*)\s*$", re.IGNORECASE)
+_OBJECT = re.compile(r"\b(?:in|at|on|for|from|near|with|without) (?:(?:the|a|an|my|our) )?(\w+)")
+_DEALS = frozenset("booking name option order purchase reservation suggestion".split())
+_DETAIL = re.compile(
+    r"\d(?!\d* %)|\b(?:(?:the|your) (?:\w+est|most|least)|two|three|four|five|six|seven|eight|nine"
+    r"|ten|both|twice|today|tonight|tomorrow|\w{3,6}day)\b"
+)
+_LONGEST_YES = 30  # words and marks
 _SENTENCE = re.compile(r"[^.!?]+[.!?]*")
 _QUESTION = re.compile(
     r"\b(?:what(?! i )|whats|where|when|which|who|how|why)\b"
@@ -175,10 +182,28 @@ def says_only_yes(text: str, action_words: Set[str]) -> bool:
     return all({word, word.removesuffix("s")} & harmless for word in words if word.isalnum())
 
 
+def may_qualify(text: str) -> bool:
+    """Whether a yes may hold a detail that nothing has read: a name, a figure, "the cheapest"."""
+    words = phrase(text)
+    objects = {match[1] for match in _OBJECT.finditer(words)} - _BESIDE_YES - CHANGING - _DEALS
+    has_name = any(
+        word.istitle() and word[1:]
+        for each in sentences(text)
+        for word in each.split()[1:]
+        if word.isalpha()
+    )
+    has_detail = _DETAIL.search(words) or ordinals(text) or _YES.sub("", " ".join(objects)).strip()
+    return bool(has_detail or has_name) or words.count(" ") > _LONGEST_YES
+
+
+def sentences(text: str) -> list[str]:
+    return _SENTENCE.findall(text)
+
+
 def _statements(text: str) -> list[str]:
     """Each sentence, up to where it turns into a question."""
     statements = []
-    for sentence in _SENTENCE.findall(text):
+    for sentence in sentences(text):
         words = _HARMLESS.sub("yes", phrase(sentence))
         if question := _QUESTION.search(words):
             words = words[: question.start()].rstrip().removesuffix("but")

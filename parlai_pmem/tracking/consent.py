@@ -103,7 +103,7 @@ def _is_plain_yes(tool: Tool, heard: Heard, state: DialogState) -> bool:
     in_words = english.is_yes(heard.text) and english.says_only_yes(text, own_words)
     if english.UNDOING & own_words:  # then "cancel it" is a yes, and "I'll take it" is none
         return in_words
-    return _is_sure_yes(heard, in_words)
+    return _is_sure_yes(heard, text, in_words)
 
 
 def says_yes(heard: Heard, state: DialogState) -> bool:
@@ -113,17 +113,27 @@ def says_yes(heard: Heard, state: DialogState) -> bool:
         for each in heard.beliefs
         if each.slot in state.beliefs and each.slot not in state.domain.anchors
     )
-    if changes or heard.items[1:] or heard.contested or any(f.is_ruled_out for f in heard.findings):
+    names_another = any(item != state.focus for item in heard.items)
+    if (
+        changes
+        or names_another
+        or heard.limits
+        or heard.contested
+        or any(f.is_ruled_out for f in heard.findings)
+    ):
         return False
     text = heard.text
     for each in reversed(heard.findings):
         text = f"{text[: each.start]} {text[each.end :]}"
     in_words = english.is_yes(text) and english.says_only_yes(text, set())
     is_logged = phrase(heard.text) in state.domain.habits.yeses
-    return is_logged or _is_sure_yes(heard, in_words and heard.move not in HESITANT)
+    return is_logged or _is_sure_yes(heard, text, in_words and heard.move not in HESITANT)
 
 
-def _is_sure_yes(heard: Heard, in_words: bool) -> bool:
-    """By its move; or by English's plain words for yes, if its move is no refusal."""
-    is_sure = bool(heard.meaning and heard.meaning.is_sure(YES))
+def _is_sure_yes(heard: Heard, rest: str, in_words: bool) -> bool:
+    """By its move; or by English's plain words for yes, if its move is no refusal.
+
+    `rest` is its text without the values that it only repeats.
+    """
+    is_sure = bool(heard.meaning and heard.meaning.is_sure(YES)) and not english.may_qualify(rest)
     return is_sure or (in_words and heard.move not in (NO, NEVER_MIND))

@@ -57,19 +57,38 @@ def test_a_refusal_gets_another_offer(assistant, text):
         "Yes, on Sunday.",
         "There are three of us.",
         "thanks",
+        "",
+        "Yes, book it, in Paris",
+        "Yes, book the cheapest one",
+        "Yes, Birch Inn",
+        "yes book two rooms",
+        "Yes, book it. " + "That sounds great, please go ahead. " * 20 + "No wait, do not.",
     ],
 )
 def test_a_question_a_doubt_or_a_change_does_not_book(assistant, text):
     assert not bookings(assistant, text)
 
 
-@pytest.mark.parametrize("between", ["never mind", "who wrote Hamlet?", "get me a human"])
+@pytest.mark.parametrize(
+    "between", ["never mind", "who wrote Hamlet?", "get me a human", "Monday or Sunday"]
+)
 def test_a_yes_answers_only_the_last_question(assistant, between):
     assert not bookings(assistant, between, "yes")
 
 
 def test_a_yes_after_the_booking_does_not_book_again(assistant):
     assert bookings(assistant, "yes", "yes", "book it") == 1
+
+
+@pytest.mark.parametrize("between", [(), ("start over",)])
+def test_a_second_booking_comes_with_a_warning(assistant, between):
+    *_, answer = answers(assistant, "yes", *between, WISH)
+    assert {"another", "already_done"} & {reply.name for reply in answer.replies}
+
+
+def test_without_an_encoder_a_plain_reply_still_needs_a_yes(tmp_path):
+    assistant = Assistant(trained(read_folder(hotels.write(tmp_path, with_tool=False)), 300))
+    assert not bookings(assistant, "Do not book it.") and bookings(assistant, "Yes, please.")
 
 
 def test_a_correction_keeps_an_offer_that_still_fits(assistant):

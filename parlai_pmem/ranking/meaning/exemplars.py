@@ -80,7 +80,10 @@ class Exemplars:
         targets = np.zeros((len(exemplars), 1 + len(replies)))
         for row, each in zip(targets, exemplars, strict=True):
             row[[columns[name] for name in each.answers]] = 1
-        weights = _ridge(vectors, targets, landmarks) if replies else np.zeros((0, 1))
+        shared = [at for group in groups for at in group]  # the others are each one user's
+        weights = (
+            _ridge(vectors[shared], targets[shared], landmarks) if replies else np.zeros((0, 1))
+        )
 
         # Each text is compared as if it were new; and an answer's, as if that were left out.
         cosines = vectors @ landmarks.T

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -14,7 +15,8 @@ from parlai_pmem.encoders.sentences import SentenceEncoder
 from parlai_pmem.moves.head import MoveHead
 from parlai_pmem.moves.phrases import examples
 from parlai_pmem.ranking.meaning.exemplars import Exemplars
-from parlai_pmem.text.moves import BARE, CORRECTION, REFUSALS, Meaning
+from parlai_pmem.text import english
+from parlai_pmem.text.moves import BARE, CORRECTION, MOVES, OTHER, REFUSALS, Meaning
 from parlai_pmem.text.tokens import name_words
 from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.tracking.heard import Heard
@@ -26,6 +28,7 @@ from parlai_pmem.values.spelling import Speller
 
 _CPU = torch.device("cpu")
 _TYPICAL = {NUMBER: "three", DATE: "Friday", TIME: "7 pm"}
+_SILENCE = np.array([move == OTHER for move in MOVES], np.float32)
 _PAIRS, _EPOCHS = 50, 6  # of the head that another encoder needs
 
 
@@ -96,7 +99,9 @@ class Interpreter:
 
     def _read(self, texts: Sequence[str], device: torch.device) -> list[Meaning]:
         return [
-            Meaning(text, pieces.vector, self.head.probabilities(pieces))
+            Meaning(
+                text, pieces.vector, self.head.probabilities(pieces) if text.strip() else _SILENCE
+            )
             for text, pieces in zip(texts, self.encoder.read(texts, device), strict=True)
         ]
 
@@ -146,6 +151,8 @@ class InterpretingReader(Reader):
 
 
 def _only_number(heard: Heard, state: DialogState) -> str:
+    if heard.limits or not english.CURRENCIES.isdisjoint(heard.words):
+        return ""
     said = {belief.slot for belief in heard.beliefs}
     given = [slot for slot in state.domain.slots_of_kind.get(NUMBER, ()) if slot in state.beliefs]
     return (

@@ -3,7 +3,7 @@
 import logging
 import random
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -21,7 +21,7 @@ from parlai_pmem.ranking.meaning.exemplars import MOST_ANSWERS, Exemplar, Exempl
 from parlai_pmem.ranking.meaning.interpreter import Interpreter, InterpretingReader
 from parlai_pmem.text.moves import QUESTION
 from parlai_pmem.tracking.domain import Domain
-from parlai_pmem.tracking.replay import Moment, replay
+from parlai_pmem.tracking.replay import Moment, Reader, replay
 
 log = logging.getLogger(__name__)
 
@@ -43,18 +43,23 @@ def interpreter_for(
 
 
 def study(
-    interpreter: Interpreter, domain: Domain, tagged: Sequence[Dialog], min_dialogs: int
+    interpreter: Interpreter | None, domain: Domain, tagged: Sequence[Dialog], min_dialogs: int
 ) -> Domain:
     """Gives the interpreter its exemplars, and returns the domain with its habits."""
-    reader, moments = InterpretingReader(domain, None, interpreter), list[Moment]()
-    interpreter.read_ahead(t.text for d in tagged for t in d.turns if t.speaker == USER)
+    reader = InterpretingReader(domain, None, interpreter) if interpreter else Reader(domain)
+    if interpreter:
+        interpreter.read_ahead(t.text for d in tagged for t in d.turns if t.speaker == USER)
+    moments: list[Moment] = []
     for dialog in random.Random(0).sample(tagged, len(tagged)):
         moments += replay(reader, dialog) if len(moments) < MOST_TURNS else ()
-    off_topic = np.stack([interpreter.meaning(text).vector for text in phrases(OFF_TOPIC)])
+    habits = learn_habits(domain, moments, min_dialogs)
+    if not isinstance(reader, InterpretingReader):  # without moves, only consent can be told
+        return replace(domain, habits=replace(habits, answers={}, follows={}))
+    off_topic = np.stack([reader.interpreter.meaning(text).vector for text in phrases(OFF_TOPIC)])
     exemplars = _exemplars(reader, moments)
     sole = _sole_answers(domain, moments, exemplars)
-    interpreter.exemplars = Exemplars.fit(exemplars, sole, off_topic, min_dialogs)
-    return replace(domain, habits=learn_habits(domain, moments, min_dialogs))
+    reader.interpreter.exemplars = Exemplars.fit(exemplars, sole, off_topic, min_dialogs)
+    return replace(domain, habits=habits)
 
 
 def _is_english(dialogs: Sequence[Dialog], domain: Domain) -> bool:
@@ -76,6 +81,10 @@ def _is_english(dialogs: Sequence[Dialog], domain: Domain) -> bool:
     return is_english
 
 
+def _neighbours(moments: Sequence[Moment]) -> Iterator[tuple[Moment, Moment]]:
+    return (pair for pair in pairwise(moments) if pair[0].dialog is pair[1].dialog)
+
+
 def _is_question(moment: Moment) -> bool:
     heard = moment.heard
     is_asked = heard and heard.move == QUESTION and not heard.beliefs
@@ -90,7 +99,7 @@ def _sole_answers(
     for each in exemplars:
         for name in each.answers:
             shares[name] += [len(each.answers) == 1] * max(len(each.dialogs), 1)
-    for before, moment in pairwise(moments):
+    for before, moment in _neighbours(moments):
         reply = moment.action and domain.reply_of(domain.number(moment.action.template))
         if reply and reply.name in shares and not _is_question(before):
             shares[reply.name].append(False)
@@ -107,7 +116,7 @@ def _exemplars(reader: InterpretingReader, moments: Sequence[Moment]) -> list[Ex
     domain, interpreter = reader.domain, reader.interpreter
     found: dict[str, Exemplar] = {}
     numbers: dict[Dialog, int] = defaultdict(lambda: len(numbers))
-    for moment, following in pairwise(moments):
+    for moment, following in _neighbours(moments):
         if not (moment.heard and (meaning := moment.heard.meaning) and following.action):
             continue
         exemplar = found.setdefault(meaning.text, Exemplar(meaning.vector))
