@@ -7,6 +7,7 @@ from typing import NamedTuple
 from parlai_pmem.assistant.asides import aside_in, help_replies, repair
 from parlai_pmem.assistant.backend import Backend
 from parlai_pmem.assistant.choices import Steps, run_alone
+from parlai_pmem.assistant.doubts import starts_anew
 from parlai_pmem.assistant.exchange import LastExchange
 from parlai_pmem.assistant.reading import Reading, tag
 from parlai_pmem.assistant.responding import Responder
@@ -48,16 +49,22 @@ class Conversation:
 
     def steps(self, text: str) -> Steps[Answer]:
         """`send`, in a form that can run beside other conversations' turns."""
-        reading, text = self._reading.fork(), parse_text(text)
-        meant = self._last.option_picked_by(text) or text
+        text, last = parse_text(text), self._last
+        meant = last.option_picked_by(text) or text
+        reading, tags, heard = _heard_after(self._reading, meant)
+        if (
+            last.has_committed
+            and not last.question
+            and starts_anew(heard, reading.transcript.state)
+        ):
+            reading, tags, heard = _heard_after(self._opening, meant)
+            last = LastExchange(has_committed=True)
         transcript, state = reading.transcript, reading.transcript.state
-        (tags,) = tag([reading], [meant])
-        heard = transcript.featurizer.reader.live_turn(meant, tags, state)
         is_opening = not self.dialog.turns and not text.strip()
         if not is_opening and (move := aside_in(heard, state, transcript.featurizer)):
             return self._answer_aside(move, text)
 
-        responder = Responder(self._backend, reading, heard, self._last, dry_run=self._dry_run)
+        responder = Responder(self._backend, reading, heard, last, dry_run=self._dry_run)
         transcript.hear(_without_contested(heard, state))
         others = [each for each in tags if state.domain.slot_named(each.slot) is None]
         spans = _spans(heard, others, state) if meant == text else []
@@ -112,6 +119,13 @@ class Conversation:
         names = state.domain.gazetteer.slots
         believed = {names[slot]: ", ".join(state.believed(slot)) for slot in state.beliefs}
         return self._other_slots | {name: value for name, value in believed.items() if value}
+
+
+def _heard_after(earlier: Reading, text: str) -> tuple[Reading, list[Tag], Heard]:
+    """A fork, whose taggers have read the turn, and whose state has yet to."""
+    transcript = (reading := earlier.fork()).transcript
+    (tags,) = tag([reading], [text])
+    return reading, tags, transcript.featurizer.reader.live_turn(text, tags, transcript.state)
 
 
 def _without_contested(heard: Heard, state: DialogState) -> Heard:

@@ -12,6 +12,7 @@ from parlai_pmem.replies.templates import ITEM, STATED, WITHHELD, Action
 from parlai_pmem.text.moves import CORRECTION, OTHER, QUESTION, REFUSALS, YES
 from parlai_pmem.tracking import consent
 from parlai_pmem.tracking.domain import Domain
+from parlai_pmem.tracking.habits import tokens_of
 from parlai_pmem.tracking.heard import Heard
 from parlai_pmem.tracking.rendering import settled
 from parlai_pmem.tracking.state import NAMED_BY_USER, RETURNED, DialogState
@@ -63,6 +64,31 @@ def likely_questions(choices: Sequence[Choice], domain: Domain) -> list[str]:
 def is_asked(heard: Heard, model: AssistantModel) -> bool:
     """Whether it is like the questions that some reply answers."""
     return bool(heard.meaning and model.interpreter and answer_to(heard.meaning, model.interpreter))
+
+
+def as_logs_go_on(decision: Decision, heard: Heard, before: DialogState) -> Decision:
+    """After a repair, the policy may have lost the thread. A yes or a no still means the same."""
+    domain = before.domain
+    is_answer = heard.move in (YES, *REFUSALS) and heard.move in domain.shown_after(before.asked)
+    if not is_answer or heard.findings or decision.barred or domain.has_free_wording:
+        return decision
+    follows = domain.habits.follows[domain.habit_of(before.asked)]
+    logged = [
+        c for c in decision.choices if domain.habit_of(domain.number(c.action.template)) in follows
+    ]
+    if not logged or logged[0] is decision.choices[0]:
+        return decision
+    total = sum(each.probability for each in logged) or 1
+    choices = [each._replace(probability=each.probability / total) for each in logged]
+    return decision._replace(choices=choices, keeps_floor=False)
+
+
+def starts_anew(heard: Heard, state: DialogState) -> bool:
+    """A whole new request, where the logs show none. `state` is from before the turn."""
+    domain = state.domain
+    tokens = tokens_of(heard, domain.gazetteer.slots)
+    is_request = heard.move == OTHER and len(heard.beliefs) > 1 and not heard.items
+    return is_request and set(tokens).isdisjoint(domain.shown_after(state.asked))
 
 
 def is_no_answer(action: Action, heard: Heard, before: DialogState, model: AssistantModel) -> bool:

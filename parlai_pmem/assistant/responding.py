@@ -50,8 +50,10 @@ class Responder(Speaker):
             self._repair("declined")
         elif not self.replies and doubts.corrects_nothing(heard, state):
             self._ask_back("what_change")
-        elif self._was_side_question():
-            self._ask_again()
+        elif (question := self.last.question) and self._was_side_question():
+            self.only_asks_back, self._question = True, question
+            self.replies.append(question.reply)
+            self.turns.append(Say(question.reply.text))
 
     def exchange(self) -> LastExchange:
         """What the next turn needs of this one."""
@@ -83,6 +85,7 @@ class Responder(Speaker):
 
     def _open(self, decision: Decision, known: float) -> bool:
         """The first reply to a user's turn."""
+        decision = doubts.as_logs_go_on(decision, self.heard, self.before)
         support = doubts.support(decision.choices, self.state) if decision.choices else 0
         is_sure = support and known * decision.share * support >= self._least_confidence
         if decision.choices and self._takes_change_for_refusal(decision.choices[0].action):

@@ -38,6 +38,7 @@ def in_scope(heard: Heard, state: DialogState, featurizer: Featurizer) -> float:
     taught = state.domain.habits.taught
     kinds = ((YES,), REFUSALS, *zip(COURTESIES))
     as_move = sum(meaning.probability(*k) for k in kinds if heard.move in taught.intersection(k))
+    as_move += meaning.probability(CORRECTION) * (heard.move == CORRECTION and bool(heard.beliefs))
     logit = interpreter.exemplars.scope_logit(meaning.vector)
     return max(as_move, _sigmoid(logit + _EVIDENCE * _evidence(heard, state)))
 
@@ -83,5 +84,4 @@ def _evidence(heard: Heard, state: DialogState) -> int:
     answers = any(names[each.slot] in asked for each in heard.beliefs)
     values = sum(is_telling(each, heard.text, state) for each in heard.findings)
     is_question = heard.move == QUESTION or heard.text.rstrip().endswith("?")
-    corrects = heard.move == CORRECTION and bool(heard.beliefs)
-    return max(answers + corrects + values - is_question, 0)
+    return max(answers + values - is_question, 0)

@@ -64,7 +64,7 @@ class Speaker:
         approved = self.domain.reply_of(number)
         if approved and action.items in ((), (self.state.focus,)):
             self._warn_of_second(self.domain.tools[name] for name in approved.confirms)
-        if self._stands and not self.domain.tools and self._leads_to_commit(action):
+        if self._repeats_forgotten_commit(action):
             self._repair("another")
         turn = Say(reply.text, approved.acts if approved else {})
         if looks_up := turn.is_look_up or number in searching.fetching:
@@ -180,12 +180,15 @@ class Speaker:
 
     def _warn_of_second(self, tools: Iterable[Tool]) -> None:
         """A user who amends a finished booking mustn't get a second one unawares."""
-        # After starting over, the state has forgotten the call.
-        is_forgotten = self._stands and not any(
-            self.domain.tools[n].commits for n in self.state.calls
-        )
-        if any(is_forgotten or consent.still_stands(tool, self.state) for tool in tools):
+        if any(consent.still_stands(tool, self.state) for tool in tools):
             self._repair("another")
+
+    def _repeats_forgotten_commit(self, action: Action) -> bool:
+        """The state knows of no plain reply's commit, nor of a call from before starting over."""
+        tools, reply = self.domain.tools, self.domain.reply_of(self.domain.number(action.template))
+        if not self._stands or any(tools[name].commits for name in self.state.calls):
+            return False
+        return bool(reply and reply.confirms) or self._leads_to_commit(action)
 
     def _search_again(self) -> bool:
         search = self.state.last_search

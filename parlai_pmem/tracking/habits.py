@@ -10,7 +10,7 @@ from parlai_pmem.tracking.heard import Heard
 
 @dataclass
 class Habits:
-    """A reply stands here as `Domain.habit_of` names it. Without an encoder, it has only those of consent."""
+    """A reply stands here as `Domain.habit_of` names it."""
 
     # The moves, and the `{slots}`, that users answer each reply with.
     answers: Mapping[str, Sequence[str]] = field(default_factory=dict)

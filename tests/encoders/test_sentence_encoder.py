@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 import transformers
-from huggingface_hub import hf_hub_download
 from rankers import corpus_of, system, trained, user
 
 from parlai_pmem import Assistant, InputError, Ranker
@@ -99,10 +99,10 @@ def test_no_vector_of_one_users_words_is_stored():
 
 def test_a_model_holds_an_encoder_from_a_folder(tmp_path):
     (folder := tmp_path / "encoder").mkdir()
-    shape, tokenizer, _ = read_checkpoint(DEFAULT)
+    shape, tokenizer, weights = read_checkpoint(DEFAULT)
     (folder / "config.json").write_text(json.dumps(shape | {"num_hidden_layers": 1}))
     (folder / "tokenizer.json").write_text(tokenizer, "utf-8")
-    shutil.copy(hf_hub_download(DEFAULT, "model.safetensors"), folder)
+    safetensors.torch.save_file(weights, folder / "model.safetensors")
     ranker = trained(corpus_of(question_logs()), 0, encoder=str(folder))
     ranker.save(tmp_path / "model")
     shutil.rmtree(folder)
