@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 
 DEFAULT = "sentence-transformers/all-MiniLM-L6-v2"
 _REVISIONS = {DEFAULT: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"}
+_TIMEOUT = 60  # seconds
 _FILES = ("config.json", "tokenizer.json", "model.safetensors")
 
 
@@ -25,9 +26,8 @@ class Checkpoint(NamedTuple):
 
 def read_checkpoint(name: str) -> Checkpoint:
     folder = Path(name).expanduser()
-    config, tokenizer, weights = (
-        folder / file if folder.is_dir() else _fetched(name, file) for file in _FILES
-    )
+    folder = folder if folder.is_dir() else _downloaded(name)
+    config, tokenizer, weights = (folder / file for file in _FILES)
     try:
         shape = json.loads(config.read_bytes())
         prefix = shape["model_type"].removeprefix("xlm-") + "."  # where a task's head is beside it
@@ -39,21 +39,24 @@ def read_checkpoint(name: str) -> Checkpoint:
         raise InputError(f"--encoder {name}: can't be loaded; {needs} ({error})") from None
 
 
-def _fetched(name: str, file: str) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache  # slow to import
+def _downloaded(name: str) -> Path:
+    """Its folder in the Hub's cache."""
+    from huggingface_hub import hf_hub_download, model_info, try_to_load_from_cache  # slow
 
     revision = _REVISIONS.get(name)
     try:
-        if isinstance(cached := try_to_load_from_cache(name, file, revision=revision), str):
-            return Path(cached)
-        if file == _FILES[0]:
-            log.warning(f"Downloading the encoder {name} from the Hugging Face Hub, once")
-        return Path(hf_hub_download(name, file, revision=revision))
+        cached = [try_to_load_from_cache(name, file, revision=revision) for file in _FILES]
+        if all(isinstance(each, str) for each in cached):
+            return Path(str(cached[0])).parent
+        commit = model_info(name, revision=revision, timeout=_TIMEOUT).sha  # fails fast if offline
+        log.warning(f"Downloading the encoder {name} ({commit:.7}) from the Hugging Face Hub, once")
+        paths = [hf_hub_download(name, file, revision=revision) for file in _FILES]
+        return Path(paths[0]).parent
     except Exception as error:  # each version of the client has errors of its own
         raise InputError(
-            f"--encoder {name}: can't be loaded: it is no folder, and its {file} can't be "
-            f"downloaded ({type(error).__name__}). Go online once, or train with --encoder FOLDER "
-            "or --encoder none"
+            f"--encoder {name}: can't be loaded: it is no folder, and can't be downloaded "
+            f"({type(error).__name__}). Go online once, or train with --encoder FOLDER or "
+            "--encoder none"
         ) from None
 
 
