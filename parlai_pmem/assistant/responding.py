@@ -214,7 +214,8 @@ class Responder(Speaker):
         reply = self.domain.reply_of(before.asked)
         if slots := before.awaited or (reply.asks if reply else ()):
             return self._repair("anything_else") if is_refusal else self._ask("ask", slots[0])
-        return None if self.last.question else self._repair("anything_else")
+        may_take_item = not is_refusal and self.state.focus and not self._stands
+        return None if self.last.question or may_take_item else self._repair("anything_else")
 
     def _correct(self) -> bool | None:
         """The offer stays if it still fits. If not, the search is made again."""

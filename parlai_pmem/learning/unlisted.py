@@ -91,14 +91,13 @@ def repeated_by_responses(
 
     unlisted: Unlisted = defaultdict(list)
     slots_by_phrase: dict[str, str] = {}
-    are_questions = all(len(dialog.turns) <= 2 for dialog in dialogs)
+    are_single = all(len(dialog.turns) <= 2 for dialog in dialogs)
+    questions = {turn.text.casefold() for d in dialogs if are_single for turn in d.turns[:1]}
     for (skeleton, _, _), fillings in sorted(places.items(), key=lambda each: -len(each[1])):
         new = [text for (text, keys), _ in fillings.most_common() if not keys]
         if not new or len({phrase(text) for text, _ in fillings}) < 2:
             continue
-        # Answers to single questions may differ in one word of theirs: "card lost", "phone lost".
-        is_frame = len(new) >= _MANY_ECHOES and has_letters(skeleton)
-        if are_questions and len(fillings) == len(new) and not is_frame:
+        if questions and len(fillings) == len(new) and not _are_values(new, skeleton, questions):
             continue
         new = without_shared_wording(new)
         votes: Counter[str] = Counter()
@@ -110,6 +109,23 @@ def repeated_by_responses(
         unlisted[name] += new
         slots_by_phrase |= dict.fromkeys(map(phrase, new), name)
     return unlisted
+
+
+def _are_values(fillings: Sequence[str], skeleton: str, questions: Collection[str]) -> bool:
+    """Answers to single questions may just differ in a word of theirs: "card lost", "phone lost".
+
+    Values are many, or most questions with one are also asked with another.
+    """
+    if len(fillings) >= _MANY_ECHOES:
+        return has_letters(skeleton)
+    folded = [each.casefold() for each in fillings]
+    has_twin = [
+        any(question.replace(one, other) in questions for other in folded if other != one)
+        for question in questions
+        for one in folded
+        if one in question
+    ]
+    return sum(has_twin) * 2 > len(has_twin)
 
 
 def _gapped_responses(
