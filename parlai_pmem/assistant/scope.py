@@ -38,7 +38,9 @@ def in_scope(heard: Heard, state: DialogState, featurizer: Featurizer) -> float:
     taught = state.domain.habits.taught
     kinds = ((YES,), REFUSALS, *zip(COURTESIES))
     as_move = sum(meaning.probability(*k) for k in kinds if heard.move in taught.intersection(k))
-    as_move += meaning.probability(CORRECTION) * (heard.move == CORRECTION and bool(heard.beliefs))
+    as_move += meaning.probability(CORRECTION) * (
+        meaning.is_sure(CORRECTION) and bool(heard.beliefs)
+    )
     logit = interpreter.exemplars.scope_logit(meaning.vector)
     return max(as_move, _sigmoid(logit + _EVIDENCE * _evidence(heard, state)))
 

@@ -125,9 +125,11 @@ class Speaker:
         is_yes = heard.move == YES or english.is_yes(heard.text)
         if not (self._was_asked_for(choices[0].action) and (is_yes or heard.beliefs)):
             return False
-        if heard.findings or self.last.is_interrupted or english.may_qualify(heard.text):
+        self._question = question = self.last.question
+        is_plain = not (heard.findings or english.may_qualify(heard.text))
+        was_asked = question and question.action and question.action.template.is_question
+        if not is_plain or (self.last.is_interrupted and was_asked):
             return self._ask_again()
-        self._question = self.last.question
         return self._ask_back("confirm_yes")
 
     def _ask_again(self) -> bool:

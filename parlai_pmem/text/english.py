@@ -193,7 +193,10 @@ def may_qualify(text: str) -> bool:
         if word.isalpha()
     )
     has_detail = _DETAIL.search(words) or ordinals(text) or _YES.sub("", " ".join(objects)).strip()
-    return bool(has_detail or has_name or _TRAILING_OFF.search(text)) or words.count(" ") > _LONGEST_YES
+    return (
+        bool(has_detail or has_name or _TRAILING_OFF.search(text))
+        or words.count(" ") > _LONGEST_YES
+    )
 
 
 def sentences(text: str) -> list[str]:

@@ -354,7 +354,7 @@ def test_in_a_browser_users_text_stays_text_and_dialogs_can_be_stepped(kind, bro
     assert shown() == ["dialog-1"]
     browser.find_element(By.ID, "next").click()
     assert shown() == ["dialog-2"]
-    browser.find_element(By.CSS_SELECTOR, "#mistakes a").click()
+    browser.find_element(By.CSS_SELECTOR, "#mistakes a[href^='#dialog-1-']").click()
     WebDriverWait(browser, 5).until(lambda _: shown() == ["dialog-1"])
     assert browser.find_element(By.CSS_SELECTOR, "li:target dl").is_displayed()
 

@@ -122,7 +122,8 @@ def test_the_fallback_is_the_builders_and_only_for_live_use(ranker, tmp_path):
 
 def test_a_value_that_training_never_had_is_familiar_and_no_profile_is_needed(ranker):
     assert not any("Reykjav" in text for text in tours().responses("train"))
-    answer = talk(Assistant(ranker), "Zzz qqq vvv Reykjavík xxx", profile={})[1]
+    assert talk(Assistant(ranker), "Zzz qqq vvv Reykjavík xxx", profile={})[1].fell_back
+    answer = talk(Assistant(ranker), "We're heading to Reykjavík soon", profile={})[1]
     assert not answer.fell_back and answer.slots == {"city": "Reykjavík"}
 
 

@@ -92,6 +92,7 @@ def test_a_name_is_taken_only_where_one_belongs_and_typos_stay_out_of_it(made):
     chat, _ = first_offer(ranker)
     for gibberish in ("Asdf", "qwer zxcv", "Xkcd Vbnm"):
         assert chat.send(gibberish)[0].text == ranker.config.fallback
+    assert chat.send("Great, one tickte.")[0].name == "confirm_yes"  # as it follows a fallback
     assert chat.send("Great, one tickte.")[0].text == "Under which name?"
     assert chat.send("My name is Nikos Thanos, tahnks")[0].text.startswith(
         "Thank you, Nikos Thanos:"

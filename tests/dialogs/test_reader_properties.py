@@ -120,7 +120,12 @@ def test_kb_round_trip(save, rows, separator):
     path = save({"kb.csv": ""})
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, delimiter=separator).writerows([("name", "a", "b"), *rows])
-    assert read_kb(path).rows == [[cell.strip() for cell in row] for row in rows]
+    try:
+        read = read_kb(path).rows
+    except InputError as error:
+        assume("each give a table" not in str(error))  # cells full of another separator
+        raise
+    assert read == [[cell.strip() for cell in row] for row in rows]
 
 
 @quickly

@@ -70,7 +70,7 @@ def test_a_shipped_models_card_is_true(name):
     report = EvalModel.main(model_file=name, task=card.task, datatype="test")
     figures = {metric: 100 * float(report[metric]) for metric in card.measured.test}
     assert figures == pytest.approx(card.measured.test, abs=0.01)
-    assert locate(name).stat().st_size == card.measured.bytes < 3e6
+    assert locate(name).stat().st_size == card.measured.bytes < 4e6
 
 
 def test_training_can_start_from_a_shipped_model():

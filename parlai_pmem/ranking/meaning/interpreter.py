@@ -143,7 +143,7 @@ class InterpretingReader(Reader):
             if as_typed.is_sure(*BARE):
                 heard = self._plain.live_turn(heard.text, (), state)
         meaning = self.interpreter.meaning(_delexicalized(heard, state), keeps=keeps)
-        if meaning.move == CORRECTION and (slot := _only_number(heard, state)):
+        if meaning.is_sure(CORRECTION) and (slot := _only_number(heard, state)):
             asking = state.snapshot()  # "no, we are six" corrects the one number that there is
             asking.ask_for(slot)
             heard = self._plain.live_turn(heard.text, tags, asking)
