@@ -20,6 +20,7 @@ from parlai_pmem.plugin import options
 
 SHOP = "-t response_ranking --dialogs shop"
 TRAIN = f"-m pmem {SHOP} -mf out/model -bs 16 -vstep 4 -vmt loss --dialogs-per-update 4"
+TRAIN += " --encoder none"  # or each of these many runs would load and store it
 MODEL = Path("out/model")
 
 
