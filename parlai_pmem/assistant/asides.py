@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from parlai_pmem.assistant.scope import answer_to, like_training
+from parlai_pmem.assistant.scope import like_training
 from parlai_pmem.ranking.inputs.featurizer import Featurizer
 from parlai_pmem.ranking.ranking import Reply
 from parlai_pmem.text import english
@@ -30,7 +30,7 @@ def aside_in(heard: Heard, state: DialogState, featurizer: Featurizer) -> str:
     if move in COURTESIES:
         is_yes = (YES in shown or state.proposed) and english.is_yes(heard.text)
         is_shown = move in shown or (move == THANKS and GOODBYE in shown)
-        is_logged = is_yes or is_shown or answer_to(meaning, interpreter)
+        is_logged = is_yes or is_shown or interpreter.exemplars.asked(meaning.vector)
         return move if meaning.probability(*COURTESIES) > _LIKELY and not is_logged else ""
     as_logged = like_training(meaning, interpreter)
     return move if meaning.probability(move) > max(as_logged, _LIKELY) else ""

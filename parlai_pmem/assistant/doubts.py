@@ -5,16 +5,18 @@ from collections.abc import Sequence
 from parlai_pmem.assistant.choices import Decision
 from parlai_pmem.assistant.familiarity import familiarity
 from parlai_pmem.assistant.model import AssistantModel
-from parlai_pmem.assistant.scope import answer_to, is_in_scope, like_training, questions_in
+from parlai_pmem.assistant.scope import is_in_scope, like_training, questions_in
 from parlai_pmem.ranking.inputs.featurizer import Featurizer
 from parlai_pmem.ranking.ranking import Choice
 from parlai_pmem.replies.templates import ITEM, STATED, WITHHELD, Action
+from parlai_pmem.text import english
 from parlai_pmem.text.moves import CORRECTION, OTHER, QUESTION, REFUSALS, YES
+from parlai_pmem.text.tokens import name_words
 from parlai_pmem.tracking import consent
 from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.tracking.habits import tokens_of
 from parlai_pmem.tracking.heard import Heard
-from parlai_pmem.tracking.rendering import settled
+from parlai_pmem.tracking.rendering import holds, settled
 from parlai_pmem.tracking.state import NAMED_BY_USER, RETURNED, DialogState
 
 _CLOSE, _LIKELY = 0.6, 0.2  # of a runner-up: beside the best, and by itself
@@ -61,9 +63,28 @@ def likely_questions(choices: Sequence[Choice], domain: Domain) -> list[str]:
     return [first.asked_as[0], second.asked_as[0]] if is_askable and first and second else []
 
 
-def is_asked(heard: Heard, model: AssistantModel) -> bool:
-    """Whether it is like the questions that some reply answers."""
-    return bool(heard.meaning and model.interpreter and answer_to(heard.meaning, model.interpreter))
+def asked_for(heard: Heard, model: AssistantModel) -> str:
+    """The name of the reply that answers the questions that it is like, or ""."""
+    meaning, interpreter = heard.meaning, model.interpreter
+    return interpreter.exemplars.asked(meaning.vector) if meaning and interpreter else ""
+
+
+def sole_answer(heard: Heard, state: DialogState, model: AssistantModel) -> Action | None:
+    """A plain answer that a question's words alone call for, wherever the dialog stands."""
+    name, interpreter = asked_for(heard, model), model.interpreter
+    is_question = heard.move == QUESTION or not heard.findings or "?" in heard.text
+    if not (interpreter and name in interpreter.exemplars.sole and is_question) or heard.items:
+        return None
+    template = next(each for each in state.domain.replies if each.name == name).wordings[0].template
+    condition = state.domain.conditions.get(state.domain.number(template), {})
+    return Action(template) if holds(condition, state) else None
+
+
+def refuses_tool(action: Action, heard: Heard, domain: Domain) -> bool:
+    """The reply would ask whether to cancel, where the user said "Don't cancel it"."""
+    reply = domain.reply_of(domain.number(action.template))
+    verbs = {name_words(tool)[0] for tool in reply.confirms} if reply else set()
+    return any(english.rules_out(heard.text, verb) for verb in verbs) and not heard.findings
 
 
 def as_logs_go_on(decision: Decision, heard: Heard, before: DialogState) -> Decision:
@@ -117,7 +138,12 @@ def asks_several(heard: Heard, featurizer: Featurizer) -> bool:
     """Questions with different answers, of which the policy would give only one."""
     if not (interpreter := featurizer.interpreter):
         return False
-    return len({answer_to(q, interpreter) for q in questions_in(heard, interpreter)} - {0}) > 1
+    return (
+        len(
+            {interpreter.exemplars.asked(q.vector) for q in questions_in(heard, interpreter)} - {""}
+        )
+        > 1
+    )
 
 
 def corrects_nothing(heard: Heard, state: DialogState) -> bool:

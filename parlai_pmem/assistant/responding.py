@@ -15,7 +15,7 @@ from parlai_pmem.dialogs.events import Call, Say, is_look_up
 from parlai_pmem.ranking.ranking import Choice
 from parlai_pmem.replies.inventory import COUNTED, DECLINED, OUTCOME
 from parlai_pmem.replies.templates import ITEM, RESULT, Action
-from parlai_pmem.text.moves import OTHER, QUESTION, REFUSALS, YES
+from parlai_pmem.text.moves import NO, OTHER, QUESTION, REFUSALS, YES
 from parlai_pmem.tools.outcomes import DIFFERS, EMPTY, SUCCEEDED
 from parlai_pmem.tools.signatures import Parameter, Tool
 from parlai_pmem.tracking import consent
@@ -37,6 +37,8 @@ class Responder(Speaker):
             keeps_floor = self._ask("one_value", self.domain.gazetteer.slots[heard.contested[0]])
         elif known and pending and self._has_consent(pending):
             keeps_floor = self._call(pending)
+        elif pending and heard.move == NO and not heard.findings:
+            keeps_floor = self._repair("declined")
         elif known and self._asks_again_after_no_results():
             keeps_floor = self._search_again()
         elif known and heard.meaning and heard.words and (made := self._stand_in()) is not None:
@@ -86,6 +88,13 @@ class Responder(Speaker):
     def _open(self, decision: Decision, known: float) -> bool:
         """The first reply to a user's turn."""
         decision = doubts.as_logs_go_on(decision, self.heard, self.before)
+        answer = doubts.sole_answer(self.heard, self.state, self.model)
+        if answer and answer not in (each.action for each in decision.choices[:1]):
+            return self._act([Choice(answer, 1.0)], keeps_floor=False)
+        if decision.choices and doubts.refuses_tool(
+            decision.choices[0].action, self.heard, self.domain
+        ):
+            return self._repair("declined")
         support = doubts.support(decision.choices, self.state) if decision.choices else 0
         is_sure = support and known * decision.share * support >= self._least_confidence
         if decision.choices and self._takes_change_for_refusal(decision.choices[0].action):
@@ -203,11 +212,11 @@ class Responder(Speaker):
         if heard.items or heard.limits or not set(shown).isdisjoint(tokens_of(heard, self._slots)):
             return None
         if heard.beliefs:
-            return self._correct()
+            return None if doubts.sole_answer(heard, self.state, self.model) else self._correct()
         is_refusal = heard.move in REFUSALS
         if not (heard.move == YES or is_refusal) or heard.findings or before.proposed:
             return None
-        if (is_refusal and not set(shown).isdisjoint(REFUSALS)) or doubts.is_asked(
+        if (is_refusal and not set(shown).isdisjoint(REFUSALS)) or doubts.asked_for(
             heard, self.model
         ):
             return None
@@ -223,15 +232,35 @@ class Responder(Speaker):
         given = [each.slot for each in self.heard.beliefs]
         if consent.says_yes(self.heard, self.before) and set(given) <= self.before.beliefs.keys():
             return None
-        if not state.focus or (question and question.slot):
+        if (state.items and not state.focus) or (question and question.slot):
             return None
         if consent.changed_since_search(state):
             return self._search_again()
-        if not all(each.admits(state.values.row(state.focus)) for each in state.criteria()):
+        if state.focus and not all(
+            c.admits(state.values.row(state.focus)) for c in state.criteria()
+        ):
             look_up = self._look_up and doubts.with_latest_values(self._look_up, state)
             return self._act([Choice(look_up, 1.0)], keeps_floor=True) if look_up else None
         reply = self.domain.reply_of(self.before.asked)
-        is_offer = question and question.action and not (reply and reply.asks)
+        if (
+            self._stands
+            and not question
+            and any(state.believed(n) != self.before.believed(n) for n in given)
+        ):
+            done = (
+                t
+                for t in self.domain.tools.values()
+                if t.commits and consent.still_stands(t, state)
+            )
+            return (
+                self._confirm(tool, ())
+                if (tool := next(done, None))
+                else self._ask_back("still_stands")
+            )
+        offers = (
+            question and question.action and (state.focus or question.action.template.placeholders)
+        )
+        is_offer = offers and not (reply and reply.asks)
         if not is_offer or self.heard.move == QUESTION or self._stands:
             return None
         values = (spoken(names[n], state.believed(n), state) for n in given)
@@ -241,7 +270,10 @@ class Responder(Speaker):
     def _was_side_question(self) -> bool:
         """The user has had an answer that the logs never give to the open question."""
         heard, question, state = self.heard, self.last.question, self.state
-        if not (question and self.replies) or heard.move not in (QUESTION, OTHER) or heard.beliefs:
+        is_bare = heard.move in (QUESTION, OTHER) and not heard.beliefs
+        if not (
+            question and self.replies and (is_bare or doubts.sole_answer(heard, state, self.model))
+        ):
             return False
         habits, asked = self.domain.habits, self.domain.habit_of(self.before.asked)
         is_logged = self.domain.habit_of(state.asked) in habits.follows.get(asked, ())

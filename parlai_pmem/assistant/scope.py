@@ -12,7 +12,6 @@ from parlai_pmem.tracking.heard import Heard
 from parlai_pmem.tracking.state import DialogState
 
 _EVIDENCE = log(8)  # that each value gives, and an answer to the open question
-_ASKED = 0.3  # the exemplars' score of an answer
 _MOST_QUESTIONS = 4  # of a turn, that are read by themselves
 
 
@@ -48,12 +47,6 @@ def in_scope(heard: Heard, state: DialogState, featurizer: Featurizer) -> float:
 def like_training(meaning: Meaning, interpreter: Interpreter) -> float:
     """The probability that it is in scope, by its wording alone."""
     return _sigmoid(interpreter.exemplars.scope_logit(meaning.vector))
-
-
-def answer_to(meaning: Meaning, interpreter: Interpreter) -> int:
-    """The answer that it asks for, as the exemplars number them, or 0."""
-    scores = interpreter.exemplars.answers(meaning.vector)
-    return int(scores.argmax()) if scores.max() > _ASKED else 0
 
 
 def questions_in(heard: Heard, interpreter: Interpreter) -> list[Meaning]:

@@ -22,7 +22,16 @@ CURRENCIES = frozenset(
 # Each unit of time, and the one that it counts the same as.
 DURATIONS = {each: each for each in ("minute", "hour", "day", "week", "month", "year")}
 DURATIONS["night"] = "day"
-COUNTS = {"just me": 1, "only me": 1, "myself": 1, "on my own": 1, "alone": 1, "a dozen": 12}
+COUNTS = {
+    "just me": 1,
+    "only me": 1,
+    "just myself": 1,
+    "by myself": 1,
+    "for myself": 1,
+    "on my own": 1,
+    "alone": 1,
+    "a dozen": 12,
+}
 
 # Verbs and nouns in a tool's name that tell whether it only reads.
 READING = frozenset(
@@ -125,6 +134,17 @@ def negation_before(text: str, start: int) -> str:
     """The cue by which the text rules out what begins at `start`, or ""."""
     cue = _NEGATION.search(phrase(text[max(0, start - 40) : start]) + " ")
     return cue[1] if cue else ""
+
+
+def commands(text: str, verb: str) -> bool:
+    """Whether it says only to do that, as "Cancel it, please" does."""
+    order = rf"(?:please |just )?{re.escape(verb)}(?: it| that| (?:the|my) \w+)?(?: ,)?(?: please)?"
+    return bool(re.fullmatch(rf"{order}(?: [.!])*", phrase(text)))
+
+
+def rules_out(text: str, verb: str) -> bool:
+    cue = rf"(?:not|' t|dont|never|no need to)(?: want to)? {re.escape(verb)}\b"
+    return bool(re.search(cue, phrase(text)))
 
 
 def points(text: str, start: int, end: int) -> bool:

@@ -35,5 +35,12 @@ class Meaning(NamedTuple):
     def probability(self, *moves: str) -> float:
         return float(sum(self.probabilities[MOVES.index(move)] for move in moves))
 
+    def taking(self, move: str, meant: str) -> "Meaning":
+        """With one move's probability added to another's."""
+        probabilities = self.probabilities.copy()
+        probabilities[MOVES.index(meant)] += self.probability(move)
+        probabilities[MOVES.index(move)] = 0
+        return self._replace(probabilities=probabilities)
+
     def is_sure(self, *moves: str) -> bool:
         return self.probability(*moves) >= SURE

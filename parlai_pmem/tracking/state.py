@@ -10,7 +10,7 @@ from parlai_pmem.replies import inventory
 from parlai_pmem.replies.templates import ARGUMENT, ITEM, RESULT, STATED, Action, Template
 from parlai_pmem.text import english
 from parlai_pmem.text.moves import HESITANT, YES
-from parlai_pmem.text.tokens import phrase
+from parlai_pmem.text.tokens import name_words, phrase
 from parlai_pmem.tools.outcomes import SUCCEEDED, outcome_of
 from parlai_pmem.tools.search import EQUALS, Criterion, search
 from parlai_pmem.tools.signatures import Arguments, Parameter, Tool, same_arguments
@@ -316,6 +316,7 @@ class DialogState:
         is_yes = (heard.move == YES or (may_be_yes and english.is_yes(heard.text))) or (
             phrase(heard.text) in self.domain.tools[tool].yeses
         )
+        is_yes = is_yes or english.commands(heard.text, name_words(tool)[0])
         has_doubts = heard.contested or any(each.is_ruled_out for each in heard.findings)
         return is_yes and not has_doubts
 

@@ -38,7 +38,9 @@ def bookings(assistant, *texts):
     return sum(r.text == BOOKED for each in answers(assistant, *texts) for r in each.replies)
 
 
-@pytest.mark.parametrize("text", ["sure", "go ahead", "not bad, let's have it", "yep 👍", "great"])
+@pytest.mark.parametrize(
+    "text", ["sure", "go ahead", "not bad, let's have it", "yep 👍", "perfect, thanks"]
+)
 def test_a_yes_books(assistant, text):
     assert said(assistant, text) == [BOOKED]
 
@@ -107,6 +109,21 @@ def test_a_correction_that_the_offer_does_not_fit_searches_again(assistant):
 def test_after_a_side_question_the_open_one_is_asked_again(assistant):
     assert said(assistant, "what's the price of it?") == [PRICE, OFFER]
     assert said(assistant, "what's the price of it?", "fine, go for it") == [BOOKED]
+
+
+def test_a_question_is_no_value_of_the_slot_that_was_asked_for(assistant):
+    conversation = assistant.start()
+    conversation.send("I need a room on Friday for two people")
+    answer = conversation.send("how early is check-in?")
+    assert [reply.text for reply in answer.replies] == [
+        "You can check in from two in the afternoon.",
+        "In which city?",
+    ]
+
+
+def test_a_change_after_the_booking_is_told_that_the_booking_stands(assistant):
+    _, answer = answers(assistant, "yes", "change it to Sunday")
+    assert answer.replies[0].name in ("another", "still_stands")
 
 
 def test_a_turn_is_not_answered_in_part(assistant):

@@ -130,6 +130,24 @@ def test_a_cancellation_runs_once(ranker):
     assert len(cancelled) == 1
 
 
+@pytest.mark.parametrize(
+    ("texts", "count"),
+    [
+        (["Please cancel it.", "cancel it"], 1),
+        (["Please cancel it.", "I'll take it"], 0),
+        (["don't cancel it", "right"], 0),
+        (["change it to Sunday", "no", "yes"], 0),
+    ],
+)
+def test_a_booking_is_cancelled_only_when_the_user_means_that(ranker, texts, count):
+    cancelled = []
+    tools = {"cancel": lambda reference: cancelled.append(reference) or {"status": "cancelled"}}
+    conversation = Assistant(ranker, tools=tools).start(YOUNG, TODAY)
+    for text in (REQUEST, "Perfect.", "Yes.", *texts):
+        conversation.send(text)
+    assert len(cancelled) == count
+
+
 def test_a_cancelled_booking_can_be_made_again(ranker):
     desk = Desk(ranker)
     desk.say(

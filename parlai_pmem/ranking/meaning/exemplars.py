@@ -15,6 +15,7 @@ import torch
 from torch import Tensor
 
 MOST_ANSWERS, MOST_LANDMARKS = 1000, 1500
+_ASKED = 0.3  # an answer's score
 _LEAST_GROUP = 3
 _SHARPNESS, _RIDGE = 3.0, 0.1
 _SAME_WORDING = 0.8  # logs repeat themselves with small changes, as new users won't
@@ -41,9 +42,18 @@ class Exemplars:
     weights: np.ndarray  # [L + width, 1 + replies]; column 0 is for all other replies
     calibration: np.ndarray  # from the nearest landmark's cosine to a logit: slope and intercept
 
+    @classmethod
+    def none(cls) -> Self:
+        return cls((), (), *[np.zeros(0)] * 3)
+
     def answers(self, vector: np.ndarray) -> np.ndarray:
         """[1 + replies]: near 1 for the reply that it asks for, and near 0 for the others."""
         return _features(vector, self.landmarks) @ self.weights if self.replies else _NO_ANSWERS
+
+    def asked(self, vector: np.ndarray) -> str:
+        """The name of the reply that it clearly asks for, or ""."""
+        scores = self.answers(vector)
+        return self.replies[scores.argmax() - 1] if scores.max() > _ASKED else ""
 
     def scope_logit(self, vector: np.ndarray) -> float:
         slope, intercept = self.calibration

@@ -16,13 +16,23 @@ from parlai_pmem.moves.head import MoveHead
 from parlai_pmem.moves.phrases import examples
 from parlai_pmem.ranking.meaning.exemplars import Exemplars
 from parlai_pmem.text import english
-from parlai_pmem.text.moves import BARE, CORRECTION, MOVES, OTHER, REFUSALS, Meaning
+from parlai_pmem.text.moves import (
+    BARE,
+    CORRECTION,
+    MOVES,
+    OTHER,
+    QUESTION,
+    REFUSALS,
+    THANKS,
+    YES,
+    Meaning,
+)
 from parlai_pmem.text.tokens import name_words
 from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.tracking.heard import Heard
 from parlai_pmem.tracking.replay import Reader
 from parlai_pmem.tracking.state import DialogState
-from parlai_pmem.tracking.understanding import Tag
+from parlai_pmem.tracking.understanding import Tag, meet
 from parlai_pmem.values.quantities import DATE, NUMBER, TEXT, TIME
 from parlai_pmem.values.spelling import Speller
 
@@ -35,11 +45,9 @@ _PAIRS, _EPOCHS = 50, 6  # of the head that another encoder needs
 class Interpreter:
     """`name` is set where the model file names its encoder, and doesn't hold it."""
 
-    exemplars: Exemplars  # once the training dialogs have been read
-
     def __init__(self, encoder: SentenceEncoder, head: MoveHead, name: str = "") -> None:
         self.encoder, self.head, self.name = encoder, head, name
-        self.device = _CPU
+        self.device, self.exemplars = _CPU, Exemplars.none()  # until it has read the logs
         self._meanings: OrderedDict[str, Meaning] = OrderedDict()
 
     @classmethod
@@ -137,17 +145,38 @@ class InterpretingReader(Reader):
     def _interpreted(
         self, heard: Heard, tags: Sequence[Tag], state: DialogState, *, keeps: bool
     ) -> Heard:
-        """A tagger takes any new wording for a value, though it be "something else" or "help"."""
-        if heard.has_stray_value or any(_is_new_text(f.keys[0], state) for f in heard.findings):
-            as_typed = self.interpreter.meaning(heard.text, keeps=keeps)
-            if as_typed.is_sure(*BARE):
-                heard = self._plain.live_turn(heard.text, (), state)
+        if (trusted := self._trusted(heard, tags, state, keeps=keeps)) != list(tags):
+            heard, tags = self._plain.live_turn(heard.text, trusted, state), trusted
         meaning = self.interpreter.meaning(_delexicalized(heard, state), keeps=keeps)
+        expects_yes = state.proposed or YES in state.domain.shown_after(state.asked)
+        if meaning.move == THANKS and expects_yes and english.is_yes(heard.text):
+            meaning = meaning.taking(THANKS, YES)  # as "Perfect, thanks" is to an offer
         if meaning.is_sure(CORRECTION) and (slot := _only_number(heard, state)):
             asking = state.snapshot()  # "no, we are six" corrects the one number that there is
             asking.ask_for(slot)
             heard = self._plain.live_turn(heard.text, tags, asking)
         return heard._replace(meaning=meaning)
+
+    def _trusted(
+        self, heard: Heard, tags: Sequence[Tag], state: DialogState, *, keeps: bool
+    ) -> list[Tag]:
+        """A tagger takes any new wording for a value, though it be "something else" or "help"."""
+        known = [each for each in heard.findings if not _is_new_text(each.keys[0], state)]
+        if len(known) == len(heard.findings) and not heard.has_stray_value:
+            return list(tags)
+        domain, as_typed = state.domain, self.interpreter.meaning(heard.text, keeps=keeps)
+        is_question = as_typed.move == QUESTION or self.interpreter.exemplars.asked(as_typed.vector)
+        has_none = as_typed.is_sure(*BARE) or (is_question and not domain.has_free_wording)
+        filled = {state.values.slot_of(each.keys[0]) for each in known if not each.is_ruled_out}
+        single = {
+            n for n in filled if n in domain.user_slots and not domain.user_slots[n].takes_several
+        }
+
+        def is_aside(tag: Tag) -> bool:
+            is_surplus = domain.slot_named(tag.slot) in single and heard.text[tag.start].islower()
+            return (has_none or is_surplus) and not any(meet(tag, each) for each in known)
+
+        return [tag for tag in tags if not is_aside(tag)]
 
 
 def _only_number(heard: Heard, state: DialogState) -> str:
