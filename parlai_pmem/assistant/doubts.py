@@ -12,6 +12,7 @@ from parlai_pmem.replies.templates import ITEM, STATED, WITHHELD, Action
 from parlai_pmem.text import english
 from parlai_pmem.text.moves import CORRECTION, OTHER, QUESTION, REFUSALS, YES
 from parlai_pmem.text.tokens import name_words
+from parlai_pmem.tools.signatures import Tool
 from parlai_pmem.tracking import consent
 from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.tracking.habits import tokens_of
@@ -80,11 +81,12 @@ def sole_answer(heard: Heard, state: DialogState, model: AssistantModel) -> Acti
     return Action(template) if holds(condition, state) else None
 
 
-def refuses_tool(action: Action, heard: Heard, domain: Domain) -> bool:
+def refuses_tool(action: Action, heard: Heard, state: DialogState) -> bool:
     """The reply would ask whether to cancel, where the user said "Don't cancel it"."""
-    reply = domain.reply_of(domain.number(action.template))
+    reply = state.domain.reply_of(state.domain.number(action.template))
     verbs = {name_words(tool)[0] for tool in reply.confirms} if reply else set()
-    return any(english.rules_out(heard.text, verb) for verb in verbs) and not heard.findings
+    is_same = not heard.findings and action.item in (0, state.focus)
+    return is_same and any(english.rules_out(heard.text, verb) for verb in verbs)
 
 
 def as_logs_go_on(decision: Decision, heard: Heard, before: DialogState) -> Decision:
@@ -163,6 +165,18 @@ def with_latest_values(action: Action, state: DialogState) -> Action | None:
             return None
         keys.append(belief.keys[0] if belief else key)
     return action._replace(keys=tuple(keys))
+
+
+def confirmations(tool: Tool, state: DialogState) -> list[Choice]:
+    """The builder's questions that could ask consent for it now."""
+    actions = (
+        Action(template, (state.focus,) * template.items)
+        for reply in state.domain.replies
+        for template, own in reply.wordings
+        if tool.name in reply.confirms and holds({**reply.condition, **own}, state)
+        if not template.stated and template.items <= bool(state.focus)
+    )
+    return [Choice(action, 1.0) for action in actions if can_be_said_again(action, state)]
 
 
 def can_be_said_again(action: Action, state: DialogState) -> bool:

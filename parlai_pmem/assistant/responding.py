@@ -16,6 +16,7 @@ from parlai_pmem.ranking.ranking import Choice
 from parlai_pmem.replies.inventory import COUNTED, DECLINED, OUTCOME
 from parlai_pmem.replies.templates import ITEM, RESULT, Action
 from parlai_pmem.text.moves import NO, OTHER, QUESTION, REFUSALS, YES
+from parlai_pmem.text.tokens import name_words
 from parlai_pmem.tools.outcomes import DIFFERS, EMPTY, SUCCEEDED
 from parlai_pmem.tools.signatures import Parameter, Tool
 from parlai_pmem.tracking import consent
@@ -92,7 +93,7 @@ class Responder(Speaker):
         if answer and answer not in (each.action for each in decision.choices[:1]):
             return self._act([Choice(answer, 1.0)], keeps_floor=False)
         if decision.choices and doubts.refuses_tool(
-            decision.choices[0].action, self.heard, self.domain
+            decision.choices[0].action, self.heard, self.state
         ):
             return self._repair("declined")
         support = doubts.support(decision.choices, self.state) if decision.choices else 0
@@ -223,8 +224,16 @@ class Responder(Speaker):
         reply = self.domain.reply_of(before.asked)
         if slots := before.awaited or (reply.asks if reply else ()):
             return self._repair("anything_else") if is_refusal else self._ask("ask", slots[0])
-        may_take_item = not is_refusal and self.state.focus and not self._stands
-        return None if self.last.question or may_take_item else self._repair("anything_else")
+        if self.last.question:
+            return None
+        for tool in self.domain.tools.values() if not (is_refusal or self._stands) else ():
+            if (
+                tool.commits
+                and name_words(tool.name)[0] in heard.words
+                and not self.state.missing(tool)
+            ):
+                return self._confirm(tool, doubts.confirmations(tool, self.state))
+        return self._repair("anything_else")
 
     def _correct(self) -> bool | None:
         """The offer stays if it still fits. If not, the search is made again."""
@@ -241,22 +250,13 @@ class Responder(Speaker):
         ):
             look_up = self._look_up and doubts.with_latest_values(self._look_up, state)
             return self._act([Choice(look_up, 1.0)], keeps_floor=True) if look_up else None
+        is_change = any(state.believed(n) != self.before.believed(n) for n in given)
+        if self._stands and is_change and not question:
+            for tool in self.domain.tools.values():
+                if tool.commits and consent.still_stands(tool, state):
+                    return self._confirm(tool, doubts.confirmations(tool, state))
+            return self._ask_back("still_stands")
         reply = self.domain.reply_of(self.before.asked)
-        if (
-            self._stands
-            and not question
-            and any(state.believed(n) != self.before.believed(n) for n in given)
-        ):
-            done = (
-                t
-                for t in self.domain.tools.values()
-                if t.commits and consent.still_stands(t, state)
-            )
-            return (
-                self._confirm(tool, ())
-                if (tool := next(done, None))
-                else self._ask_back("still_stands")
-            )
         offers = (
             question and question.action and (state.focus or question.action.template.placeholders)
         )

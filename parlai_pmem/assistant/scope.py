@@ -7,7 +7,7 @@ from parlai_pmem.ranking.inputs.featurizer import Featurizer
 from parlai_pmem.ranking.meaning.interpreter import Interpreter
 from parlai_pmem.text import english
 from parlai_pmem.text.moves import BARE, CORRECTION, COURTESIES, QUESTION, REFUSALS, YES, Meaning
-from parlai_pmem.text.tokens import name_words
+from parlai_pmem.text.tokens import has_letters, name_words
 from parlai_pmem.tracking.heard import Heard
 from parlai_pmem.tracking.state import DialogState
 
@@ -30,16 +30,16 @@ def in_scope(heard: Heard, state: DialogState, featurizer: Featurizer) -> float:
     """A probability. `state` has taken the turn in."""
     meaning, interpreter = heard.meaning, featurizer.interpreter
     assert meaning and interpreter
-    if has_unknown_value(heard, state, featurizer.lexicon) or _is_gibberish(heard, featurizer):
+    if has_unknown_value(heard, state, featurizer.lexicon) or _is_gibberish(
+        heard, state, featurizer
+    ):
         return 0
     if is_plain(heard, state):
         return 1
     taught = state.domain.habits.taught
     kinds = ((YES,), REFUSALS, *zip(COURTESIES))
     as_move = sum(meaning.probability(*k) for k in kinds if heard.move in taught.intersection(k))
-    as_move += meaning.probability(CORRECTION) * (
-        meaning.is_sure(CORRECTION) and bool(heard.beliefs)
-    )
+    as_move += meaning.probability(CORRECTION) * (heard.move == CORRECTION and bool(heard.beliefs))
     logit = interpreter.exemplars.scope_logit(meaning.vector)
     return max(as_move, _sigmoid(logit + _EVIDENCE * _evidence(heard, state)))
 
@@ -57,7 +57,7 @@ def questions_in(heard: Heard, interpreter: Interpreter) -> list[Meaning]:
     return [interpreter.meaning(each, keeps=False) for each in several]
 
 
-def _is_gibberish(heard: Heard, featurizer: Featurizer) -> bool:
+def _is_gibberish(heard: Heard, state: DialogState, featurizer: Featurizer) -> bool:
     """Most of its words, values aside, are spelt as none that we know."""
     assert featurizer.interpreter
     lexicon, knows = featurizer.lexicon, featurizer.interpreter.encoder.knows
@@ -65,6 +65,9 @@ def _is_gibberish(heard: Heard, featurizer: Featurizer) -> bool:
     words = [word for at, word in enumerate(heard.words) if word.isalpha() and at not in in_values]
     strange = [word for word in words if word not in lexicon and not knows(word)]
     is_mostly = len(strange) > max(len(words) / 2, 1)
+    has_worded = any(has_letters(heard.text[each.start : each.end]) for each in heard.findings)
+    if heard.findings and not has_worded and strange and strange == words:  # as "7 sll" is
+        return not _answers_question(heard, state)
     return is_mostly and not lexicon.is_pronounceable(strange)
 
 
@@ -74,9 +77,12 @@ def _sigmoid(logit: float) -> float:
 
 def _evidence(heard: Heard, state: DialogState) -> int:
     """ "What's the weather in Oslo?" has a value too, so a question's first counts for nothing."""
-    reply, names = state.domain.reply_of(state.asked), state.domain.gazetteer.slots
-    asked = state.awaited or (reply.asks if reply else ())
-    answers = any(names[each.slot] in asked for each in heard.beliefs)
     values = sum(is_telling(each, heard.text, state) for each in heard.findings)
     is_question = heard.move == QUESTION or heard.text.rstrip().endswith("?")
-    return max(answers + values - is_question, 0)
+    return max(_answers_question(heard, state) + values - is_question, 0)
+
+
+def _answers_question(heard: Heard, state: DialogState) -> bool:
+    reply, names = state.domain.reply_of(state.asked), state.domain.gazetteer.slots
+    asked = state.awaited or (reply.asks if reply else ())
+    return any(names[each.slot] in asked for each in heard.beliefs)

@@ -53,7 +53,7 @@ class Exemplars:
     def asked(self, vector: np.ndarray) -> str:
         """The name of the reply that it clearly asks for, or ""."""
         scores = self.answers(vector)
-        return self.replies[scores.argmax() - 1] if scores.max() > _ASKED else ""
+        return self.replies[int(scores.argmax()) - 1] if scores.max() > _ASKED else ""
 
     def scope_logit(self, vector: np.ndarray) -> float:
         slope, intercept = self.calibration
