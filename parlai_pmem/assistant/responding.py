@@ -38,7 +38,7 @@ class Responder(Speaker):
             keeps_floor = self._ask("one_value", self.domain.gazetteer.slots[heard.contested[0]])
         elif known and pending and self._has_consent(pending):
             keeps_floor = self._call(pending)
-        elif pending and heard.move == NO and not heard.findings:
+        elif (pending or self._declines_second) and heard.move == NO and not heard.findings:
             keeps_floor = self._repair("declined")
         elif known and self._asks_again_after_no_results():
             keeps_floor = self._search_again()
@@ -286,6 +286,11 @@ class Responder(Speaker):
     def _asks(self) -> bool:
         question = self._question
         return bool(question and (not question.action or question.action.template.is_question))
+
+    @property
+    def _declines_second(self) -> bool:
+        tool = self.domain.tools.get(self.state.declined)
+        return bool(tool and consent.still_stands(tool, self.state))
 
     @property
     def _slots(self) -> Sequence[str]:

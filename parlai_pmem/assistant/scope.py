@@ -59,15 +59,16 @@ def questions_in(heard: Heard, interpreter: Interpreter) -> list[Meaning]:
 
 def _is_gibberish(heard: Heard, state: DialogState, featurizer: Featurizer) -> bool:
     """Most of its words, values aside, are spelt as none that we know."""
-    assert featurizer.interpreter
+    assert featurizer.interpreter and heard.meaning
     lexicon, knows = featurizer.lexicon, featurizer.interpreter.encoder.knows
     in_values = {at for each in heard.findings for at in range(each.first, each.stop)}
     words = [word for at, word in enumerate(heard.words) if word.isalpha() and at not in in_values]
     strange = [word for word in words if word not in lexicon and not knows(word)]
     is_mostly = len(strange) > max(len(words) / 2, 1)
     has_worded = any(has_letters(heard.text[each.start : each.end]) for each in heard.findings)
-    if heard.findings and not has_worded and strange and strange == words:  # as "7 sll" is
-        return not _answers_question(heard, state)
+    if strange and strange == words and not has_worded:  # "7 sll" is, and "yesss" isn't
+        is_like = not heard.findings and like_training(heard.meaning, featurizer.interpreter) > 0.5
+        return not (is_like or _answers_question(heard, state))
     return is_mostly and not lexicon.is_pronounceable(strange)
 
 
