@@ -67,8 +67,11 @@ def _is_gibberish(heard: Heard, state: DialogState, featurizer: Featurizer) -> b
     is_mostly = len(strange) > max(len(words) / 2, 1)
     has_worded = any(has_letters(heard.text[each.start : each.end]) for each in heard.findings)
     if strange and strange == words and not has_worded:  # "7 sll" is, and "yesss" isn't
-        is_like = not heard.findings and like_training(heard.meaning, featurizer.interpreter) > 0.5
-        return not (is_like or _answers_question(heard, state))
+        is_like = (
+            heard.meaning.is_sure(*BARE)
+            or like_training(heard.meaning, featurizer.interpreter) > 0.5
+        )
+        return not ((is_like and not heard.findings) or _answers_question(heard, state))
     return is_mostly and not lexicon.is_pronounceable(strange)
 
 

@@ -28,7 +28,9 @@ class _Exchange(NamedTuple):
 
     @property
     def is_yes(self) -> bool:
-        return self.heard.move == YES or english.is_yes(self.heard.text)
+        """To pick an item of a list is more than that."""
+        is_pick = self.heard.items or english.ordinals(self.heard.text)
+        return not is_pick and (self.heard.move == YES or english.is_yes(self.heard.text))
 
 
 def learn_habits(domain: Domain, moments: Sequence[Moment], least: int) -> Habits:
@@ -42,10 +44,11 @@ def learn_habits(domain: Domain, moments: Sequence[Moment], least: int) -> Habit
         follows[each.question].add(domain.habit_of(each.first))
         for name in each.replies:
             causes[name].append(each)
+    has_commits = any(tool.commits for tool in domain.tools.values())
     needs_yes = {
         reply.name: sorted({each.question for each in causes[reply.name]})
         for reply in domain.replies
-        if _needs_yes(reply, causes[reply.name])
+        if _needs_yes(reply, causes[reply.name], has_commits)
     }
     return Habits(
         {
@@ -76,12 +79,14 @@ def _exchanges(domain: Domain, moments: Sequence[Moment]) -> Iterator[_Exchange]
                 )
 
 
-def _needs_yes(reply: ApprovedReply, causes: Sequence[_Exchange]) -> bool:
+def _needs_yes(reply: ApprovedReply, causes: Sequence[_Exchange], has_commits: bool) -> bool:
     if not causes or reply.commits is not None:
         return bool(causes and reply.commits)
     if reply.is_free or reply.asked_as or reply.confirms or not all(c.question for c in causes):
         return False
-    with_values = sum(bool(each.heard.beliefs) and not each.is_yes for each in causes)
+    if has_commits and any(each.template.is_question for each in reply.wordings):
+        return False  # the call that it leads to has its own guard
+    with_values = sum(bool(each.heard.findings) and not each.is_yes for each in causes)
     yeses = sum(each.is_yes for each in causes)
     return yeses >= _MOSTLY * len(causes) and with_values <= _RARE * len(causes)
 

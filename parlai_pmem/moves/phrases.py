@@ -1,6 +1,7 @@
 """The model-written, model-labelled phrases in phrases/, and the turns that two of them make."""
 
 import random
+import string
 from functools import cache
 from importlib.resources import files
 
@@ -28,6 +29,7 @@ _PAIRS = {
     (NO, ANOTHER): ANOTHER,
     (THANKS, ANOTHER): ANOTHER,
 }
+_KEYS = string.ascii_lowercase + string.digits[::2] + "    "
 _SHORT = 6  # words, of a phrase that is joined to another
 
 
@@ -37,7 +39,7 @@ def phrases(move: str) -> list[str]:
 
 
 def examples(joined: int) -> list[Example]:
-    """Each phrase, and this many of each kind of pair."""
+    """Each phrase, this many of each kind of pair, and some random keystrokes."""
     rng = random.Random(0)
 
     def short(move: str) -> str:
@@ -45,6 +47,8 @@ def examples(joined: int) -> list[Example]:
 
     single = [(text, move) for move in moves.MOVES for text in phrases(move)]
     single += ((text, OTHER) for text in phrases(OFF_TOPIC))
+    noise = ("".join(rng.choices(_KEYS, k=rng.randint(4, 20))).strip() for _ in range(3 * joined))
+    single += ((text, OTHER) for text in noise if text)
     pairs = [
         (short(first).rstrip(".!?") + rng.choice((", ", ". ", " ")) + short(second), move)
         for (first, second), move in _PAIRS.items()

@@ -2,8 +2,9 @@
 
 import hotels
 import pytest
+import tool_domains
 from hotels import BOOKED, WISH
-from rankers import trained
+from rankers import trained, untrained
 
 from parlai_pmem import Assistant
 from parlai_pmem.dialogs.readers.folder import read_folder
@@ -86,6 +87,12 @@ def test_a_yes_after_the_booking_does_not_book_again(assistant):
 def test_a_second_booking_comes_with_a_warning(assistant, between):
     *_, answer = answers(assistant, "yes", *between, WISH)
     assert {"another", "already_done"} & {reply.name for reply in answer.replies}
+
+
+def test_picking_from_a_list_is_no_yes_that_the_next_question_waits_for(tmp_path):
+    corpus = read_folder(tool_domains.write("ferries", 60, tmp_path))
+    ranker = untrained(corpus, encoder="auto", tagger_turns=1000)
+    assert ranker.domain.habits.answers and not ranker.domain.habits.needs_yes
 
 
 def test_without_an_encoder_a_plain_reply_still_needs_a_yes(tmp_path):
