@@ -1,6 +1,8 @@
 """CLINC150 and BANKING77 from few examples: by `eval_model`'s ranking, and in live conversations.
 
 python benchmarks/question_accuracy.py FOLDER [--split valid] [FLAGS FOR train_model]
+
+FOLDER keeps the models, and one that is there isn't trained again.
 """
 
 import argparse
@@ -24,7 +26,8 @@ TASKS = ("clinc150:10", "banking77:10", "clinc150:5", "banking77:5")
 def table(folder: Path, tasks: list[str], split: Split, flags: str) -> Iterator[Row]:
     for name in tasks:
         task, model = f"response_ranking:{name}", folder / name.replace(":", "-")
-        cost = run(f"parlai train_model -m pmem -t {task} -mf {model} {flags}", folder)
+        if not model.exists():
+            run(f"parlai train_model -m pmem -t {task} -mf {model} {flags}", folder)
         report = json.loads(Path(f"{model}.trainstats").read_text())[f"final_{split}_report"]
         assistant, right, declined, seconds = Assistant.load(model, device="cpu"), [], [], []
         for dialog in task_corpus(task).dialogs(split):
@@ -45,7 +48,6 @@ def table(folder: Path, tasks: list[str], split: Split, flags: str) -> Iterator[
             "Live, right": f"{100 * mean(right):.1f}",
             "Out of scope, declined": f"{100 * mean(declined):.1f}" if declined else "",
             "A live turn, ms": 1000 * median(seconds),
-            "`train_model`, s": cost.seconds,
         }
 
 
@@ -56,5 +58,5 @@ if __name__ == "__main__":
     parser.add_argument("--tasks", nargs="+", default=TASKS)
     given, flags = parser.parse_known_args()
     torch.set_num_threads(1)
-    given.folder.mkdir(parents=True)
+    given.folder.mkdir(parents=True, exist_ok=True)
     print_table(table(given.folder.resolve(), given.tasks, given.split, " ".join(flags)))

@@ -27,10 +27,12 @@ def aside_in(heard: Heard, state: DialogState, featurizer: Featurizer) -> str:
     yeses = (*domain.habits.yeses, *(each for tool in domain.tools.values() for each in tool.yeses))
     if move not in (*ABOUT_THE_DIALOG, *COURTESIES) or phrase(heard.text) in yeses:
         return ""
+    if interpreter.exemplars.asked(meaning.vector):
+        return ""
     if move in COURTESIES:
         is_yes = (YES in shown or state.proposed) and english.is_yes(heard.text)
         is_shown = move in shown or (move == THANKS and GOODBYE in shown)
-        is_logged = is_yes or is_shown or interpreter.exemplars.asked(meaning.vector)
+        is_logged = is_yes or is_shown
         return move if meaning.probability(*COURTESIES) > _LIKELY and not is_logged else ""
     as_logged = like_training(meaning, interpreter)
     return move if meaning.probability(move) > max(as_logged, _LIKELY) else ""

@@ -224,7 +224,7 @@ class Responder(Speaker):
         reply = self.domain.reply_of(before.asked)
         if slots := before.awaited or (reply.asks if reply else ()):
             return self._repair("anything_else") if is_refusal else self._ask("ask", slots[0])
-        if self.last.question:
+        if self.last.question or self.model.policy.featurizer.only_answers:
             return None
         for tool in self.domain.tools.values() if not (is_refusal or self._stands) else ():
             if (

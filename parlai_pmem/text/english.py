@@ -121,6 +121,7 @@ _DETAIL = re.compile(
     r"\d(?!\d* %)|\b(?:(?:the|your) (?:\w+est|most|least)|two|three|four|five|six|seven|eight|nine"
     r"|ten|both|twice|today|tonight|tomorrow|\w{3,6}day)\b"
 )
+_NODS = frozenset("👍👌✅✔")
 _LONGEST_YES = 30  # words and marks
 _SENTENCE = re.compile(r"[^.!?]+[.!?]*")
 _QUESTION = re.compile(
@@ -212,6 +213,8 @@ def may_qualify(text: str) -> bool:
         for word in each.split()[1:]
         if word.isalpha()
     )
+    if not any(map(str.isalnum, text)):  # a wave of the hand is much like a thumb to an encoder
+        return _NODS.isdisjoint(text)
     has_detail = _DETAIL.search(words) or ordinals(text) or _YES.sub("", " ".join(objects)).strip()
     return (
         bool(has_detail or has_name or _TRAILING_OFF.search(text))

@@ -60,6 +60,7 @@ def test_a_refusal_gets_another_offer(assistant, text):
         "Yes, on Sunday.",
         "There are three of us.",
         "thanks",
+        "👋",
         "",
         "Yes, book it, in Paris",
         "Yes, book the cheapest one",

@@ -66,6 +66,13 @@ def test_a_model_answers_new_wordings_and_declines_other_subjects():
     assert assistant.start().send("how do I boil an egg").fell_back
 
 
+def test_a_builders_own_answer_overrides_a_move():
+    asked = ["can I talk to a human", "I want a real person", "get me an agent"]
+    logs = question_logs() + [{"turns": [user(each), system("Ring us.")]} for each in asked]
+    assistant = Assistant(trained(corpus_of(logs), 0, encoder="auto"))
+    assert assistant.start().send("let me speak with a person").replies[0].text == "Ring us."
+
+
 def test_caution_trades_answers_against_mistakes(tmp_path):
     trained(corpus_of(question_logs()), 0, encoder="auto").save(tmp_path / "model")
     declined = [
