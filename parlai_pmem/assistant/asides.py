@@ -27,7 +27,8 @@ def aside_in(heard: Heard, state: DialogState, featurizer: Featurizer) -> str:
     yeses = (*domain.habits.yeses, *(each for tool in domain.tools.values() for each in tool.yeses))
     if move not in (*ABOUT_THE_DIALOG, *COURTESIES) or phrase(heard.text) in yeses:
         return ""
-    if interpreter.exemplars.asked(meaning.vector):
+    is_order = any(english.commands(heard.text, name_words(tool)[0]) for tool in domain.tools)
+    if is_order or interpreter.exemplars.asked(meaning.vector):
         return ""
     if move in COURTESIES:
         is_yes = (YES in shown or state.proposed) and english.is_yes(heard.text)

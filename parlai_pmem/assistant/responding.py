@@ -15,6 +15,7 @@ from parlai_pmem.dialogs.events import Call, Say, is_look_up
 from parlai_pmem.ranking.ranking import Choice
 from parlai_pmem.replies.inventory import COUNTED, DECLINED, OUTCOME
 from parlai_pmem.replies.templates import ITEM, RESULT, Action
+from parlai_pmem.text import english
 from parlai_pmem.text.moves import NO, OTHER, QUESTION, REFUSALS, YES
 from parlai_pmem.text.tokens import name_words
 from parlai_pmem.tools.outcomes import DIFFERS, EMPTY, SUCCEEDED
@@ -105,7 +106,8 @@ class Responder(Speaker):
         ):
             return self._search_again()
         agreed = next(filter(self._has_consent, self.domain.tools.values()), None)
-        if agreed and (decision.barred or not is_sure):
+        is_order = agreed and english.commands(self.heard.text, name_words(agreed.name)[0])
+        if agreed and (decision.barred or not is_sure or is_order):
             return self._call(agreed)  # though the logs never show it at this point
         if decision.barred and (keeps_floor := self._make_up_for(decision)) is not None:
             return keeps_floor

@@ -34,6 +34,8 @@ def in_scope(heard: Heard, state: DialogState, featurizer: Featurizer) -> float:
         heard, state, featurizer
     ):
         return 0
+    if not heard.words:
+        return 0
     if is_plain(heard, state):
         return 1
     taught = state.domain.habits.taught

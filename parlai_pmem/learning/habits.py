@@ -9,7 +9,6 @@ from parlai_pmem.dialogs.events import Dialog, Say
 from parlai_pmem.replies.inventory import ApprovedReply
 from parlai_pmem.text import english
 from parlai_pmem.text.moves import YES
-from parlai_pmem.text.tokens import phrase
 from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.tracking.habits import Habits, tokens_of
 from parlai_pmem.tracking.heard import Heard
@@ -101,7 +100,7 @@ def _yeses(
     for each in exchanges:
         if each.question in questions and not each.heard.findings:
             if not each.replies.isdisjoint(needs_yes):
-                users[phrase(each.heard.text)].add(each.dialog)
+                users[" ".join(each.heard.words)].add(each.dialog)
             elif not each.is_yes:
-                others.add(phrase(each.heard.text))
+                others.add(" ".join(each.heard.words))
     return sorted(text for text, own in users.items() if len(own) >= least and text not in others)

@@ -126,7 +126,7 @@ def says_yes(heard: Heard, state: DialogState) -> bool:
     for each in reversed(heard.findings):
         text = f"{text[: each.start]} {text[each.end :]}"
     in_words = english.is_yes(text) and english.says_only_yes(text, set())
-    is_logged = phrase(heard.text) in state.domain.habits.yeses
+    is_logged = " ".join(heard.words) in state.domain.habits.yeses
     return is_logged or _is_sure_yes(heard, text, in_words and heard.move not in HESITANT)
 
 

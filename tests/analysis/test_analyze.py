@@ -354,11 +354,17 @@ def test_in_a_browser_users_text_stays_text_and_dialogs_can_be_stepped(kind, bro
     assert shown() == ["dialog-1"]
     browser.find_element(By.ID, "next").click()
     assert shown() == ["dialog-2"]
-    browser.find_element(By.CSS_SELECTOR, "#mistakes a[href^='#dialog-1-']").click()
-    WebDriverWait(browser, 5).until(lambda _: shown() == ["dialog-1"])
+    link = browser.find_element(By.CSS_SELECTOR, "#mistakes a")
+    linked = link.get_attribute("href").partition("#")[2].rpartition("-")[0]
+    if linked == "dialog-2":  # random weights decide which mistake comes first
+        browser.find_element(By.ID, "next").click()
+    link.click()
+    WebDriverWait(browser, 5).until(lambda _: shown() == [linked])
     assert browser.find_element(By.CSS_SELECTOR, "li:target dl").is_displayed()
 
     script = browser.execute_script
+    script("location.hash = 'dialog-1'")
+    WebDriverWait(browser, 5).until(lambda _: shown() == ["dialog-1"])
     script("for (const each of document.querySelectorAll('details')) each.open = true")
     assert HOSTILE in browser.find_element(By.ID, "dialog-1-1").text
     assert script("return [...document.images].map(each => each.naturalWidth > 0)") == [True] * (
