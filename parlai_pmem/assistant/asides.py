@@ -28,14 +28,17 @@ def aside_in(heard: Heard, state: DialogState, featurizer: Featurizer) -> str:
     if move not in (*ABOUT_THE_DIALOG, *COURTESIES) or phrase(heard.text) in yeses:
         return ""
     is_order = any(english.commands(heard.text, name_words(tool)[0]) for tool in domain.tools)
-    if is_order or interpreter.exemplars.asked(meaning.vector):
+    as_logged = like_training(meaning, interpreter)
+    is_answered = (
+        interpreter.exemplars.asked(meaning.vector) and as_logged >= featurizer.config.caution
+    )
+    if is_order or is_answered:
         return ""
     if move in COURTESIES:
         is_yes = (YES in shown or state.proposed) and english.is_yes(heard.text)
         is_shown = move in shown or (move == THANKS and GOODBYE in shown)
         is_logged = is_yes or is_shown
         return move if meaning.probability(*COURTESIES) > _LIKELY and not is_logged else ""
-    as_logged = like_training(meaning, interpreter)
     return move if meaning.probability(move) > max(as_logged, _LIKELY) else ""
 
 
