@@ -7,6 +7,7 @@ from itertools import pairwise
 from parlai_pmem.dialogs.events import NOTHING, Dialog, Say, Span, Turn, UserTurn
 from parlai_pmem.tagging.features import pair_turns
 from parlai_pmem.tagging.made_up_words import WordStock
+from parlai_pmem.values.samples import sample_spellings
 
 # Chances, chosen on validation dialogs with names that training never shows.
 NEW_NAME, RESPELL_VALUE = 0.25, 0.15
@@ -62,8 +63,10 @@ class Augmenter:
 
     def _swap(self, value: str, name: str, chance: float) -> str:
         slot = self._stock.slots[name]
-        if self._spellings.get(name) and random.random() < OTHER_SPELLING:
-            return random.choice(self._spellings[name])
+        given = self._spellings.get(name)
+        spellings = given or sample_spellings(slot.kind)
+        if spellings and random.random() < OTHER_SPELLING * (1 if given else slot.unseen):
+            return random.choice(spellings)
         if random.random() < chance:
             value = random.choice(slot.substitutes)
         if random.random() < NEW_NAME * slot.holds_names:

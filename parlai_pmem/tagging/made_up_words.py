@@ -2,34 +2,41 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
+from itertools import islice
 from statistics import mean
 
 import regex
 
 from parlai_pmem.dialogs.events import Dialog, UserTurn
 from parlai_pmem.text.tokens import SPACED_LETTER
+from parlai_pmem.values.dates import Calendar
+from parlai_pmem.values.quantities import ANY_DAY, KINDS, TEXT, Kind, find_quantities
 
 OPEN_SLOT = 20  # a slot with this many values has more that training never shows
 KIN_OVERLAP = 0.2  # slots that share this much of their values (from, to) lend each other the rest
 OWN_SPELLING = 0.6  # the chance that half of a made-up word comes from its own slot's words
 SHORT_WORD = 3  # letters; a made-up word in its place is no longer, as with "NY" or "SFO"
+SAMPLED_VALUES = 200  # of a slot, to tell its kind
 
 _WORD = regex.compile(rf"(?V1)(?:{SPACED_LETTER}){{2,}}|(?!{SPACED_LETTER})\p{{L}}")
 
 
 class SlotValues:
-    def __init__(self, values: Sequence[str], substitutes: Sequence[str], is_open: bool) -> None:
-        self.substitutes = substitutes
+    def __init__(self, values: Counter[str], substitutes: Sequence[str], is_open: bool) -> None:
+        self.substitutes, self.kind = substitutes, _kind(values)
         distinct = dict.fromkeys(map(str.lower, values))
         self.parts = [part for value in distinct for part in value.split()]
         words_by_value = [dict.fromkeys(_WORD.findall(value)) for value in distinct]
         self.values_with = Counter(word for words in words_by_value for word in words)
         self.words = list(self.values_with)
-        self.openness = 1 if is_open else min(1, len(values) / OPEN_SLOT) ** 2
+        # Good and Turing: the next value is new as often as a value was seen just once.
+        self.unseen = sum(count == 1 for count in values.values()) / (values.total() + 1)
+        self.openness = 1 if is_open else max(min(1, len(values) / OPEN_SLOT) ** 2, self.unseen)
         # Names have words of their own. Dates and times recombine the same few.
         names = mean(any(map(self._is_peculiar, words)) for words in words_by_value)
-        self.holds_names = self.openness * names**2
+        self.holds_names = self.openness * names**2 * (self.kind == TEXT)
+        self.is_one_word = not is_open and len(self.parts) == len(distinct)
 
     def _is_peculiar(self, word: str) -> bool:
         return len(word) > 1 and self.values_with[word] <= 2
@@ -37,17 +44,17 @@ class SlotValues:
 
 class WordStock:
     def __init__(self, dialogs: Iterable[Dialog], open_slots: Container[str] = ()) -> None:
-        values: defaultdict[str, dict[str, None]] = defaultdict(dict)
+        values: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._running_text: list[str] = []  # the words outside spans
         for turn in (
             turn for dialog in dialogs for turn in dialog.turns if isinstance(turn, UserTurn)
         ):
             self._running_text += _WORD.findall(_outside_spans(turn).lower())
             for slot, start, end in turn.spans:
-                values[slot][turn.text[start:end]] = None
+                values[slot][turn.text[start:end]] += 1
         self.counts = Counter(self._running_text)
         self.slots = {
-            slot: SlotValues(list(own), _with_kin(own, values.values()), slot in open_slots)
+            slot: SlotValues(own, _with_kin(own, values.values()), slot in open_slots)
             for slot, own in values.items()
         }
         self._ordinary = list(self.counts)
@@ -72,7 +79,7 @@ class WordStock:
         """A new name. As titles do, it mixes strange words with ordinary ones."""
         length = len(value.split())
         length += random.choice((0, 0, 1, 2) if length > 1 else (0, 0, 0, 1))
-        if length == 1:
+        if length == 1 or slot.is_one_word:
             name = self._make_up()
         else:
             # Running text gives "of" and "the", which a name seldom ends in.
@@ -98,7 +105,15 @@ def _outside_spans(turn: UserTurn) -> str:
     return text
 
 
-def _with_kin(own: dict[str, None], slots: Iterable[dict[str, None]]) -> list[str]:
+def _kind(values: Collection[str]) -> Kind:
+    """The kind of quantity that most of them hold, such as "4 people" or "in two days"."""
+    sample = list(islice(values, SAMPLED_VALUES))
+    found = ({each.kind for each in find_quantities(v, ANY_DAY, Calendar())} for v in sample)
+    counts = Counter(kind for kinds in found for kind in kinds)
+    return next((kind for kind in KINDS[::-1] if counts[kind] > len(sample) / 2), TEXT)
+
+
+def _with_kin(own: Counter[str], slots: Iterable[Counter[str]]) -> list[str]:
     return [
         value
         for values in slots
