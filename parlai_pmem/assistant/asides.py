@@ -24,10 +24,11 @@ def aside_in(heard: Heard, state: DialogState, featurizer: Featurizer) -> str:
     if not (meaning and interpreter) or heard.findings or heard.limits or heard.beliefs:
         return ""
     move, shown = meaning.move, domain.shown_after(state.asked)
-    yeses = (*domain.habits.yeses, *(each for tool in domain.tools.values() for each in tool.yeses))
-    if move not in (*ABOUT_THE_DIALOG, *COURTESIES) or phrase(heard.text) in yeses:
+    yeses = {*domain.habits.yeses, *(each for tool in domain.tools.values() for each in tool.yeses)}
+    is_logs_yes = not yeses.isdisjoint([phrase(heard.text), " ".join(heard.words)])
+    if move not in (*ABOUT_THE_DIALOG, *COURTESIES) or is_logs_yes:
         return ""
-    is_order = any(english.commands(heard.text, name_words(tool)[0]) for tool in domain.tools)
+    is_order = any(english.commands(heard.text, tool.verb) for tool in domain.tools.values())
     as_logged = like_training(meaning, interpreter)
     is_answered = (
         interpreter.exemplars.asked(meaning.vector) and as_logged >= featurizer.config.caution

@@ -11,7 +11,6 @@ from parlai_pmem.ranking.ranking import Choice
 from parlai_pmem.replies.templates import ITEM, STATED, WITHHELD, Action
 from parlai_pmem.text import english
 from parlai_pmem.text.moves import CORRECTION, OTHER, QUESTION, REFUSALS, YES
-from parlai_pmem.text.tokens import name_words
 from parlai_pmem.tools.signatures import Tool
 from parlai_pmem.tracking import consent
 from parlai_pmem.tracking.domain import Domain
@@ -84,7 +83,7 @@ def sole_answer(heard: Heard, state: DialogState, model: AssistantModel) -> Acti
 def refuses_tool(action: Action, heard: Heard, state: DialogState) -> bool:
     """The reply would ask whether to cancel, where the user said "Don't cancel it"."""
     reply = state.domain.reply_of(state.domain.number(action.template))
-    verbs = {name_words(tool)[0] for tool in reply.confirms} if reply else set()
+    verbs = {state.domain.tools[tool].verb for tool in reply.confirms} if reply else set()
     is_same = not heard.findings and action.item in (0, state.focus)
     return is_same and any(english.rules_out(heard.text, verb) for verb in verbs)
 

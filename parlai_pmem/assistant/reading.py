@@ -65,6 +65,8 @@ def read_on(readings: Sequence[Reading], logged: Sequence[Sequence[Turn]]) -> li
     """Adds turns to each, tagging their users' together. Returns them with the tagger's spans."""
     read: list[list[Turn]] = [[] for _ in readings]
     waiting = list(range(len(readings)))
+    if readings and (interpreter := readings[0].transcript.featurizer.interpreter):
+        interpreter.read_ahead(t.text for turns in logged for t in turns if isinstance(t, UserTurn))
     while waiting:
         for at in waiting:
             reading, done, turns = readings[at], read[at], logged[at]

@@ -17,7 +17,6 @@ from parlai_pmem.replies.inventory import COUNTED, DECLINED, OUTCOME
 from parlai_pmem.replies.templates import ITEM, RESULT, Action
 from parlai_pmem.text import english
 from parlai_pmem.text.moves import NO, OTHER, QUESTION, REFUSALS, YES
-from parlai_pmem.text.tokens import name_words
 from parlai_pmem.tools.outcomes import DIFFERS, EMPTY, SUCCEEDED
 from parlai_pmem.tools.signatures import Parameter, Tool
 from parlai_pmem.tracking import consent
@@ -106,7 +105,7 @@ class Responder(Speaker):
         ):
             return self._search_again()
         agreed = next(filter(self._has_consent, self.domain.tools.values()), None)
-        is_order = agreed and english.commands(self.heard.text, name_words(agreed.name)[0])
+        is_order = agreed and english.commands(self.heard.text, agreed.verb)
         if agreed and (decision.barred or not is_sure or is_order):
             return self._call(agreed)  # though the logs never show it at this point
         if decision.barred and (keeps_floor := self._make_up_for(decision)) is not None:
@@ -223,17 +222,12 @@ class Responder(Speaker):
             heard, self.model
         ):
             return None
-        reply = self.domain.reply_of(before.asked)
-        if slots := before.awaited or (reply.asks if reply else ()):
+        if slots := before.asked_slots:
             return self._repair("anything_else") if is_refusal else self._ask("ask", slots[0])
         if self.last.question or self.model.policy.featurizer.only_answers:
             return None
         for tool in self.domain.tools.values() if not (is_refusal or self._stands) else ():
-            if (
-                tool.commits
-                and name_words(tool.name)[0] in heard.words
-                and not self.state.missing(tool)
-            ):
+            if tool.commits and tool.verb in heard.words and not self.state.missing(tool):
                 return self._confirm(tool, doubts.confirmations(tool, self.state))
         return self._repair("anything_else")
 

@@ -89,6 +89,5 @@ def _evidence(heard: Heard, state: DialogState) -> int:
 
 
 def _answers_question(heard: Heard, state: DialogState) -> bool:
-    reply, names = state.domain.reply_of(state.asked), state.domain.gazetteer.slots
-    asked = state.awaited or (reply.asks if reply else ())
-    return any(names[each.slot] in asked for each in heard.beliefs)
+    names = state.domain.gazetteer.slots
+    return any(names[each.slot] in state.asked_slots for each in heard.beliefs)

@@ -16,7 +16,7 @@ from parlai_pmem.encoders.checkpoint import read_checkpoint
 
 MOST_PIECES = 128  # of a text; the rest is left unread
 _SYMBOL = regex.compile(r"\p{So}")  # few encoders have a piece for one
-_TEXTS_AT_ONCE = 256  # on a GPU
+_TEXTS_AT_ONCE, _TEXTS_AT_ONCE_ON_CPU = 256, 32  # in torch
 
 
 class Pieces(NamedTuple):
@@ -59,9 +59,13 @@ class SentenceEncoder:
 
     def read(self, texts: Sequence[str], device: torch.device) -> Iterator[Pieces]:
         ids = (self.tokenizer.encode(_SYMBOL.sub(_its_name, text)).ids or [0] for text in texts)
-        if device.type == "cpu" and eight_bits.IS_AVAILABLE and bert.is_bert(self.config):
-            return (Pieces(*self._in_eight_bits(each)) for each in ids)
-        return self._read_in_torch(list(ids), device)
+        if self.reads_batches(device):
+            return self._read_in_torch(list(ids), device)
+        return (Pieces(*self._in_eight_bits(each)) for each in ids)
+
+    def reads_batches(self, device: torch.device) -> bool:
+        """If so, many texts at once are much faster, the more so in order of length."""
+        return not (device.type == "cpu" and eight_bits.IS_AVAILABLE and bert.is_bert(self.config))
 
     @cached_property
     def _in_eight_bits(self) -> eight_bits.EightBitBert:
@@ -73,7 +77,7 @@ class SentenceEncoder:
                 model = bert.transformer(self.config)
             bert.load_weights(model, eight_bits.dequantized(self.weights))
             self._in_torch[device] = model.to(device).eval()
-        size = 1 if device.type == "cpu" else _TEXTS_AT_ONCE  # a CPU gains nothing by padding
+        size = _TEXTS_AT_ONCE_ON_CPU if device.type == "cpu" else _TEXTS_AT_ONCE
         for batch in (ids[start : start + size] for start in range(0, len(ids), size)):
             lengths = np.array(list(map(len, batch)))
             mask = np.arange(lengths.max()) < lengths[:, None]

@@ -21,7 +21,7 @@ from parlai_pmem.moves.phrases import Example
 from parlai_pmem.text.moves import MOVES
 
 SHIPPED = files(__package__) / "head.safetensors"  # for the default encoder
-_WIDTH = 128
+_WIDTH, _DROPOUT = 128, 0.2
 _BATCH, _RATE, _SMOOTHING = 32, 2e-3, 0.02
 
 
@@ -32,7 +32,6 @@ class MoveHead(nn.Module):
         self.neighbours = nn.Linear(3 * _WIDTH, _WIDTH)
         self.heard = nn.Linear(3 * _WIDTH, _WIDTH)
         self.moves = nn.Linear(2 * _WIDTH + width, len(MOVES))
-        self.dropout = nn.Dropout(0.2)
 
     @classmethod
     def shipped(cls, width: int) -> Self:
@@ -49,7 +48,7 @@ class MoveHead(nn.Module):
         epochs: int,
         device: torch.device,
     ) -> Self:
-        texts = list(dict.fromkeys(text for text, _ in examples))
+        texts = sorted(dict.fromkeys(text for text, _ in examples), key=len)
         read = dict(zip(texts, map(_joined, encoder.read(texts, device)), strict=True))
         head, rng = cls(encoder.width).to(device), random.Random(0)
         batches = []
@@ -84,13 +83,16 @@ class MoveHead(nn.Module):
 
     def forward(self, pieces: Tensor) -> Tensor:
         """[texts, pieces, 2 * width] -> [texts, moves]"""
-        pieces = self.dropout(pieces)
+        pieces = self._dropped(pieces)
         states = functional.gelu(self.pieces(pieces))
         for layer in (self.neighbours, self.heard):
             windows = functional.pad(states, (0, 0, 1, 1)).unfold(1, 3, 1).flatten(2)
-            states = states + functional.gelu(layer(self.dropout(windows)))
+            states = states + functional.gelu(layer(self._dropped(windows)))
         sentence = pieces[..., pieces.shape[2] // 2 :].mean(1)
-        return self.moves(self.dropout(torch.cat([states.amax(1), states.mean(1), sentence], 1)))
+        return self.moves(self._dropped(torch.cat([states.amax(1), states.mean(1), sentence], 1)))
+
+    def _dropped(self, states: Tensor) -> Tensor:
+        return functional.dropout(states, _DROPOUT) if self.training else states
 
 
 def _joined(pieces: Pieces) -> np.ndarray:

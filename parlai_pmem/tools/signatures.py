@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from parlai_pmem.dialogs.events import Fields
 from parlai_pmem.replies.styles import styled
 from parlai_pmem.replies.templates import ITEM
+from parlai_pmem.text.tokens import name_words
 from parlai_pmem.values.columns import read_numbers
 from parlai_pmem.values.dialog_values import same
 from parlai_pmem.values.quantities import normal
@@ -71,6 +72,11 @@ class Tool:
     @property
     def is_search(self) -> bool:
         return self.returns_items and not self.commits
+
+    @property
+    def verb(self) -> str:
+        """By which a user orders it: "book" for `book_table`."""
+        return name_words(self.name)[0]
 
     def typed(self, arguments: Arguments) -> Fields:
         """As the logs have them."""

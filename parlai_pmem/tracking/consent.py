@@ -98,7 +98,7 @@ def _is_plain_yes(tool: Tool, heard: Heard, state: DialogState) -> bool:
             text = f"{text[: each.start]} {text[each.end :]}"
     names = (tool.name, *(each.name for each in tool.parameters))
     own_words = {word for name in names for word in name_words(name)}
-    if phrase(heard.text) in tool.yeses or english.commands(text, name_words(tool.name)[0]):
+    if phrase(heard.text) in tool.yeses or english.commands(text, tool.verb):
         return True
     in_words = english.is_yes(heard.text) and english.says_only_yes(text, own_words)
     if english.UNDOING & own_words:  # then "cancel it" is a yes, and "I'll take it" is none

@@ -10,7 +10,7 @@ from parlai_pmem.replies import inventory
 from parlai_pmem.replies.templates import ARGUMENT, ITEM, RESULT, STATED, Action, Template
 from parlai_pmem.text import english
 from parlai_pmem.text.moves import HESITANT, YES
-from parlai_pmem.text.tokens import name_words, phrase
+from parlai_pmem.text.tokens import phrase
 from parlai_pmem.tools.outcomes import SUCCEEDED, outcome_of
 from parlai_pmem.tools.search import EQUALS, Criterion, search
 from parlai_pmem.tools.signatures import Arguments, Parameter, Tool, same_arguments
@@ -184,6 +184,12 @@ class DialogState:
         return sum(flags & (RETURNED | OFFERED) == RETURNED for flags in self.items.values())
 
     @property
+    def asked_slots(self) -> Sequence[str]:
+        """Those that the open question is about."""
+        reply = self.domain.reply_of(self.asked)
+        return self.awaited or (reply.asks if reply else ())
+
+    @property
     def last_search(self) -> Tool | None:
         searches = (tool for name in self.calls if (tool := self.domain.tools[name]).is_search)
         return max(searches, key=lambda tool: self.calls[tool.name].time, default=None)
@@ -316,7 +322,7 @@ class DialogState:
         is_yes = (heard.move == YES or (may_be_yes and english.is_yes(heard.text))) or (
             phrase(heard.text) in self.domain.tools[tool].yeses
         )
-        is_yes = is_yes or english.commands(heard.text, name_words(tool)[0])
+        is_yes = is_yes or english.commands(heard.text, self.domain.tools[tool].verb)
         has_doubts = heard.contested or any(each.is_ruled_out for each in heard.findings)
         return is_yes and not has_doubts
 

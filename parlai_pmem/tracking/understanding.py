@@ -456,11 +456,7 @@ class _Turn:
     @cached_property
     def _asked(self) -> list[int]:
         self.needs_context = True
-        reply = self.domain.reply_of(self.state.asked)
-        return [
-            self.domain.slot_numbers[name]
-            for name in self.state.awaited or (reply.asks if reply else ())
-        ]
+        return [self.domain.slot_numbers[name] for name in self.state.asked_slots]
 
     def _slot(self, number: int) -> Slot:
         return self.domain.user_slots.get(number, _ANY_SLOT)

@@ -8,6 +8,7 @@ turn that is in scope, as a softmax is sure of everything.
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +17,7 @@ from torch import Tensor
 
 MOST_ANSWERS, MOST_LANDMARKS = 1000, 1500
 _ASKED = 0.3  # an answer's score
-_LEAST_GROUP = 3
+_LEAST_GROUP, _RECENT = 3, 64
 _SHARPNESS, _RIDGE = 3.0, 0.1
 _SAME_WORDING = 0.8  # logs repeat themselves with small changes, as new users won't
 # What few texts can't tell: where scope ends, and how sharply, on a scale that runs from the
@@ -42,13 +43,16 @@ class Exemplars:
     weights: np.ndarray  # [L + width, 1 + replies]; column 0 is for all other replies
     calibration: np.ndarray  # from the nearest landmark's cosine to a logit: slope and intercept
 
+    def __post_init__(self) -> None:
+        self._compared = lru_cache(_RECENT)(self._compare)  # one turn asks several times
+
     @classmethod
     def none(cls) -> Self:
         return cls((), (), *[np.zeros(0)] * 3)
 
     def answers(self, vector: np.ndarray) -> np.ndarray:
         """[1 + replies]: near 1 for the reply that it asks for, and near 0 for the others."""
-        return _features(vector, self.landmarks) @ self.weights if self.replies else _NO_ANSWERS
+        return self._compared(vector.tobytes())[0]
 
     def asked(self, vector: np.ndarray) -> str:
         """The name of the reply that it clearly asks for, or ""."""
@@ -57,7 +61,14 @@ class Exemplars:
 
     def scope_logit(self, vector: np.ndarray) -> float:
         slope, intercept = self.calibration
-        return float(slope * (self.landmarks @ vector).max(initial=-1) + intercept)
+        return float(slope * self._compared(vector.tobytes())[1] + intercept)
+
+    def _compare(self, packed: bytes) -> tuple[np.ndarray, float]:
+        """Its `answers`, and its cosine with the nearest landmark."""
+        vector = np.frombuffer(packed, np.float32)
+        cosines = self.landmarks.reshape(-1, len(vector)) @ vector
+        answers = _features(vector, cosines) @ self.weights if self.replies else _NO_ANSWERS
+        return answers, cosines.max(initial=-1)
 
     def describe(self) -> dict[str, Any]:
         return {"replies": self.replies, "sole": sorted(self.sole)}
@@ -120,19 +131,19 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-6)
 
 
-def _kernel(vectors: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-    return np.exp(_SHARPNESS * (vectors @ landmarks.T - 1))
+def _kernel(cosines: np.ndarray) -> np.ndarray:
+    return np.exp(_SHARPNESS * (cosines - 1))
 
 
-def _features(vectors: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-    return np.concatenate([_kernel(vectors, landmarks), vectors], axis=-1)
+def _features(vectors: np.ndarray, cosines: np.ndarray) -> np.ndarray:
+    return np.concatenate([_kernel(cosines), vectors], axis=-1)
 
 
 def _ridge(vectors: np.ndarray, targets: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     """By Nyström's method, beside a linear term."""
-    features, count = _features(vectors, landmarks).astype(float), len(landmarks)
+    features, count = _features(vectors, vectors @ landmarks.T).astype(float), len(landmarks)
     penalty = np.eye(features.shape[1])
-    penalty[:count, :count] = _kernel(landmarks, landmarks) + 1e-4 * np.eye(count)
+    penalty[:count, :count] = _kernel(landmarks @ landmarks.T) + 1e-4 * np.eye(count)
     return np.linalg.solve(features.T @ features + _RIDGE * penalty, features.T @ targets)
 
 

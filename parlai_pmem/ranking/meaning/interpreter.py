@@ -69,8 +69,7 @@ class Interpreter:
         return known
 
     def read_ahead(self, texts: Iterable[str]) -> None:
-        """Lets a GPU read many at once."""
-        if self.device != _CPU:
+        if self.encoder.reads_batches(self.device):
             new = [text for text in dict.fromkeys(texts) if text not in self._meanings]
             new = sorted(new[:CACHED_TEXTS], key=len)
             self._keep(zip(new, self._read(new, self.device), strict=True))
