@@ -7,7 +7,7 @@ from parlai_pmem.errors import InputError
 
 T = TypeVar("T")
 
-MIN_DIALOGS = 2  # by default, what users said in fewer dialogs stays out of a model
+MIN_DIALOGS = 3  # by default, what fewer people's dialogs have stays out of a model
 
 
 def option(default: T, description: str, **limits: Any) -> T:

@@ -14,7 +14,6 @@ from parlai_pmem.assistant.outside_values import ItemChecker, linked_profile
 from parlai_pmem.assistant.reading import Reading, tagged
 from parlai_pmem.assistant.thresholds import Thresholds, calibrate
 from parlai_pmem.bulk import without_collections
-from parlai_pmem.dialogs.copies import without_copies
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.events import USER, Dialog
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
@@ -128,28 +127,32 @@ class AssistantModel(Model):
     @classmethod
     def untrained(cls, corpus: Corpus, config: RankerConfig, device: Device = "cpu") -> Self:
         with without_collections():
-            dialogs = without_copies(corpus.dialogs("train"))
+            dialogs = corpus.dialogs("train")
             if not corpus.responses("train"):
                 cause = "the dialogs have no system turn to learn from"
                 raise InputError(f"{dialogs[0].place}: {cause}")
             learnt = learn_domain(corpus, grounded=config.grounding, min_dialogs=config.min_dialogs)
         if not (domain := learnt.domain).templates:
             raise InputError(
-                f"{dialogs[0].place}: no response occurs in {config.min_dialogs} dialogs, so each "
-                "could be one user's own; add dialogs, or keep them all with --min-dialogs 1"
+                f"{dialogs[0].place}: no response occurs in the dialogs of {config.min_dialogs} "
+                "people, so each could be private; copies of a dialog count once. Add dialogs, "
+                "list the replies in assistant.yaml, or keep them all with --min-dialogs 1"
             )
         tagger = _trained_tagger(learnt.for_tagger, domain, config, device)
         interpreter = interpreter_for(config, corpus, domain, chosen(device))
         with without_collections():
-            read = tagged(dialogs, Featurizer.growing(config, domain), tagger)
+            read = tagged([*learnt.studied.values()], Featurizer.growing(config, domain), tagger)
             if interpreter or (config.grounding and not corpus.is_scripted):
                 domain = study(interpreter, domain, read, config.min_dialogs)
-            written = [*example_dialogs(domain)] * config.min_dialogs  # so that their words stay
+            written = [  # as if enough people had said them, so that their words stay
+                replace(each) for each in example_dialogs(domain) for _ in range(config.min_dialogs)
+            ]
             policy = _policy_type(config).untrained(
                 config, domain, learnt.items, read + written, interpreter
             )
         model = cls(config, policy, tagger).to(device)
-        model._tagged.update((d, r) for d, r in zip(dialogs, read, strict=True) if d is not r)
+        pairs = zip(learnt.studied, read, strict=True)
+        model._tagged.update((dialog, own) for dialog, own in pairs if dialog is not own)
         model.prepare_to_learn(corpus)
         return model
 

@@ -1,7 +1,7 @@
 """A dialog as typed events: what every reader produces, and both models consume."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from types import MappingProxyType
@@ -108,11 +108,17 @@ class Dialog:
     id: str = ""
     place: str = ""  # where it was read from, for error messages
     now: datetime | None = None  # what "tomorrow" counts from
+    user: str = ""  # who it was with; only privacy reads it
+
+    @property
+    def person(self) -> Hashable:
+        return self.user or self
 
     def prefix(self, length: int) -> "Dialog":
         if length >= len(self.turns):
             return self
-        return Dialog(self.turns[:length], self.profile, self.known, self.id, self.place, self.now)
+        turns = self.turns[:length]
+        return Dialog(turns, self.profile, self.known, self.id, self.place, self.now, self.user)
 
     def with_turns(self, turns: "list[Turn] | tuple[Turn, ...]") -> "Dialog":
         return replace(self, turns=tuple(turns))

@@ -1,32 +1,36 @@
 """The items' columns: the knowledge base's, and the other fields that results bring."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from parlai_pmem.dialogs.events import Dialog, Fields, Say, UserTurn
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase, name_key
 from parlai_pmem.text.tokens import has_letters, phrase
-from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.values.dates import Calendar
 from parlai_pmem.values.dialog_values import cell_text
+from parlai_pmem.values.gazetteer import NAME
 from parlai_pmem.values.quantities import ANY_DAY, find_quantities, normal
 
-MAX_VALUES = 10_000  # that are kept of the results
 MAX_COLUMNS = 100  # the commonest fields of the results
 _SAMPLE = 300  # results, which tell how items are named
 
 
-def result_objects(dialogs: Sequence[Dialog]) -> list[Fields]:
-    results = (result for dialog in dialogs for result in dialog.results)
-    return [item for result in results for item in result.items if isinstance(item, Mapping)]
+def result_objects(kb: KnowledgeBase, dialogs: Sequence[Dialog]) -> list[Fields]:
+    """Without a knowledge base, a bare name is one too."""
+    items = (item for dialog in dialogs for result in dialog.results for item in result.items)
+    return [
+        {kb.columns[NAME]: item} if isinstance(item, str) else item
+        for item in items
+        if not (isinstance(item, str) and kb.rows)
+    ]
 
 
 def with_result_columns(
     kb: KnowledgeBase, dialogs: Sequence[Dialog]
 ) -> tuple[KnowledgeBase, list[str]]:
     """The knowledge base with a column for each field, and the names of those that it gained."""
-    counts = Counter(name for item in result_objects(dialogs) for name in item)
+    counts = Counter(name for item in result_objects(kb, dialogs) for name in item)
     fields = {name_key(name): name for name, _ in counts.most_common(MAX_COLUMNS)[::-1]}
     added = sorted(name for key, name in fields.items() if key not in map(name_key, kb.columns))
     if kb.rows or not fields:
@@ -46,38 +50,12 @@ def sample_of_results(kb: KnowledgeBase, dialogs: Sequence[Dialog]) -> Knowledge
                 [""] * len(kb.columns),
             )
         )
-        for item in result_objects(dialogs)
+        for item in result_objects(kb, dialogs)
     }
     if kb.rows:
         added = [c for c in range(len(kb.columns)) if not any(row[c] for row in kb.rows[:1000])]
         rows = rows if added else set()
     return KnowledgeBase(kb.columns, [*sorted(rows), *kb.rows]) if rows else kb
-
-
-def catalog_values(
-    domain: Domain, dialogs: Sequence[Dialog], slots: Collection[str], least: int
-) -> dict[str, list[str]]:
-    """What users can ask for, as the searches of several dialogs have listed it.
-
-    One object that a tool returns may be a user's own record, so only lists count.
-    """
-    calls = [(dialog, call) for dialog in dialogs for call in dialog.calls if call.result]
-    listing = {call.name for _, call in calls if call.result and call.result.items[1:]}
-    columns = {name_key(slot): slot for slot in slots if slot in domain.result_columns}
-    found = dict.fromkeys(
-        (columns[name_key(name)], cell_text(value), dialog)
-        for dialog, call in calls
-        if call.result and call.name in listing and not domain.tools[call.name].commits
-        for item in call.result.items
-        if not isinstance(item, str)
-        for name, value in item.items()
-        if name_key(name) in columns
-    )
-    catalog: dict[str, list[str]] = defaultdict(list)
-    for (slot, value), count in Counter(each[:2] for each in found).most_common(MAX_VALUES):
-        if count >= least and has_letters(value) and normal(value) not in ("true", "false"):
-            catalog[slot].append(value)
-    return dict(catalog)
 
 
 def _naming_field(dialogs: Sequence[Dialog], fields: Sequence[str]) -> str:

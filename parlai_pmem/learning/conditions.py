@@ -1,7 +1,7 @@
 """Learns where a reply is true, from the states in which the logs use it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 from parlai_pmem.dialogs.events import LOOK_UP
 from parlai_pmem.learning.induction import Use
@@ -28,7 +28,7 @@ _FEW_VALUES = 6  # of a field that a reply may depend on without saying it
 
 
 class ConditionLearner:
-    def __init__(self, domain: Domain, uses: Sequence[Use]) -> None:
+    def __init__(self, domain: Domain, uses: Sequence[Use], least: int) -> None:
         self.domain = domain
         names = [f"{ITEM}.{column}" for column in domain.kb.columns[1:]]
         fields = (
@@ -43,12 +43,21 @@ class ConditionLearner:
         )
         self.rates: dict[str, Counter[str]] = defaultdict(Counter)  # of each fact's values
         self.rates_at: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)  # by place too
+        people: dict[tuple[str, str], set[Hashable]] = defaultdict(set)
         for use in uses[:: len(uses) // 3000 + 1]:
             for name in (COUNTED, LEFT, *(() if domain.has_candidates else names)):
                 if value := _fact(name, use):
                     self.rates[name][value] += 1
                     self.rates_at[_place(use), name][value] += 1
-        self.categorical = [name for name in names if 0 < len(self.rates[name]) <= _FEW_VALUES]
+                    people[name, value].add(use.moment.dialog.person)
+        few = [name for name in names if len(self.rates[name]) <= _FEW_VALUES]
+        listed = {
+            f"{ITEM}.{each}" for each in domain.kb.columns if each not in domain.result_columns
+        }
+        for (name, value), own in people.items():
+            if len(own) < least and "." in name and name not in listed:
+                del self.rates[name][value]  # a condition would store it
+        self.categorical = [name for name in few if self.rates[name]]
 
     def learn(self, template: Template, uses: Sequence[Use]) -> Condition:
         condition: dict[str, Sequence[str]] = dict(self._about_calls(template, uses))
@@ -60,7 +69,7 @@ class ConditionLearner:
             if (
                 name.startswith(f"{ITEM}.")
                 and column not in template.item_columns
-                and (value := _constant(name, uses, share=1))
+                and (value := _constant(name, uses, share=1)) in self.rates[name]
             ):
                 is_rare = self.rates[name][value] <= _COMMON * self.rates[name].total()
                 if self._is_about(column, template, uses) or (
@@ -72,7 +81,9 @@ class ConditionLearner:
     def for_profiles(self, uses_of: Sequence[Sequence[Use]]) -> list[Condition]:
         """For the wordings of one reply: the attribute whose values they divide among them."""
         for name in (name for name in self.categorical if name.startswith("profile.")):
-            values = [{_fact(name, use) for use in uses} - {""} for uses in uses_of]
+            values = [
+                {_fact(name, use) for use in uses} & self.rates[name].keys() for uses in uses_of
+            ]
             is_divided = all(values) and sum(map(len, values)) == len(set().union(*values))
             if is_divided and len(uses_of) > 1 and min(map(len, uses_of)) >= 3:
                 rest = set(self.rates[name]).difference(
@@ -109,12 +120,13 @@ class ConditionLearner:
                 or is_echo
                 or name in spoken
                 or "" in values
+                or rates.keys().isdisjoint(values)
                 or any(map(as_quantity, rates))
             ):
                 continue
             is_status = tool.commits and rates.total() >= 5 * len(rates)
             if is_status or (len(values) == 1 and self._is_no_accident(name, values[0], uses)):
-                yield name, values
+                yield name, [each for each in values if each in rates]
 
     def _about_results(
         self, template: Template, uses: Sequence[Use], *, is_after_call: bool

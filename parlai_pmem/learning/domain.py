@@ -9,13 +9,13 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, groupby
+from itertools import groupby
 
 from parlai_pmem.config import MIN_DIALOGS
-from parlai_pmem.dialogs.copies import without_copies
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.events import SYSTEM, Call, Dialog, Say, Turn
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase, name_key
+from parlai_pmem.dialogs.people import identified, support
 from parlai_pmem.errors import InputError, OnError, stop
 from parlai_pmem.learning import columns, privacy, searching, tools, unlisted
 from parlai_pmem.learning.approval import approve, with_replies
@@ -26,6 +26,7 @@ from parlai_pmem.learning.induction import Use, induce
 from parlai_pmem.learning.values import LearntValues, learn_values
 from parlai_pmem.replies.assistant_file import read_assistant_file
 from parlai_pmem.replies.templates import ARGUMENT, RESULT, STATED, Template
+from parlai_pmem.text.tokens import split
 from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.tracking.rendering import for_tagger
 from parlai_pmem.tracking.replay import Moment, Reader, replay
@@ -34,7 +35,7 @@ from parlai_pmem.values.gazetteer import anchor_columns
 
 ENOUGH_DIALOGS = 2000  # to tell how a domain's dialogs go
 ENOUGH_CALLS = 300  # of dialogs that call a tool
-_COMMON_VALUE = 5  # dialogs
+_COMMON_VALUE = 5  # people
 _FEW = 0.1  # where more of the turns than this have no reply, "I can't say" would drown the others
 
 
@@ -42,6 +43,7 @@ _FEW = 0.1  # where more of the turns than this have no reply, "I can't say" wou
 class Learnt:
     domain: Domain
     items: KnowledgeBase  # those that training knows, the results' included; never stored
+    studied: Mapping[Dialog, Dialog]  # those that it is from, each with its person as its `user`
     for_tagger: Sequence[Dialog] = ()  # labelled; none if the gazetteer is enough
     draft: Draft = field(default_factory=Draft)
     labelled: Mapping[Dialog, Dialog] = field(default_factory=dict)  # each with its labels as spans
@@ -54,10 +56,12 @@ def learn_domain(
     min_dialogs: int = MIN_DIALOGS,
     on_error: OnError = stop,
 ) -> Learnt:
-    """Nothing that users said in fewer than `min_dialogs` dialogs is kept."""
-    dialogs = [dialog for dialog in without_copies(corpus.dialogs("train")) if dialog.turns]
+    """Nothing is kept that the dialogs of fewer than `min_dialogs` people have."""
+    logs = [dialog for dialog in corpus.dialogs("train") if dialog.turns]
+    dialogs = identified(logs) if min_dialogs > 1 else logs
+    studied = dict(zip(logs, dialogs, strict=True))
     if not grounded:
-        return _learn_literal(corpus, dialogs, min_dialogs)
+        return Learnt(_literal_domain(corpus, dialogs, min_dialogs), corpus.kb, studied)
     if corpus.assistant_file and corpus.candidates:
         raise InputError(
             f"{corpus.assistant_file}: candidates.txt also says what may be said; keep one of them"
@@ -84,12 +88,10 @@ def learn_domain(
 
     templates = {use.template for use in uses}
     if not corpus.candidates:
-        templates = set(
-            privacy.sayable(
-                values.dialogs, ((u.template, u.moment.dialog) for u in uses), min_dialogs
-            )
-        )
-    draft = draft_replies(uses, domain, templates)
+        templates = set(privacy.sayable(((u.template, u.moment.dialog) for u in uses), min_dialogs))
+        written = approved.wordings() if approved else set()
+        templates |= {use.template for use in uses if written and str(use.template) in written}
+    draft = draft_replies(uses, domain, templates, min_dialogs)
     domain = replace(
         _without_rare_values(domain, values, corpus.candidates, min_dialogs),
         focus_slots=_focus_slots(uses, domain),
@@ -106,7 +108,7 @@ def learn_domain(
     if corpus.candidates:
         domain = narrowed_to(domain, corpus.candidates)
     domain, moments = _with_behaviour(domain, sample, items)
-    domain = replace(domain, profile_values=_profile_values(dialogs, domain))
+    domain = replace(domain, profile_values=_profile_values(dialogs, domain, min_dialogs))
     if approved:
         fields = dict.fromkeys(
             f"{c.name}.{name}"
@@ -121,9 +123,10 @@ def learn_domain(
     return Learnt(
         domain,
         items,
+        studied,
         _for_tagger(moments, values.unsure),
         draft,
-        dict(zip(dialogs, values.dialogs, strict=True)),
+        dict(zip(logs, values.dialogs, strict=True)),
     )
 
 
@@ -141,17 +144,17 @@ def _sample(dialogs: Sequence[Dialog]) -> Sequence[Dialog]:
     return sample
 
 
-def _learn_literal(corpus: Corpus, dialogs: Sequence[Dialog], min_dialogs: int) -> Learnt:
+def _literal_domain(corpus: Corpus, dialogs: Sequence[Dialog], min_dialogs: int) -> Domain:
     """As in the paper: each response is a string of its own."""
     templates = [Template((text,)) for text in dict.fromkeys(corpus.candidates)]
     if not templates:
         uses = ((Template((t.text,)), d) for d in dialogs for t in d.turns if t.speaker == SYSTEM)
-        templates = privacy.sayable(dialogs, uses, min_dialogs)
+        templates = privacy.sayable(uses, min_dialogs)
     domain = Domain(
         corpus.kb, grounded=False, templates=templates, anchors=anchor_columns(corpus.kb)
     )
     plain = [dialog.without_spans() for dialog in dialogs[:ENOUGH_DIALOGS]]
-    return Learnt(_with_behaviour(domain, plain, corpus.kb)[0], corpus.kb)
+    return _with_behaviour(domain, plain, corpus.kb)[0]
 
 
 def _for_tagger(moments: Sequence[Moment], unsure: Mapping[Dialog, set[int]]) -> list[Dialog]:
@@ -170,16 +173,16 @@ def _for_tagger(moments: Sequence[Moment], unsure: Mapping[Dialog, set[int]]) ->
     return dialogs
 
 
-def _profile_values(dialogs: Sequence[Dialog], domain: Domain) -> dict[str, list[str]]:
+def _profile_values(dialogs: Sequence[Dialog], domain: Domain, least: int) -> dict[str, list[str]]:
     """Of the attributes with a few common values, which only the policy's weights interpret."""
-    given: dict[str, Counter[str]] = defaultdict(Counter)
-    for dialog in dialogs:
-        for attribute, value in dialog.profile.items():
-            given[name_key(attribute)][name_key(value)] += 1
+    given: dict[str, dict[str, int]] = defaultdict(dict)
+    people = support(dialogs, lambda d: ((name_key(a), name_key(v)) for a, v in d.profile.items()))
+    for (attribute, value), count in people.items():
+        given[attribute][value] = count
     return {
         attribute: sorted(values)
         for attribute, values in given.items()
-        if len(values) < unlisted.MANY_VALUES and min(values.values()) >= _COMMON_VALUE
+        if len(values) < unlisted.MANY_VALUES and min(values.values()) >= max(_COMMON_VALUE, least)
         if attribute not in domain.passed_attributes
         if not all(any(map(domain.gazetteer.is_in_kb, domain.gazetteer.keys(v))) for v in values)
     }
@@ -245,9 +248,8 @@ def _without_rare_values(
     domain: Domain, values: LearntValues, candidates: Iterable[str], least: int
 ) -> Domain:
     gazetteer = domain.gazetteer
-    rare = privacy.rare_values(
-        values.dialogs, gazetteer, least, chain(candidates, *values.catalog.values())
-    )
+    rare = privacy.private_values(values.dialogs, domain, least, candidates)
+    common = privacy.common_words(values.dialogs, least) if domain.synonyms else set()
     kept = {
         slot: [text for text in texts if gazetteer.key(domain.slot_numbers[slot], text) not in rare]
         for slot, texts in domain.unlisted.items()
@@ -256,6 +258,7 @@ def _without_rare_values(
         each
         for each in domain.synonyms
         if gazetteer.key(domain.slot_numbers[each[1]], each[2]) not in rare
+        if common.issuperset(set(split(each[0])) - set(split(each[2])))
     ]
     return replace(domain, unlisted=kept, synonyms=synonyms)
 

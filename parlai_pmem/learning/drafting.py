@@ -39,8 +39,10 @@ class Draft:
     withheld: list[Use] = field(default_factory=list)  # not said at all
 
 
-def draft_replies(uses: Sequence[Use], domain: Domain, sayable: Collection[Template]) -> Draft:
-    draft, learner = Draft(), ConditionLearner(domain, uses)
+def draft_replies(
+    uses: Sequence[Use], domain: Domain, sayable: Collection[Template], least: int
+) -> Draft:
+    draft, learner = Draft(), ConditionLearner(domain, uses, least)
     labelled = [use for use in uses if use.turn.acts and not use.turn.is_look_up]
     counts = Counter(use.template for use in labelled)
     is_free = not domain.has_candidates and sum(
@@ -81,7 +83,7 @@ def _draft_scripted(
             draft.unsourced += own * (wording != twin or not twin)
         if wording and (template in sayable or wording in sayable):
             by_wording[wording] += own
-            if wording != template:
+            if wording != template and template in sayable:
                 draft.logged[template] = wording
         else:
             draft.withheld += own

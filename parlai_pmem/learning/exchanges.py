@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise, takewhile
 
-from parlai_pmem.dialogs.events import SYSTEM, Call
+from parlai_pmem.dialogs.events import SYSTEM, Call, Dialog
+from parlai_pmem.dialogs.people import people_in
 from parlai_pmem.learning.tools import NEARLY_ALWAYS
 from parlai_pmem.replies.inventory import DECLINED, ApprovedReply, Condition
 from parlai_pmem.text import english
@@ -69,15 +70,14 @@ class Exchanges:
             if each.heard and not each.heard.findings
         ]
         said = Counter(phrase(each.turn.text) for each in answers)
-        agreed = Counter(
-            phrase(e.turn.text)
-            for e in answers
-            if tool.name in _calls_after(e) and not english.is_yes(e.turn.text)
-        )
+        agreed: dict[str, list[Dialog]] = defaultdict(list)
+        for each in answers:
+            if tool.name in _calls_after(each) and not english.is_yes(each.turn.text):
+                agreed[phrase(each.turn.text)].append(each.dialog)
         yeses = [
-            each
-            for each, count in agreed.items()
-            if count >= max(least, 0.9 * said[each]) and not each.endswith("?")
+            text
+            for text, own in agreed.items()
+            if people_in(own) >= least and len(own) >= 0.9 * said[text] and not text.endswith("?")
         ]
         return replace(tool, yeses=sorted(yeses) if tool.commits else [])
 

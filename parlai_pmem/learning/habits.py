@@ -6,6 +6,7 @@ from itertools import groupby, takewhile
 from typing import NamedTuple
 
 from parlai_pmem.dialogs.events import Dialog, Say
+from parlai_pmem.dialogs.people import people_in
 from parlai_pmem.replies.inventory import ApprovedReply
 from parlai_pmem.text import english
 from parlai_pmem.text.moves import YES
@@ -103,4 +104,6 @@ def _yeses(
                 users[" ".join(each.heard.words)].add(each.dialog)
             elif not each.is_yes:
                 others.add(" ".join(each.heard.words))
-    return sorted(text for text, own in users.items() if len(own) >= least and text not in others)
+    return sorted(
+        text for text, own in users.items() if people_in(own) >= least and text not in others
+    )

@@ -1,77 +1,110 @@
-"""Keeps what few users said, such as a name or a card number, out of a model."""
+"""Keeps out of a model what few people's dialogs support, and what varies from person to person.
+
+Each count here is of people, so the dialogs must have been through `people.identified`.
+"""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache
-from itertools import pairwise
+from itertools import chain
 
 from parlai_pmem.dialogs.events import USER, Dialog
+from parlai_pmem.dialogs.people import people_in, support
 from parlai_pmem.replies.templates import Template
 from parlai_pmem.text.tokens import split
-from parlai_pmem.values.gazetteer import Gazetteer
+from parlai_pmem.tracking.domain import Domain
+
+_MANY_FILLINGS, _OFTEN_RARE = 8, 0.3  # of a place whose words vary by person
+_LONGEST_FILLING, _LEAST_FRAME, _LONGEST_FRAME = 6, 2, 100  # words
+_VALUE = "{}"
+
+Words = tuple[str, ...]
 
 
-def common_words(dialogs: Iterable[Dialog], min_dialogs: int) -> set[str]:
+def common_words(dialogs: Iterable[Dialog], least: int) -> set[str]:
     words_of = cache(split)
-    counts: Counter[str] = Counter()
-    for dialog in dialogs:
-        counts.update({word for turn in dialog.turns for word in words_of(turn.text)})
-    return {word for word, count in counts.items() if count >= min_dialogs}
+    counts = support(dialogs, lambda d: chain.from_iterable(words_of(t.text) for t in d.turns))
+    return {word for word, count in counts.items() if count >= least}
 
 
-def rare_values(
-    dialogs: Iterable[Dialog], values: Gazetteer, min_dialogs: int, candidates: Iterable[str]
+def private_values(
+    dialogs: Iterable[Dialog], domain: Domain, least: int, candidates: Iterable[str]
 ) -> set[int]:
-    """The keys that neither the knowledge base, nor a candidate, nor enough dialogs have."""
-    unlisted = set(values.unlisted_keys)
-    if not unlisted:
+    """The keys outside the builder's files that are rare, or of a slot whose values mostly are."""
+    values = domain.gazetteer
+    if not (unlisted := set(values.unlisted_keys)):
         return unlisted
+    of_results = {domain.slot_numbers[name] for name in domain.result_columns}
 
     @cache
-    def keys_in(text: str) -> set[int]:
-        return {key for mention in values.find(text)[1] for key in mention.keys}
+    def keys_in(text: str, *, is_users: bool = True) -> set[int]:
+        keys = (key for mention in values.find(text)[1] for key in mention.keys)
+        return {key for key in keys if is_users or values.slot_of[key] not in of_results}
 
-    counts: Counter[int] = Counter()
-    for dialog in dialogs:
-        counts.update({key for turn in dialog.turns for key in keys_in(turn.text)})
+    counts = support(
+        dialogs, lambda d: (k for t in d.turns for k in keys_in(t.text, is_users=t.speaker == USER))
+    )
+    lead_of_rare: Counter[int] = Counter()  # by slot
+    for key, count in counts.items():
+        lead_of_rare[values.slot_of[key]] += count if count < least else -count
+    personal = set(+lead_of_rare) - of_results
     approved = {key for text in candidates for key in keys_in(text)}
-    return {key for key in unlisted - approved if counts[key] < min_dialogs}
+    return {k for k in unlisted - approved if counts[k] < least or values.slot_of[k] in personal}
 
 
-def sayable(
-    dialogs: Sequence[Dialog], uses: Iterable[tuple[Template, Dialog]], min_dialogs: int
-) -> list[Template]:
-    """The templates that are common, or else have no rare word and repeat no user."""
-    sources: dict[Template, list[Dialog]] = defaultdict(list)
+def sayable(uses: Iterable[tuple[Template, Dialog]], least: int) -> list[Template]:
+    """The templates that enough people were told, whole or in each run of three words."""
+    told: dict[Template, list[Dialog]] = defaultdict(list)
+    heard: dict[Dialog, list[Template]] = defaultdict(list)
     for template, dialog in dict.fromkeys(uses):
-        sources[template].append(dialog)
-    if all(len(found_in) >= min_dialogs for found_in in sources.values()):
-        return list(sources)
-
-    counts: Counter[str] = Counter()
-    grams_of = cache(_grams)
-    for dialog in dialogs:
-        counts.update({gram for turn in dialog.turns for gram in grams_of(turn.text)})
-
-    def is_personal(template: Template, dialog: Dialog) -> bool:
-        own = [*(t.text for t in dialog.turns if t.speaker == USER), *dialog.profile.values()]
-        heard = {gram for text in own for gram in grams_of(text)}
-        return any(
-            counts[gram] < min_dialogs
-            and (" " not in gram or gram in heard or gram.replace(" ", "").isdigit())
-            for part in template.parts
-            for gram in grams_of(part)
-        )
-
-    return [
-        template
-        for template, found_in in sources.items()
-        if len(found_in) >= min_dialogs or not any(is_personal(template, d) for d in found_in)
-    ]
+        told[template].append(dialog)
+        heard[dialog].append(template)
+    people = {template: people_in(dialogs) for template, dialogs in told.items()}
+    if all(count >= least for count in people.values()):
+        return list(told)
+    words = {template: words_in(template) for template in told}
+    runs = support(heard, lambda dialog: (run for t in heard[dialog] for run in _runs(words[t])))
+    supported = {
+        words[template]
+        for template, count in people.items()
+        if count >= least or all(runs[run] >= least for run in _runs(words[template]))
+    }
+    rare = {words[t] for t in told} - {words[t] for t, count in people.items() if count >= least}
+    supported -= _varying(supported, set(words.values()), rare)
+    return [template for template in told if words[template] in supported]
 
 
-def _grams(text: str) -> set[str]:
-    """Words, and pairs and triples of them: "Rose Green" is a name, though both are common."""
-    words = [word for word in split(text) if word[0].isalnum()]
-    pairs = [" ".join(pair) for pair in pairwise(words)]
-    return {*words, *pairs, *(f"{a} {b}" for a, b in zip(pairs, words[2:], strict=False))}
+def words_in(template: Template) -> Words:
+    """Without its punctuation, and with one mark for any placeholder."""
+    parts = ([word for word in split(part) if word[0].isalnum()] for part in template.parts)
+    return tuple(word for part in parts for word in (_VALUE, *part))[1:]
+
+
+def _runs(words: Words) -> Iterator[Words]:
+    """ "Rose Green" is a name, though both words are common."""
+    return (words[at : at + 3] for at in range(max(len(words) - 2, 1)))
+
+
+def _varying(judged: Iterable[Words], told: Iterable[Words], rare: Collection[Words]) -> set[Words]:
+    """As "Thanks, Ann Lee" is, however many share that name, where others have other names."""
+    frames = {wording: list(_frames(wording)) for wording in judged}
+    fillings: dict[int, list[bool]] = {frame: [] for own in frames.values() for frame in own}
+    for wording in told:
+        for frame in filter(fillings.__contains__, _frames(wording)):
+            fillings[frame].append(wording in rare)
+    personal = {
+        frame
+        for frame, own in fillings.items()
+        if sum(own) >= max(_MANY_FILLINGS, _OFTEN_RARE * len(own))
+    }
+    return {wording for wording, own in frames.items() if not personal.isdisjoint(own)}
+
+
+def _frames(words: Words) -> Iterator[int]:
+    """A hash of what is left around each short stretch of fixed text."""
+    for start in range(len(words) * (len(words) <= _LONGEST_FRAME)):
+        for end in range(start + 1, min(start + _LONGEST_FILLING, len(words)) + 1):
+            kept = len(words) - (end - start)
+            if words[end - 1] == _VALUE or kept < max(_LEAST_FRAME, end - start):
+                break
+            yield hash((words[:start], words[end:]))

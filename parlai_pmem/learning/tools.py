@@ -1,7 +1,7 @@
 """Learns each tool's signature from the logs' calls."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from itertools import pairwise
@@ -9,6 +9,7 @@ from typing import Any
 
 from parlai_pmem.dialogs.events import Call, Dialog, UserTurn
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase, name_key
+from parlai_pmem.dialogs.people import support
 from parlai_pmem.replies.styles import styles_between
 from parlai_pmem.replies.templates import ITEM
 from parlai_pmem.text import english
@@ -67,11 +68,16 @@ def with_sources(
 ) -> Tool:
     """For each parameter, the sources and the default that would have made the most calls right."""
     calls = _calls(tool, moments)
+    passed = support(
+        dict.fromkeys(each.dialog for each in moments),
+        lambda d: (normal(v) for c in d.calls for a in c.arguments.values() for v in as_values(a)),
+    )
+    shared = {value for value, people in passed.items() if people >= least}
     parameters = [
         _explain(
             each._replace(sources=["user"] * (each.slot in user_slots)),
             [(state, arguments.get(each.name, ())) for state, arguments in calls],
-            least,
+            shared,
         )
         for each in tool.parameters
     ]
@@ -102,7 +108,7 @@ def count_right(parameter: Parameter, cases: Iterable[Asked]) -> int:
     return sum(same(state.argument(parameter), logged) for state, logged in cases)
 
 
-def _explain(parameter: Parameter, cases: Sequence[Asked], least: int) -> Parameter:
+def _explain(parameter: Parameter, cases: Sequence[Asked], shared: Container[str]) -> Parameter:
     right = count_right(parameter, cases)
     while wrong := [
         case for case in cases if case[1] and not same(case[0].argument(parameter), case[1])
@@ -114,7 +120,7 @@ def _explain(parameter: Parameter, cases: Sequence[Asked], least: int) -> Parame
             if source not in parameter.sources
         ]
         unsaid = [case for case in wrong if not case[0].argument(parameter)]
-        if default := _default(parameter, unsaid, least):
+        if default := _default(parameter, unsaid, shared):
             options.append((parameter._replace(default=default), _LEAST_GAIN_OF_DEFAULT))
         scored = [(count_right(option, cases), option, gain) for option, gain in options]
         better = [each for each in scored if each[0] - right >= max(each[2] * len(cases), 1)]
@@ -137,8 +143,8 @@ def _sources_of(state: DialogState, logged: Values) -> Iterator[str]:
         )
 
 
-def _default(parameter: Parameter, unsaid: Sequence[Asked], least: int) -> str | None:
-    """The one value that calls mostly have when nobody gave any."""
+def _default(parameter: Parameter, unsaid: Sequence[Asked], shared: Container[str]) -> str | None:
+    """The one value that calls mostly have when nobody gave any, unless it is one user's own."""
 
     def as_default(state: DialogState, value: str) -> str:
         quantity = as_quantity(value)
@@ -150,7 +156,8 @@ def _default(parameter: Parameter, unsaid: Sequence[Asked], least: int) -> str |
     value, count = Counter(as_default(state, logged[0]) for state, logged in unsaid).most_common(1)[
         0
     ]
-    return value if count >= max(least, 0.7 * len(unsaid)) else None
+    is_days = count > 1 and value not in (logged[0] for _, logged in unsaid)
+    return value if (is_days or normal(value) in shared) and count >= 0.7 * len(unsaid) else None
 
 
 def _tool(name: str, logged: Sequence[tuple[Call, bool]], items: KnowledgeBase) -> Tool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from parlai_pmem.dialogs.events import Dialog, Say, candidates_of
-from parlai_pmem.learning import columns, labels, privacy, tools, unlisted
+from parlai_pmem.learning import labels, privacy, tools, unlisted
 from parlai_pmem.learning.alignment import Aligner, Labelled, choose_calendar, with_now
 from parlai_pmem.learning.synonyms import (
     apply_synonyms,
@@ -13,7 +13,6 @@ from parlai_pmem.learning.synonyms import (
     label_paraphrases,
     synonyms_from,
 )
-from parlai_pmem.learning.unlisted import Unlisted
 from parlai_pmem.learning.word_forms import with_affixes
 from parlai_pmem.text.tokens import has_letters
 from parlai_pmem.tracking.domain import Domain
@@ -26,7 +25,6 @@ _SOME = 0.02  # of the labels
 class LearntValues(NamedTuple):
     domain: Domain  # it still has the values that few users said
     dialogs: Sequence[Dialog]  # with the labels as their spans, if there is to be a tagger
-    catalog: Unlisted  # the values that searches returned in several dialogs
     unsure: Mapping[Dialog, set[int]]  # then also each one's turns that may lack a label
 
 
@@ -53,10 +51,6 @@ def learn_values(
         for slot, own in values.items()
     }
     domain = replace(domain, unlisted=unlisted.merged(domain.unlisted, values))
-
-    said_slots = [slot for slot in values if kinds.get(slot) == TEXT]
-    catalog = columns.catalog_values(domain, dialogs, said_slots, min_dialogs)
-    domain = replace(domain, unlisted=unlisted.merged(domain.unlisted, catalog))
 
     from_profiles = unlisted.spoken_from_profiles(dialogs, domain.gazetteer)
     domain = replace(
@@ -88,9 +82,9 @@ def learn_values(
         everyday=labels.everyday_phrases(sample, domain),
     )
     if not _needs_tagger(domain, sample, had_labels):
-        return LearntValues(domain, [log.dialog.without_spans() for log in logs], catalog, {})
+        return LearntValues(domain, [log.dialog.without_spans() for log in logs], {})
     unsure = {labels.with_spans(log): log.unsure for log in logs}
-    return LearntValues(domain, list(unsure), catalog, unsure)
+    return LearntValues(domain, list(unsure), unsure)
 
 
 def _kinds(domain: Domain, dialogs: Sequence[Dialog]) -> dict[str, Kind]:

@@ -40,7 +40,7 @@ class RankerConfig(TrainingConfig):
     )
     min_dialogs: int = option(
         MIN_DIALOGS,
-        "What users said in fewer training dialogs than this stays out of the model.",
+        "What the dialogs of fewer people than this have stays out of the model.",
         least=1,
     )
     tagger_turns: int = option(

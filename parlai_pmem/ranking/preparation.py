@@ -1,11 +1,12 @@
 """Counts what the training dialogs hold, to decide what gets an embedding."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 
 from parlai_pmem.dialogs.events import Dialog, candidates_of
 from parlai_pmem.dialogs.knowledge_base import name_key
+from parlai_pmem.dialogs.people import support
 from parlai_pmem.errors import InputError, did_you_mean
 from parlai_pmem.learning.unlisted import MANY_VALUES
 from parlai_pmem.ranking.config import RankerConfig
@@ -45,24 +46,29 @@ def build_featurizer(
     response_words = cache(
         lambda text: featurizer.response(featurizer.reader.candidate(text).template)
     )
-    for dialog in dialogs:
+
+    def features(dialog: Dialog) -> Iterator[tuple[int, int]]:
+        """Each with the number of its vocabulary."""
         transcript, examples = Examples.of(featurizer, dialog)
         queries = [each.query for each in examples]
         responses = [response_words(text) for each in examples for text in candidates_of(each.turn)]
         items = set(unpack(b"".join({query.items for query in queries}))[:: len(ITEM_FIELDS)])
         rows = map(transcript.state.values.row, items)
-        utterance.update(set(unpack(b"".join([*transcript.memory, *(q.words for q in queries)]))))
-        response.update(set(unpack(b"".join(responses))))
-        mentions, width = (
-            unpack(b"".join({query.mentions for query in queries})),
-            len(MENTION_FIELDS),
+        mentions = unpack(b"".join({query.mentions for query in queries}))
+        words = range(MENTION_FIELDS.index("asked"), width := len(MENTION_FIELDS))
+        used = (
+            unpack(b"".join([*transcript.memory, *(query.words for query in queries)])),
+            unpack(b"".join(responses)),
+            [
+                *(id for field in words for id in mentions[field::width]),
+                *(category(column, row[column]) for row in rows for column in schema.categorical),
+            ],
+            transcript.profile,
         )
-        words = range(MENTION_FIELDS.index("asked"), width)
-        grounding.update({id for field in words for id in mentions[field::width]})
-        grounding.update(
-            {category(column, row[column]) for row in rows for column in schema.categorical}
-        )
-        profile.update(set(transcript.profile))
+        return ((number, id) for number, ids in enumerate(used) for id in set(ids))
+
+    for (number, id), people in support(dialogs, features).items():
+        counts[number][id] = people
 
     least = config.min_dialogs
     for attribute in domain.passed_attributes:

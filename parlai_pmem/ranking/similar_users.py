@@ -19,6 +19,7 @@ from torch import Tensor
 
 from parlai_pmem.caching import cached_on_argument
 from parlai_pmem.dialogs.events import USER, Dialog, UserTurn, candidates_of
+from parlai_pmem.dialogs.people import support
 from parlai_pmem.ranking.inputs.vocabulary import Bags, pack, unpack
 from parlai_pmem.ranking.layers.scores import IMPOSSIBLE
 
@@ -59,10 +60,11 @@ class SimilarUsers:
         groups = [key for key in members if not key or len(members[key]) >= MIN_GROUP_SIZE]
         groups = sorted(groups, key=lambda key: (-len(members[key]), len(key)))[:MAX_GROUPS]
 
-        dialogs = Counter(each for sample in samples for each in dict.fromkeys(sample.utterances))
-        common = [each for each, n in dialogs.most_common(MAX_UTTERANCES) if n >= min_dialogs]
+        by_dialog = {sample.dialog: sample for sample in samples}
+        people = support(by_dialog, lambda dialog: by_dialog[dialog].utterances)
+        common = [each for each, n in people.most_common(MAX_UTTERANCES) if n >= min_dialogs]
         numbers = {utterance: number for number, utterance in enumerate(common, 1)}
-        openings = Counter((_opening(sample.dialog), *sample.profile) for sample in samples)
+        openings = support(by_dialog, lambda d: [(_opening(d), *by_dialog[d].profile)])
         stock = {opening for (opening, *_), n in openings.items() if n >= max(min_dialogs, 2)}
         halves = {sample.dialog: _half_of(sample.dialog, stock) for sample in samples}
         counts = []

@@ -97,6 +97,16 @@ class AssistantFile:
     # Each value, its slot if one is named, and the other words for it.
     synonyms: list[tuple[Entry, str, list[str]]] = field(default_factory=list)
 
+    def wordings(self) -> set[str]:
+        """Each text under `replies`. They are the builder's own, however rare in the logs."""
+        nodes, seen = [entry.node for _, entry in self.replies or ()], set()
+        while nodes:
+            if (node := nodes.pop()) not in seen:
+                seen.add(node)  # an alias can make a loop
+                if not isinstance(node, yaml.ScalarNode):
+                    nodes += (each[1] if isinstance(each, tuple) else each for each in node.value)
+        return {node.value.strip() for node in seen if isinstance(node, yaml.ScalarNode)}
+
 
 class _Loader(Composer, CParser, BaseResolver):  # type: ignore[misc]
     """Only libyaml's parser takes `[Can I cancel?]`, and only Python's composer any nesting."""

@@ -26,7 +26,7 @@ class TaggerConfig(TrainingConfig):
     word_vectors: str = option("", "A file of word vectors in GloVe's text format.")
     dropout: float = option(0.3, "The share of units dropped in training.", least=0, below=1)
     min_dialogs: int = option(
-        MIN_DIALOGS, "Training dialogs that must have a word for the model to store it.", least=1
+        MIN_DIALOGS, "People whose dialogs must have a word for the model to store it.", least=1
     )
 
     # What the default adds.

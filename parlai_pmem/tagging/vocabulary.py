@@ -1,14 +1,13 @@
 """The words, slots and acts that a tagger knows."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
-from parlai_pmem.dialogs.copies import without_copies
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.events import USER, Acts, Say, Span, UserTurn
+from parlai_pmem.dialogs.people import identified, support
 from parlai_pmem.errors import InputError
 from parlai_pmem.tagging.config import TaggerConfig
 from parlai_pmem.text.tokens import Tokens, word_of, words_of
@@ -46,19 +45,13 @@ class Vocabulary:
             for _, start, end in turn.spans
         )
         affixes = Affixes(prefixes, suffixes)
-        dialog_counts = Counter(
-            word
-            for dialog in without_copies(dialogs)
-            for word in {
-                word
-                for turn in dialog.turns
-                if turn.speaker == USER
-                for word in _words(turn.text, affixes)
-            }
+        people = support(
+            identified(dialogs),
+            lambda d: (w for t in d.turns if t.speaker == USER for w in _words(t.text, affixes)),
         )
         acts = [turn.acts for turn in turns if isinstance(turn, Say)]
         return cls(
-            sorted(word for word, count in dialog_counts.items() if count >= config.min_dialogs),
+            sorted(word for word, count in people.items() if count >= config.min_dialogs),
             [list(label) for label in sorted(labels)],
             sorted({name for each in acts for name in _signals(each, config.act_types)}),
             sorted({act for each in acts for act in each}),

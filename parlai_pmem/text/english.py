@@ -49,6 +49,11 @@ ALSO_NOUNS = frozenset("book order refund schedule transfer".split())
 FAILURE = frozenset(
     "declined denied error fail failed failure refused rejected unavailable".split()
 )
+# The last word in the name of a profile attribute that tells who the user is.
+IDENTIFYING = frozenset(
+    "account address card customer email iban id login mail mobile name nickname number passport "
+    "phone ssn surname telephone uid user userid username uuid".split()
+)
 # Words that leave a yes a yes.
 _BESIDE_YES = frozenset(
     "s ll d m re ve a about ahead all also am an and are as at be both can details do everything "

@@ -56,8 +56,9 @@ class DialogValues:
     def item(self, result: str | Fields) -> int:
         """A name that the knowledge base lacks gives 0. An object's fields beat stored cells."""
         kb = self.gazetteer.kb
-        if isinstance(result, str):
+        if isinstance(result, str) and kb.rows:
             return 0 if (at := kb.find(result)) is None else at + 1
+        result = {kb.columns[NAME]: result} if isinstance(result, str) else result
         given = {name_key(name): cell_text(value) for name, value in result.items()}
         columns = list(map(name_key, kb.columns))
         at = kb.find(given.get(columns[NAME], ""))

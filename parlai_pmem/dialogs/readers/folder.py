@@ -59,7 +59,7 @@ def read_folder(folder: str | Path, on_error: OnError = stop) -> Corpus:
     dialogs = [dialog for split in splits.values() for dialog in split]
 
     names = dict.fromkeys(name for d in dialogs for result in d.results for name in result.names)
-    kb: KnowledgeBase | None = KnowledgeBase(rows=[[name] for name in names])
+    kb: KnowledgeBase | None = None
     if "kb.csv" in files and (kb := attempt(read_kb, files["kb.csv"], on_error, names=names)):
         _check_results(dialogs, kb, on_error)
 

@@ -60,6 +60,7 @@ def parse_dialog(record: Any, place: str) -> Dialog:
             raise InputError(f"has {len(records):,} turns, and the limit is {MAX_TURNS:,}")
         profile = parse_profile(fields.get("profile", {}))
         label = whole(str(fields.get("id", "")), '"id"')
+        user = str(fields.get("user", fields.get("user_id", ""))).strip()
         now = parse_now(fields["now"]) if "now" in fields else None
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
@@ -72,13 +73,14 @@ def parse_dialog(record: Any, place: str) -> Dialog:
                 log.turns += parse_turn(turn)
         except InputError as error:
             raise InputError(f"{place}: turn {number}: {error}") from None
-    return Dialog(tuple(log.turns), profile, id=label, place=place, now=now)
+    return Dialog(tuple(log.turns), profile, id=label, place=place, now=now, user=user)
 
 
 def to_record(dialog: Dialog) -> dict[str, Any]:
     """The inverse of `parse_dialog`."""
     return {
         **({"id": dialog.id} if dialog.id else {}),
+        **({"user": dialog.user} if dialog.user else {}),
         **({"now": dialog.now.isoformat(timespec="seconds")} if dialog.now else {}),
         "profile": {**dialog.profile},
         "turns": [{"speaker": turn.speaker, **dict(_fields(turn))} for turn in dialog.turns],

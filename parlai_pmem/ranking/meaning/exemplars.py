@@ -1,12 +1,12 @@
 """What the training turns are like: which reply a question asks for, and whether it is in scope.
 
-A landmark is the mean vector of a few like turns, from enough dialogs to be no one user's. Kernel
+A landmark is the mean vector of a few like turns, from enough people to be no one's own. Kernel
 ridge regression over the landmarks scores the answers. The cosine with the nearest one tells a
 turn that is in scope, as a softmax is sure of everything.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, Self
@@ -30,7 +30,7 @@ class Exemplar:
     """A distinct text of the training dialogs."""
 
     vector: np.ndarray
-    dialogs: set[int] = field(default_factory=set)  # none for the builder's own words
+    people: set[Hashable] = field(default_factory=set)  # none for the builder's own words
     answers: set[str] = field(default_factory=set)  # the replies to it, if it is a question
     is_reply: bool = False  # an answer's own words, which stand in for one more question
 
@@ -152,7 +152,7 @@ def _groups(exemplars: Sequence[Exemplar], vectors: np.ndarray, least: int) -> I
     size = -(-len(exemplars) // MOST_LANDMARKS)
     alike: dict[frozenset[str], list[int]] = defaultdict(list)
     for at, each in enumerate(exemplars):
-        is_shared = not each.dialogs or len(each.dialogs) >= least
+        is_shared = not each.people or len(each.people) >= least
         if each.is_reply or (is_shared and size < _LEAST_GROUP):
             yield [at]
         else:
@@ -162,7 +162,7 @@ def _groups(exemplars: Sequence[Exemplar], vectors: np.ndarray, least: int) -> I
         lone += members * (len(members) < least)
     for members in [*(each for each in alike.values() if len(each) >= least), lone]:
         for group in _neighbours(np.array(members, int), vectors, size):
-            owners = [exemplars[at].dialogs for at in group]
+            owners = [exemplars[at].people for at in group]
             if not any(owners) or len(set().union(*owners)) >= least:
                 yield group
 

@@ -98,7 +98,7 @@ def _sole_answers(
     shares: dict[str, list[bool]] = defaultdict(list)
     for each in exemplars:
         for name in each.answers:
-            shares[name] += [len(each.answers) == 1] * max(len(each.dialogs), 1)
+            shares[name] += [len(each.answers) == 1] * max(len(each.people), 1)
     for before, moment in _neighbours(moments):
         reply = moment.action and domain.reply_of(domain.number(moment.action.template))
         if reply and reply.name in shares and not _is_question(before):
@@ -115,12 +115,11 @@ def _exemplars(reader: InterpretingReader, moments: Sequence[Moment]) -> list[Ex
     """A question's answer follows from its words alone. Other replies depend on the dialog."""
     domain, interpreter = reader.domain, reader.interpreter
     found: dict[str, Exemplar] = {}
-    numbers: dict[Dialog, int] = defaultdict(lambda: len(numbers))
     for moment, following in _neighbours(moments):
         if not (moment.heard and (meaning := moment.heard.meaning) and following.action):
             continue
         exemplar = found.setdefault(meaning.text, Exemplar(meaning.vector))
-        exemplar.dialogs.add(numbers[moment.dialog])
+        exemplar.people.add(moment.dialog.person)
         reply = domain.reply_of(domain.number(following.action.template))
         if reply and not reply.is_free and _is_question(moment):
             exemplar.answers.add(reply.name)
@@ -129,7 +128,7 @@ def _exemplars(reader: InterpretingReader, moments: Sequence[Moment]) -> list[Ex
             meaning = reader.user_turn(text, (), reader.delexicalizer.blank.fork()).meaning
             assert meaning
             exemplar = found.setdefault(meaning.text, Exemplar(meaning.vector))
-            exemplar.dialogs.clear()
+            exemplar.people.clear()
             exemplar.answers.add(reply.name)
     uses = Counter(name for each in found.values() for name in each.answers)
     kept = dict(uses.most_common(MOST_ANSWERS))
