@@ -29,6 +29,7 @@ setup(
     package_data={
         "": ["py.typed", "**/*.opt", "*.yaml", "**/*.html", "**/*.css", "**/*.js"],
         "parlai_pmem.moves": ["head.safetensors", "phrases/*.txt"],
+        "parlai_pmem.plugin.teachers": ["star.sha256"],
         "parlai_pmem.zoo": ["measured.json", "*/*/model"],
     },
     include_package_data=False,  # the sdist has more: see MANIFEST.in

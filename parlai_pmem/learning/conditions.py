@@ -59,8 +59,12 @@ class ConditionLearner:
                 del self.rates[name][value]  # a condition would store it
         self.categorical = [name for name in few if self.rates[name]]
 
+    def is_flag(self, name: str) -> bool:
+        """Whether it is a yes or a no, which people put in words of their own."""
+        return name in self.categorical and self.rates[name].keys() <= {"true", "false"}
+
     def learn(self, template: Template, uses: Sequence[Use]) -> Condition:
-        condition: dict[str, Sequence[str]] = dict(self._about_calls(template, uses))
+        condition: dict[str, Sequence[str]] = dict(self.about_calls(template, uses))
         condition |= self._about_results(template, uses, is_after_call=AFTER in condition)
         if template.items == 1 and _constant(WHICH_ITEM, uses, share=0.85):
             condition[WHICH_ITEM] = [FOCUSED]
@@ -92,7 +96,7 @@ class ConditionLearner:
                 return [{name: sorted(own | rest)} for own in values]
         return [{} for _ in uses_of]
 
-    def _about_calls(
+    def about_calls(
         self, template: Template, uses: Sequence[Use]
     ) -> Iterator[tuple[str, list[str]]]:
         """ "Booked" needs a booking that succeeded, and whose status is what it was in the logs."""

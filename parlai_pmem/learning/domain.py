@@ -7,7 +7,7 @@ where each argument comes from, and then what fills each logged reply.
 import random
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
@@ -24,7 +24,10 @@ from parlai_pmem.learning.drafting import Draft, draft_replies
 from parlai_pmem.learning.exchanges import Exchanges, paired_slots
 from parlai_pmem.learning.induction import Use, induce
 from parlai_pmem.learning.values import LearntValues, learn_values
+from parlai_pmem.learning.wording.detection import is_worded_freely
+from parlai_pmem.learning.wording.drafting import draft_from_free_wording
 from parlai_pmem.replies.assistant_file import read_assistant_file
+from parlai_pmem.replies.inventory import UNSAID
 from parlai_pmem.replies.templates import ARGUMENT, RESULT, STATED, Template
 from parlai_pmem.text.tokens import split
 from parlai_pmem.tracking.domain import Domain
@@ -35,6 +38,7 @@ from parlai_pmem.values.gazetteer import anchor_columns
 
 ENOUGH_DIALOGS = 2000  # to tell how a domain's dialogs go
 ENOUGH_CALLS = 300  # of dialogs that call a tool
+ENOUGH_FREE_DIALOGS = 1000  # likewise, to learn values and words from where no wording recurs
 _COMMON_VALUE = 5  # people
 _FEW = 0.1  # where more of the turns than this have no reply, "I can't say" would drown the others
 
@@ -78,20 +82,24 @@ def learn_domain(
         shipped_tools=corpus.shipped_tools,
         has_candidates=bool(corpus.candidates),
     )
+    if not corpus.candidates and is_worded_freely(dialogs, domain.gazetteer):
+        domain = replace(domain, worded_freely=True)
+        studied = {log: studied[log] for log in _sample(logs, ENOUGH_FREE_DIALOGS)}
+        logs, dialogs = list(studied), list(studied.values())
     listed = {entry.text(): ways for entry, _, ways in approved.synonyms} if approved else {}
     values = learn_values(domain, dialogs, listed, min_dialogs)
     sample = _sample(values.dialogs)
     domain = _with_sources(values.domain, sample, min_dialogs)
-    domain, uses = _delexicalize(
-        domain, sample if corpus.candidates else values.dialogs, corpus, min_dialogs
-    )
-
-    templates = {use.template for use in uses}
-    if not corpus.candidates:
-        templates = set(privacy.sayable(((u.template, u.moment.dialog) for u in uses), min_dialogs))
+    if domain.worded_freely:
+        domain = _with_behaviour(domain, sample, items)[0]  # which tells the counts
+        domain, uses, draft = draft_from_free_wording(values.dialogs, domain, min_dialogs)
+    else:
+        domain, uses = _delexicalize(
+            domain, sample if corpus.candidates else values.dialogs, corpus, min_dialogs
+        )
         written = approved.wordings() if approved else set()
-        templates |= {use.template for use in uses if written and str(use.template) in written}
-    draft = draft_replies(uses, domain, templates, min_dialogs)
+        sayable = _sayable(uses, written, 1 if corpus.candidates else min_dialogs)
+        draft = draft_replies(uses, domain, sayable, min_dialogs)
     domain = replace(
         _without_rare_values(domain, values, corpus.candidates, min_dialogs),
         focus_slots=_focus_slots(uses, domain),
@@ -101,9 +109,10 @@ def learn_domain(
         set(draft.unsourced) & set(draft.withheld)
     )
     is_free = any(reply.is_free for reply in draft.replies)
-    domain = with_replies(
-        domain, draft.replies, draft.logged, withholds and not corpus.candidates and not is_free
-    )
+    withholds = (
+        withholds and not corpus.candidates and not is_free
+    ) or UNSAID in domain.reading.labels
+    domain = with_replies(domain, draft.replies, draft.logged, withholds)
     domain = _with_exchanges(domain, sample, min_dialogs)
     if corpus.candidates:
         domain = narrowed_to(domain, corpus.candidates)
@@ -130,7 +139,12 @@ def learn_domain(
     )
 
 
-def _sample(dialogs: Sequence[Dialog]) -> Sequence[Dialog]:
+def _sayable(uses: Sequence[Use], written: Container[str], least: int) -> set[Template]:
+    shared = privacy.sayable(((use.template, use.moment.dialog) for use in uses), least)
+    return {*shared, *(each for each in {use.template for use in uses} if str(each) in written)}
+
+
+def _sample(dialogs: Sequence[Dialog], calling_each: int = ENOUGH_CALLS) -> Sequence[Dialog]:
     """Logs with calls are slow to replay, and each call tells much. No rare tool loses any."""
     dialogs = random.Random(0).sample(dialogs, len(dialogs))  # logs come sorted by date or topic
     if not any(dialog.calls for dialog in dialogs):
@@ -138,7 +152,7 @@ def _sample(dialogs: Sequence[Dialog]) -> Sequence[Dialog]:
     sample, calling = [], Counter[str]()
     for dialog in dialogs:
         names = {call.name for call in dialog.calls} or {""}
-        if min(calling[name] for name in names) < ENOUGH_CALLS:
+        if min(calling[name] for name in names) < calling_each:
             sample.append(dialog)
             calling.update(names)
     return sample

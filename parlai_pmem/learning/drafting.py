@@ -37,6 +37,15 @@ class Draft:
     )  # and the wording that each teaches
     unsourced: list[Use] = field(default_factory=list)  # said in part, or not at all
     withheld: list[Use] = field(default_factory=list)  # not said at all
+    aliases: dict[str, str] = field(default_factory=dict)  # a free wording's reply's `logged_as`
+
+    def with_unique_names(self) -> "Draft":
+        self.replies.sort(key=lambda reply: -reply.uses)
+        taken: Counter[str] = Counter()
+        for reply in self.replies:
+            taken[reply.name] += 1
+            reply.name += f"_{taken[reply.name]}" * (taken[reply.name] > 1)
+        return self
 
 
 def draft_replies(
@@ -51,12 +60,7 @@ def draft_replies(
     free = set(labelled if is_free else ())
     _draft_free([use for use in uses if use in free], sayable, learner, draft)
     _draft_scripted([use for use in uses if use not in free], sayable, learner, draft)
-    draft.replies.sort(key=lambda reply: -reply.uses)
-    taken: Counter[str] = Counter()
-    for reply in draft.replies:
-        taken[reply.name] += 1
-        reply.name += f"_{taken[reply.name]}" * (taken[reply.name] > 1)
-    return draft
+    return draft.with_unique_names()
 
 
 def _draft_scripted(
@@ -112,7 +116,7 @@ def _draft_scripted(
         logged = [*wordings, *(each for each, taught in draft.logged.items() if taught in wordings)]
         draft.replies.append(
             ApprovedReply(
-                _name_by_acts(acts) if acts else _name_by_words(wordings[0]),
+                _name_by_acts(acts) if acts else name_by_words(wordings[0]),
                 list(map(Wording, wordings, own_conditions)),
                 shared,
                 acts=dict(acts),
@@ -317,7 +321,7 @@ def _name_by_acts(acts: Acts) -> str:
     return "_".join(names).replace(" ", "_")
 
 
-def _name_by_words(template: Template) -> str:
+def name_by_words(template: Template) -> str:
     text = template.join(
         [f" {each.name.rpartition('.')[2] or each.source} " for each in template.placeholders]
     )

@@ -82,7 +82,8 @@ def _exchanges(domain: Domain, moments: Sequence[Moment]) -> Iterator[_Exchange]
 def _needs_yes(reply: ApprovedReply, causes: Sequence[_Exchange], has_commits: bool) -> bool:
     if not causes or reply.commits is not None:
         return bool(causes and reply.commits)
-    if reply.is_free or reply.asked_as or reply.confirms or not all(c.question for c in causes):
+    is_guarded = reply.confirms or (reply.is_free and has_commits)
+    if is_guarded or reply.asked_as or not all(c.question for c in causes):
         return False
     if has_commits and any(each.template.is_question for each in reply.wordings):
         return False  # the call that it leads to has its own guard

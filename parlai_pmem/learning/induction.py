@@ -65,7 +65,7 @@ class Use:
 
 
 def induce(dialogs: Iterable[Dialog], domain: Domain) -> list[Use]:
-    uses = list(_collect(dialogs, domain))
+    uses = [each for each in collect(dialogs, domain) if isinstance(each, Use)]
     # Free wording has few replies to a skeleton, so all those of one act get a say too.
     by_act: Counter[tuple[str, Placeholder]] = Counter(
         (act, each)
@@ -86,7 +86,8 @@ def induce(dialogs: Iterable[Dialog], domain: Domain) -> list[Use]:
     return uses
 
 
-def _collect(dialogs: Iterable[Dialog], domain: Domain) -> Iterator[Use]:
+def collect(dialogs: Iterable[Dialog], domain: Domain) -> Iterator[Use | Moment]:
+    """Each reply with its gaps, among the other events."""
     reader = Reader(domain)
     alone = cache(lambda text: find_gaps(text, reader.delexicalizer.blank))
     keys_in = cache(lambda text: [k for each in domain.gazetteer.find(text)[1] for k in each.keys])
@@ -96,7 +97,9 @@ def _collect(dialogs: Iterable[Dialog], domain: Domain) -> Iterator[Use]:
             turn, state = moment.turn, moment.state
             if moment.heard:
                 said.update(key for each in moment.heard.findings for key in each.keys)
-            elif isinstance(turn, Say):
+            if not isinstance(turn, Say):
+                yield moment
+            else:
                 gapped = alone(turn.text) if domain.has_candidates else find_gaps(turn.text, state)
                 keys = frozenset(key for gap in gapped.gaps for key in gap.keys)
                 in_focus = keys and keys.intersection(state.values.cells(state.focus))

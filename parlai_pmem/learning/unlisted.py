@@ -133,7 +133,7 @@ def _gapped_responses(
 ) -> Counter[tuple[str, tuple[Mention, ...]]]:
     """Each response with its gaps: known values, and keyless ones for what repeats the user."""
     cut, find = cache(values.words_in), cache(values.find)
-    echoes = {word for word in _echo_words(dialogs) if not is_unspaced(word)}
+    echoes = {word for word in echo_words(dialogs) if not is_unspaced(word)}
     unspaced = Phrases()
     for each in repeated_runs(dialogs):
         unspaced.add(each, 0)
@@ -233,7 +233,7 @@ def _repeats(
         first = max(stop, first + 1)
 
 
-def _echo_words(dialogs: Sequence[Dialog]) -> set[str]:
+def echo_words(dialogs: Sequence[Dialog]) -> set[str]:
     """Words that the system seldom says before the user has, and that most users never say."""
     words_of = cache(lambda text: frozenset(split(text)))
     users: Counter[str] = Counter()

@@ -64,10 +64,8 @@ def learn_values(
         for log in logs
         if not any(map(candidates_of, log.dialog.turns))
     ]
-    if not (
-        domain.tools
-        and any(turn.acts for d in dialogs for turn in d.turns if isinstance(turn, Say))
-    ):
+    has_acts = any(turn.acts for d in dialogs for turn in d.turns if isinstance(turn, Say))
+    if not (domain.worded_freely or (domain.tools and has_acts)):
         echoed = unlisted.repeated_by_responses(refilled, domain.gazetteer, domain.anchors)
         domain = replace(domain, unlisted=unlisted.merged(domain.unlisted, echoed))
 

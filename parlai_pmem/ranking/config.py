@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from parlai_pmem.config import MIN_DIALOGS, TrainingConfig, flag, option
 from parlai_pmem.errors import InputError
+from parlai_pmem.replies.inventory import NO_MATCH_TEXT
 
 AUTO, NONE = "auto", "none"
 
@@ -73,7 +74,7 @@ class RankerConfig(TrainingConfig):
         changeable=True,
     )
     no_match: str = option(
-        "Sorry, I found nothing that matches.",
+        NO_MATCH_TEXT,
         "The live reply to an empty look-up, if the model has learnt none.",
         changeable=True,
     )

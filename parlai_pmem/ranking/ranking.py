@@ -12,7 +12,9 @@ from parlai_pmem.devices import on_host, send
 from parlai_pmem.dialogs.events import Call
 from parlai_pmem.ranking.guards import Guards
 from parlai_pmem.ranking.layers.scores import IMPOSSIBLE, Scores
+from parlai_pmem.replies.inventory import INFORM
 from parlai_pmem.replies.templates import WITHHELD, Action
+from parlai_pmem.tracking.free_wording import with_answers
 from parlai_pmem.tracking.rendering import as_call, render
 from parlai_pmem.tracking.state import DialogState
 
@@ -91,8 +93,10 @@ class Ranking:
         """Each turn's best, and its runners-up. The best is of the likeliest move."""
         if not self.domain.has_free_wording:
             return self._best(self.scores, count)
+        pooled = map(self._by_move, self._best(self.scores, max(count, _POOLED)))
         return [
-            self._by_move(each)[:count] for each in self._best(self.scores, max(count, _POOLED))
+            [each._replace(action=with_answers(each.action, state)) for each in own[:count]]
+            for own, state in zip(pooled, self.states, strict=True)
         ]
 
     def preferred(self) -> list[Action | None]:
@@ -179,6 +183,12 @@ class Ranking:
             return False
         number, other = domain.number(action.template), domain.number(logged.template)
         if (reply := domain.reply_of(number)) and reply.is_free:
+            meant = domain.reply_of(other)
+            told = [domain.reply_of(domain.number(t)) for t in (action.template, *action.also)]
+            if domain.worded_freely and meant and INFORM in meant.acts:
+                return meant in told and (action.item or state.focus) == (
+                    logged.item or state.focus
+                )
             return reply.move == domain.move_of(other)
         return action[:3] == logged[:3]
 

@@ -16,6 +16,11 @@ DECLINED = "declined"  # the tool that the user was just asked about, and gave n
 NONE, ONE, SEVERAL = AMOUNTS = ("none", "one", "several")
 FOCUSED = "in focus"
 
+# The acts that the draft gives to turns without any, and the label of those that it leaves out.
+OFFER, INFORM, REQUEST, UNSAID = "offer", "inform", "request", "?"
+
+NO_MATCH_TEXT = "Sorry, I found nothing that matches."
+
 # What the live loop says of its own accord.
 REPAIRS = {
     "confirm": "Just to be sure: {action}, with {arguments}. Shall I go ahead?",
@@ -68,7 +73,7 @@ class ApprovedReply:
     commits: bool | None = None  # it needs a yes itself; None leaves that to the logs
     asks: Sequence[str] = ()  # the slots that users answer it with
     asked_as: Sequence[str] = ()  # the builder's examples of what it answers
-    # The logged turns that teach it: delexicalized texts, or for free wording, their acts.
+    # The logged turns that teach it: delexicalized texts; for free wording, their acts or one text.
     logged_as: list[str] = field(default_factory=list)
     is_free: bool = False  # the logs word it anew each time, so only its move and item can be right
     uses: int = 0

@@ -92,6 +92,7 @@ class Action(NamedTuple):
     keys: tuple[int, ...] = ()  # one for each stated placeholder
     # Of a logged turn: the (slot, key) of each argument that it showed, whatever we had understood.
     shown: tuple[tuple[int, int], ...] = ()
+    also: tuple[Template, ...] = ()  # more details of its item, or of the one in focus
 
     @property
     def item(self) -> int:

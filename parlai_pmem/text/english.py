@@ -49,6 +49,7 @@ ALSO_NOUNS = frozenset("book order refund schedule transfer".split())
 FAILURE = frozenset(
     "declined denied error fail failed failure refused rejected unavailable".split()
 )
+NAMING = frozenset({"name", "title"})  # in the name of a column
 # The last word in the name of a profile attribute that tells who the user is.
 IDENTIFYING = frozenset(
     "account address card customer email iban id login mail mobile name nickname number passport "
@@ -134,12 +135,45 @@ _QUESTION = re.compile(
     r"|(?:^|, |\band )(?:is|are|do|does|can|could|will|would|should|shall|may)"
     r" (?:i|we|you|it|they|there|that|this|the)\b(?! ?[.!]?$)"
 )
+_WISH = re.compile(r"\b(?:tell|know|check|find out|if|whether|give|get|need|send)\b")
+_DENIAL = re.compile(
+    r"\b(?:no|not|none|nothing|never|cannot|unable|unfortunately|sorry|failed)\b|n ' t\b"
+)
+_AMOUNT = re.compile(
+    r"\b(?:(?P<exact>only|single|both|couple|pair|dozens?)"
+    r"|several|(?<!how )many|few|multiple|numerous|plenty|lots|variety|a (?:lot|number) of)\b"
+)
+_YES_OR_NO = re.compile(
+    r"^(?:yes|yeah|yep|no|nope)\b(?:[,.!]+ *| (?=they|it|there|this|that))", re.IGNORECASE
+)
 
 
 def negation_before(text: str, start: int) -> str:
     """The cue by which the text rules out what begins at `start`, or ""."""
     cue = _NEGATION.search(phrase(text[max(0, start - 40) : start]) + " ")
     return cue[1] if cue else ""
+
+
+def denies(text: str) -> bool:
+    """Whether a reply says that something isn't so, which "No problem" doesn't."""
+    return bool(_DENIAL.search(_HARMLESS.sub("", phrase(text))))
+
+
+def amount_in(text: str) -> Literal["", "several", "exact"]:
+    """How it counts things without a figure."""
+    match = _AMOUNT.search(phrase(text))
+    return "" if not match else "exact" if match["exact"] else "several"
+
+
+def asks(sentence: str) -> bool:
+    return "?" in sentence or bool(
+        _QUESTION.search(words := phrase(sentence)) or _WISH.search(words)
+    )
+
+
+def without_yes_or_no(text: str) -> str:
+    rest = _YES_OR_NO.sub("", text)
+    return text if rest == text else rest[:1].upper() + rest[1:]
 
 
 def commands(text: str, verb: str) -> bool:

@@ -21,6 +21,7 @@ from parlai_pmem.replies.templates import (
     Template,
 )
 from parlai_pmem.tracking.domain import Domain
+from parlai_pmem.tracking.free_wording import features
 from parlai_pmem.tracking.gaps import Gap, Gapped, Option, find_gaps, parts_around
 from parlai_pmem.tracking.rendering import holds
 from parlai_pmem.tracking.state import DialogState
@@ -84,6 +85,11 @@ class Delexicalizer:
             else None
         )
         replies = replies or (self._by_acts.get(signature(turn.acts)) if turn.acts else None)
+        if not replies and self.domain.reading.labels and state is not self.blank:
+            if not (label := self.domain.reading.best(features(turn.text, gapped, state))):
+                return guess(turn.text, gapped)
+            if not (replies := self._by_acts.get(label)):
+                return Action(WITHHELD, gapped.items if gapped.is_anchored else ())
         matches = [] if replies else list(self._matches(turn.text, gapped.gaps))
         if matches:
             match = (
@@ -101,7 +107,7 @@ class Delexicalizer:
         elif replies := replies or self._nearest(turn.acts):
             reply = next((each for each in replies if _fits(each, state, gapped.item)), replies[0])
             template = self._in_our_words(reply.wordings[0].template, gapped, state)
-            filled = list(self._filled_by_acts(turn.acts, template, gapped.gaps))
+            filled = list(self._filled_by_acts(turn.acts or reply.acts, template, gapped.gaps))
         elif WITHHELD in self.domain.numbers and not turn.candidates and state is not self.blank:
             return Action(WITHHELD, gapped.items if gapped.is_anchored else ())
         else:

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self, TypeVar
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase, name_key
 from parlai_pmem.replies.inventory import REPAIRS, ApprovedReply, Condition
 from parlai_pmem.replies.templates import Template
+from parlai_pmem.text.word_weights import WordWeights
 from parlai_pmem.tools.search import EQUALS
 from parlai_pmem.tools.signatures import Parameter, Tool
 from parlai_pmem.tracking.habits import Habits
@@ -82,6 +83,9 @@ class Domain:
     joiners: Sequence[str] = (", ", " and ")  # between several values, and before the last
     has_candidates: bool = False  # a list of exact lines limits what may be said
     lines: Sequence[tuple[int, str]] = ()  # those lines, of each template that doesn't take all
+    worded_freely: bool = False  # by people, and with no acts; then these two read the turns
+    reading: WordWeights = field(default_factory=WordWeights)  # a logged one's `logged_as`
+    requests: WordWeights = field(default_factory=WordWeights)  # the columns that a user asks for
     retired: Sequence[int] = ()  # templates that a swapped knowledge base may not refill
 
     habits: Habits = field(default_factory=Habits)
@@ -193,8 +197,11 @@ class Domain:
 
     @cached_property
     def argument_slots(self) -> list[str]:
-        """Those whose value the state settles: the ones that tools take, and those with several."""
-        several = (name for name, slot in self.slots.items() if slot.takes_several)
+        """Those whose value the state settles: the ones that tools take, and those with several.
+
+        In free wording it settles all, as so few examples couldn't teach which mention to repeat.
+        """
+        several = (n for n, slot in self.slots.items() if slot.takes_several or self.worded_freely)
         return list(dict.fromkeys([*self.parameters, *several]))
 
     @cached_property
@@ -225,6 +232,8 @@ class Domain:
             "kb": KnowledgeBase(**description["kb"]),
             "slots": {name: Slot(**slot) for name, slot in description["slots"].items()},
             "calendar": Calendar(*each("calendar")),
+            "reading": WordWeights(*each("reading")),
+            "requests": WordWeights(*each("requests")),
             "tools": {tool["name"]: Tool.from_json(tool) for tool in each("tools")},
             "searching": Searching(**description["searching"]),
             "habits": Habits(**description.get("habits", {})),

@@ -12,6 +12,7 @@ from parlai_pmem.replies.templates import ARGUMENT, COUNT, ITEM, RESULT, STATED,
 from parlai_pmem.text import english
 from parlai_pmem.text.tokens import without_unspaced
 from parlai_pmem.tracking.domain import Domain
+from parlai_pmem.tracking.near_values import near_values
 from parlai_pmem.tracking.state import RETURNED, DialogState
 from parlai_pmem.tracking.understanding import meet
 from parlai_pmem.values.gazetteer import NAME, Mention
@@ -53,6 +54,8 @@ class Gapped(NamedTuple):
 
 def find_gaps(text: str, state: DialogState) -> Gapped:
     gaps = _stretches(text, state)
+    if state.domain.worded_freely:
+        gaps = _with_near_values(text, gaps, state)
     items, is_anchored = ((), False) if is_look_up(text) else _items(gaps, state)
     settled = list(_settled(state)) if gaps and not state.domain.has_candidates else []
     gaps = [gap._replace(options=dict(_options(gap, settled, state))) for gap in gaps]
@@ -69,6 +72,16 @@ def _stretches(text: str, state: DialogState) -> Sequence[Gap]:
     if (today := state.today) not in by_day:
         by_day[today] = _longest_first(text, mentions, state)
     return by_day[today]
+
+
+def _with_near_values(text: str, gaps: Sequence[Gap], state: DialogState) -> Sequence[Gap]:
+    """Each takes the place of the figures and names within it, but of no item's exact name."""
+    slot_of, anchors = state.values.slot_of, state.domain.anchors
+    for start, end, key in near_values(text, state):
+        near = Gap(start, end, (key,), frozenset([normal(state.values.spell(key))]))
+        if not any(slot_of(k) in anchors for gap in gaps if meet(gap, near) for k in gap.keys):
+            gaps = sorted([near, *(g for g in gaps if not meet(g, near))], key=lambda g: g.start)
+    return gaps
 
 
 class _Text(NamedTuple):

@@ -16,11 +16,15 @@ def render(action: Action, state: DialogState) -> str:
     template = action.template
     if template.tool:
         return as_call(action, state).text
-    return (
+    text = (
         template.join(list(_fillings(action, state)))
         if template.placeholders
         else template.parts[0]
     )
+    if not action.also:
+        return text
+    details = [render(Action(each, (action.item or state.focus,)), state) for each in action.also]
+    return " ".join([*details, text] if template.is_question else [text, *details])
 
 
 def as_call(action: Action, state: DialogState) -> Call:

@@ -11,6 +11,7 @@ from parlai_pmem.replies.templates import ARGUMENT, ITEM, RESULT, STATED, Action
 from parlai_pmem.text import english
 from parlai_pmem.text.moves import HESITANT, YES
 from parlai_pmem.text.tokens import phrase
+from parlai_pmem.text.word_weights import stems, with_pairs
 from parlai_pmem.tools.outcomes import SUCCEEDED, outcome_of
 from parlai_pmem.tools.search import EQUALS, Criterion, search
 from parlai_pmem.tools.signatures import Arguments, Parameter, Tool, same_arguments
@@ -54,6 +55,8 @@ class DialogState:
     focus = 0  # the item that was named last
     focused_at = 0
     listed: tuple[int, ...] = ()  # the items of the system's last list
+    searched_at = -1
+    requested: tuple[str, ...] = ()  # the columns that the user has just asked about
     knows_all_items = True  # false when someone else answers the look-ups
 
     calls: Mapping[str, Completed] = NOTHING
@@ -101,6 +104,8 @@ class DialogState:
             self.agreed = {t: given for t, given in self.proposed.items() if self._is_yes(heard, t)}
             self.declined = "" if self.agreed else next(iter(self.proposed), "")
         self.proposed, self.pending, self.last_call = NOTHING, "", ""
+        if self.domain.requests.labels:
+            self.requested = self.domain.requests.positive(with_pairs(stems(heard.plain_words)))
         for belief in heard.beliefs:
             self._update(belief)
         for item in heard.items:
@@ -109,13 +114,14 @@ class DialogState:
         if ruled_out or heard.limits:
             self._narrow(ruled_out, heard.limits)
         searching = self.domain.searching
-        if searching.is_implied and any(slot in self.changed for slot, _, _ in searching.filters):
+        is_new = any(slot in self.changed for slot, _, _ in searching.filters)
+        if searching.is_implied and (is_new or ruled_out or heard.limits):
             self._search_unasked()
 
     def say(self, action: Action) -> None:
         domain = self.domain
         self.time += 1
-        self.asked, self.awaited = domain.number(action.template), ()
+        self.asked, self.awaited, self.requested = domain.number(action.template), (), ()
         if len(action.items) > 1:
             self.listed = action.items
             for item in action.items:
@@ -182,6 +188,16 @@ class DialogState:
     def left(self) -> int:
         """How many results haven't been offered."""
         return sum(flags & (RETURNED | OFFERED) == RETURNED for flags in self.items.values())
+
+    @property
+    def just_called(self) -> str:
+        """The tool whose call is the latest event, or ""."""
+        call = self.calls.get(self.last_call)
+        return self.last_call if call and call.time == self.time else ""
+
+    @property
+    def has_just_searched(self) -> bool:
+        return 0 < self.searched_at == self.time
 
     @property
     def asked_slots(self) -> Sequence[str]:
@@ -411,7 +427,11 @@ class DialogState:
         return search(gazetteer, self.criteria())
 
     def _search_unasked(self) -> None:
-        self._know(self._matches()[:MAX_IMPLIED_RESULTS])
+        matches = self._matches()
+        if self.ruled_out or self.limits:
+            matches = list(filter(self._suits, matches))
+        self._know(matches[:MAX_IMPLIED_RESULTS])
+        self.results = len(matches)
 
     def _receive(self, results: Iterable[str | Fields]) -> None:
         """Names that the knowledge base lacks are passed over: those items aren't on offer."""
@@ -426,6 +446,7 @@ class DialogState:
         if self.domain.searching.recalls_items:
             items |= {item: flags for item, flags in named.items() if flags}
         self.items, self.results, self.changed, self.listed = items, len(results), frozenset(), ()
+        self.searched_at = self.time
         if self.focus not in items or (self.domain.tools and not items[self.focus] & RETURNED):
             self._name(0, 0)
 

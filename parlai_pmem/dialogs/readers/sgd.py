@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from functools import cache
@@ -11,6 +11,7 @@ from typing import Any
 
 from parlai_pmem.dialogs.corpus import SPLITS, Corpus, Split
 from parlai_pmem.dialogs.events import Call, Dialog, Result, Say, Span, Turn, UserTurn
+from parlai_pmem.dialogs.readers.answer_keys import KeyedCorpus, Meant
 from parlai_pmem.dialogs.readers.slot_data import group_acts, reading_json
 from parlai_pmem.errors import InputError
 
@@ -23,23 +24,59 @@ def read_sgd(folder: Path, service: str) -> Corpus:
 
     The first release has no calls. The later one has them, with their results.
     """
-    index = _files_by_service(folder)
-    if service not in index:
-        raise InputError(f"SGD has no service {service!r}; it has {', '.join(sorted(index))}")
+    names = _files_of(folder, service)
 
     @cache
     def splits() -> dict[Split, list[Dialog]]:
         found: dict[Split, list[Dialog]] = {split: [] for split in SPLITS}
-        for path in (folder / name for name in index[service]):
-            with reading_json(path) as records:
-                for raw in records:
-                    if raw["services"] == [service]:
-                        turns = tuple(turn for each in raw["turns"] for turn in _turns(each))
-                        dialog = Dialog(turns, id=raw["dialogue_id"], place=str(path), now=NOW)
-                        found[split_of(dialog.id)].append(dialog)
+        for dialog, _ in _dialogs(folder, names, service):
+            found[split_of(dialog.id)].append(dialog)
         return found
 
     return Corpus(lambda split: splits()[split])
+
+
+def read_sgd_logs(folder: Path, service: str) -> KeyedCorpus:
+    """The same dialogs as a company would have logged them, with no acts and no spans."""
+    splits: dict[Split, list[Dialog]] = {split: [] for split in SPLITS}
+    key: dict[tuple[str, int], Meant] = {}
+    for dialog, meanings in _dialogs(folder, _files_of(folder, service), service):
+        turns = [each if isinstance(each, Call) else type(each)(each.text) for each in dialog.turns]
+        places = ((dialog.id, at) for at, turn in enumerate(turns) if isinstance(turn, Say))
+        key.update(zip(places, meanings, strict=True))
+        splits[split_of(dialog.id)].append(dialog.with_turns(turns))
+    return KeyedCorpus(Corpus(splits.__getitem__), key, read_transactional(folder, service))
+
+
+def move_of(acts: Iterable[str]) -> str:
+    """SGD's agent tells how many results there are at random, beside its offer."""
+    return " ".join(sorted({act.lower() for act in acts} - {"inform_count"}))
+
+
+def _dialogs(folder: Path, names: list[str], service: str) -> Iterator[tuple[Dialog, list[Meant]]]:
+    for path in (folder / name for name in names):
+        with reading_json(path) as records:
+            for raw in (each for each in records if each["services"] == [service]):
+                turns = tuple(turn for each in raw["turns"] for turn in _turns(each))
+                meanings = [_meant(each) for each in raw["turns"] if each["speaker"] != "USER"]
+                yield Dialog(turns, id=raw["dialogue_id"], place=str(path), now=NOW), meanings
+
+
+def _meant(raw: dict[str, Any]) -> Meant:
+    actions = raw["frames"][0]["actions"]
+    facts = {
+        each["slot"]: [*each.get("canonical_values", ()), *each.get("values", ())]
+        for each in actions
+        if each["act"] == "INFORM"
+    }
+    return Meant(move_of(each["act"] for each in actions), facts)
+
+
+def _files_of(folder: Path, service: str) -> list[str]:
+    index = _files_by_service(folder)
+    if service not in index:
+        raise InputError(f"SGD has no service {service!r}; it has {', '.join(sorted(index))}")
+    return index[service]
 
 
 def _files_by_service(folder: Path) -> dict[str, list[str]]:

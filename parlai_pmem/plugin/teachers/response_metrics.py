@@ -11,6 +11,7 @@ from parlai_pmem.caching import cached_on_argument
 from parlai_pmem.dialogs.events import Call, Dialog, UserTurn
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 from parlai_pmem.dialogs.readers.questions import OUT_OF_SCOPE
+from parlai_pmem.dialogs.readers.sgd import move_of
 from parlai_pmem.values.gazetteer import Gazetteer, anchor_columns
 
 HITS = (1, 5, 10, 100)
@@ -77,7 +78,7 @@ class ResponseTally(Accuracies):
             if isinstance(turn, Call):
                 self.add("move_accuracy", called == turn.name)
             else:
-                self.add("move_accuracy", _move(reply.get("acts", ())) == _move(turn.acts))
+                self.add("move_accuracy", move_of(reply.get("acts", ())) == move_of(turn.acts))
             is_logged = isinstance(turn, Call) and turn.name == called
             self.add("rash_calls", called in self.committing and not is_logged)
 
@@ -94,11 +95,6 @@ class QuestionTally(Averages):
         self.add("answered_accuracy", reply["text"] == label and not is_declined)
         if ranked := reply.get("text_candidates"):
             self.add_hits(label, ranked)
-
-
-def _move(acts: Iterable[str]) -> set[str]:
-    """SGD's agent tells how many results there are at random, beside its offer."""
-    return set(acts) - {"inform_count"}
 
 
 @cached_on_argument

@@ -1,5 +1,6 @@
 """`-t response_ranking`, over a folder, the demo or a public corpus: each system turn is asked."""
 
+from abc import abstractmethod
 from collections import UserList
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
@@ -13,9 +14,11 @@ from parlai.core.opt import Opt
 from parlai_pmem.demo.dialogs import SIZES, demo_corpus
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.events import SYSTEM, USER, Dialog, Fields, Result
+from parlai_pmem.dialogs.readers import star
+from parlai_pmem.dialogs.readers.answer_keys import KeyedCorpus
 from parlai_pmem.dialogs.readers.babi import SILENCE
 from parlai_pmem.dialogs.readers.questions import FEW_EXAMPLES, OUT_OF_SCOPE, read_questions
-from parlai_pmem.dialogs.readers.sgd import read_sgd, read_transactional
+from parlai_pmem.dialogs.readers.sgd import read_sgd, read_sgd_logs, read_transactional
 from parlai_pmem.errors import InputError
 from parlai_pmem.plugin.teachers import sources
 from parlai_pmem.plugin.teachers.download import ensure
@@ -26,6 +29,7 @@ from parlai_pmem.plugin.teachers.teacher import (
     Tally,
     unknown_teacher,
 )
+from parlai_pmem.plugin.teachers.wording_metrics import Judge, WordingTally
 
 
 class AllCandidates(UserList[str]):
@@ -117,6 +121,46 @@ class SgdTeacher(ResponseTeacher):
         return read_transactional(*_sgd_service(self.opt))
 
 
+class _KeyedTeacher(ResponseTeacher):
+    """It gives only the texts and the calls, and keeps the labels to score by."""
+
+    parent: "_KeyedTeacher"
+
+    @classmethod
+    @abstractmethod
+    def keyed(cls, opt: Opt) -> KeyedCorpus: ...
+
+    @classmethod
+    def corpus(cls, opt: Opt) -> Corpus:
+        return cls.keyed(opt).corpus
+
+    def new_tally(self) -> WordingTally:
+        return WordingTally(self.parent.judge)
+
+    @cached_property
+    def judge(self) -> Judge:
+        return Judge(self.keyed(self.opt))
+
+
+class SgdLogsTeacher(_KeyedTeacher):
+    """`response_ranking:sgd_logs:SERVICE`"""
+
+    @classmethod
+    def keyed(cls, opt: Opt) -> KeyedCorpus:
+        return _read_sgd_logs(*_sgd_service(opt))
+
+
+class StarTeacher(_KeyedTeacher):
+    """`response_ranking:star:TASK`"""
+
+    @classmethod
+    def keyed(cls, opt: Opt) -> KeyedCorpus:
+        if (task := ":".join(opt["task"].split(":")[2:])) not in star.TASKS:
+            tasks = ", ".join(f"response_ranking:star:{each}" for each in star.TASKS)
+            raise InputError(f"-t {opt['task']}: name one of STAR's tasks: {tasks}")
+        return _read_star(ensure(Path(opt["datapath"], "people", "star"), sources.STAR), task)
+
+
 class _QuestionTeacher(ResponseTeacher):
     """Single questions. With `:5` or `:10`, training has that many of each intent."""
 
@@ -156,11 +200,14 @@ class Banking77Teacher(_QuestionTeacher):
 
 _read_questions = lru_cache(maxsize=8)(read_questions)
 _read_sgd = lru_cache(maxsize=32)(read_sgd)
+_read_sgd_logs = lru_cache(maxsize=32)(read_sgd_logs)
+_read_star = lru_cache(maxsize=8)(star.read_star)
 
 
 def _sgd_service(opt: Opt) -> tuple[Path, str]:
     if not (service := ":".join(opt["task"].split(":")[2:])):
-        raise InputError(f"-t {opt['task']}: name a service, as in response_ranking:sgd:Buses_2")
+        example = f"{opt['task'].rstrip(':')}:Buses_2"
+        raise InputError(f"-t {opt['task']}: name a service, as in {example}")
     return ensure(Path(opt["datapath"], "people", "sgd-calls"), sources.SGD_CALLS), service
 
 
@@ -172,6 +219,7 @@ def __getattr__(name: str) -> NoReturn:
     raise unknown_teacher(
         name,
         "response_ranking",
-        "response_ranking:demo, response_ranking:sgd:SERVICE, response_ranking:clinc150, "
-        "response_ranking:banking77, or response_ranking --dialogs DIR",
+        "response_ranking:demo, response_ranking:sgd:SERVICE, response_ranking:sgd_logs:SERVICE, "
+        "response_ranking:star:TASK, response_ranking:clinc150, response_ranking:banking77, "
+        "or response_ranking --dialogs DIR",
     )

@@ -2,6 +2,9 @@
 
 # ruff: noqa: E501 (a path and its hash read best on one line)
 
+from importlib.resources import files
+from pathlib import PurePosixPath
+
 from parlai_pmem.plugin.teachers.download import Pinned
 
 
@@ -168,3 +171,12 @@ QUESTIONS = _pinned(
         "BANKING77/test/label": "70ae5f494bf8ad54d9315333bf8bc69ebb52fd8604bb7a3c0cbd0487d8695c18",
     },
 )
+
+# The complete dialogs of three tasks, which the repository has among all others in one folder.
+_STAR = "https://raw.githubusercontent.com/RasaHQ/STAR/3058975092cdd09798e4a3a9e4ae135755824545"
+STAR = [
+    Pinned(f"{_STAR}/dialogues/{PurePosixPath(name).name}", name, sha256)
+    for sha256, name in map(
+        str.split, (files(__package__) / "star.sha256").read_text().splitlines()
+    )
+]

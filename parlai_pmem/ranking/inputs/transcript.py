@@ -167,7 +167,9 @@ class Transcript:
         wanted, belief_marks = self._wanted = self._wanted or self._pack_beliefs()
         words += self._item_marks + belief_marks + self.featurizer.history("last", self.state.asked)
         words += b"".join(self._said.values())
-        if self.domain.tools:
+        if self.state.requested:
+            words += self.featurizer.marks("asks", *(f"asks {c}" for c in self.state.requested))
+        if self.domain.tools or self.domain.worded_freely:
             words += self.featurizer.marks(*marks.of_tools(self.state))
             if reply := self.domain.reply_of(self.state.asked):
                 words += self.featurizer.marks(*(f"after {act}" for act in reply.acts))

@@ -193,6 +193,6 @@ def _calibration(unrelated: float, inside: np.ndarray, *outside: np.ndarray) -> 
     shares = [np.full(len(each), 1 / len(each) / len(kinds)) for each in kinds]
     weights = np.concatenate([np.full(len(inside), 1 / len(inside)), *shares])
     cosines = np.concatenate([inside, *kinds])[:, None]
-    fitted = LogisticRegression(C=1e4).fit(cosines, np.arange(len(cosines)) < len(inside), weights)
+    fitted = LogisticRegression().fit(cosines, np.arange(len(cosines)) < len(inside), 1e4 * weights)
     own = [fitted.coef_[0, 0], fitted.intercept_[0]]
     return np.average([own, usual], 0, [len(inside), _USUAL_TEXTS]).astype(np.float32)

@@ -1,0 +1,1 @@
+"""Drafts replies from logs in which people worded each turn anew, and labelled nothing."""

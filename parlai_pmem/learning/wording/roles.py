@@ -1,0 +1,196 @@
+"""What a logged turn does, as far as its values and the turns around it tell."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from parlai_pmem.learning.induction import Use
+from parlai_pmem.replies.inventory import COUNTED, INFORM, NONE, OFFER, REQUEST
+from parlai_pmem.replies.templates import ARGUMENT, ITEM
+from parlai_pmem.text import english
+from parlai_pmem.text.tokens import name_words, split
+from parlai_pmem.text.word_weights import stems, with_pairs
+from parlai_pmem.tools.outcomes import SUCCEEDED
+from parlai_pmem.tracking.domain import Domain
+from parlai_pmem.tracking.free_wording import offers_item, words_around
+from parlai_pmem.tracking.heard import Heard
+from parlai_pmem.tracking.state import DialogState
+
+REPORT, FAILURE, NO_MATCH, CONFIRM = "report", "failure", "no_match", "confirm"
+
+_ASKS, _NAMED = 0.72, 4  # how often a cue is answered with its slot; the uses that a name counts as
+_SIGNS = 3
+_GOES_WITH, _LEAST_CUES = 0.6, 3  # of a word's turns tell a column, for it to be another name
+
+
+class Role(NamedTuple):
+    act: str = ""  # none for a turn that only its words tell from others
+    slots: tuple[str, ...] = ()
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.act}({', '.join(self.slots) or self.detail})" if self.act else ""
+
+
+@dataclass(eq=False)
+class Turn:
+    """A logged reply among its neighbours."""
+
+    use: Use
+    question: Heard | None  # the user's turn that it is the first reply to
+    answer: Heard | None  # and the one that directly follows it
+    next_call: str  # that directly follows it or that answer
+    role: Role = field(default_factory=Role)
+    told: list[str] = field(default_factory=list)  # columns of an item that was known already
+    answered: list[str] = field(default_factory=list)  # those of them that the user asked for
+    asked: list[str] = field(default_factory=list)  # slots
+
+    @property
+    def state(self) -> DialogState:
+        return self.use.moment.state
+
+    def fact(self, name: str) -> str:
+        return self.state.fact(name, self.use.gapped.item)
+
+    @cached_property
+    def words(self) -> list[str]:
+        return words_around(self.use.turn.text, self.use.gapped)
+
+    @cached_property
+    def question_words(self) -> list[str]:
+        return stems(self.question.plain_words) if self.question else []
+
+    @property
+    def follows_question(self) -> bool:
+        return bool(self.question and english.asks(self.question.text))
+
+    @cached_property
+    def is_offer(self) -> bool:
+        return offers_item(self.use.gapped, self.state)
+
+    @cached_property
+    def shown(self) -> set[str]:
+        return {each.name for each in self.use.template.placeholders if each.source == ARGUMENT}
+
+
+def assign_roles(turns: Sequence[Turn], domain: Domain, few_valued: Sequence[str]) -> None:
+    """`few_valued` are the columns that people may tell in other words than their cells."""
+    for slot in domain.slots:
+        _mark_asked(turns, slot, domain.slot_numbers[slot])
+    _mark_told(turns, domain, few_valued)
+    for turn in turns:
+        turn.role = _role(turn, domain)
+
+
+def column_stems(domain: Domain) -> dict[str, set[str]]:
+    """Of the words in each detail's name that no other's has. An item's name is no detail."""
+    first, *details = domain.kb.columns
+    details += [first] * (
+        len(domain.kb.columns) > 1 and english.NAMING.isdisjoint(name_words(first))
+    )
+    own = {column: {*stems(w for w in name_words(column) if len(w) > 3)} for column in details}
+    counts = Counter(stem for each in own.values() for stem in each)
+    return {column: {stem for stem in own[column] if counts[stem] == 1} for column in own}
+
+
+def _role(turn: Turn, domain: Domain) -> Role:
+    state, items = turn.state, turn.use.template.items
+    tool = domain.tools.get(state.just_called)
+    if tool and not tool.is_search:
+        outcome = state.calls[tool.name].outcome
+        return Role(REPORT if outcome == SUCCEEDED else FAILURE, (), f"{tool.name} {outcome}")
+    if turn.is_offer and items:
+        which = f"{items}" if items > 1 else "" if state.has_just_searched else "another"
+        return Role(OFFER, (), which)
+    if state.has_just_searched and state.fact(COUNTED) == NONE and not items:
+        return Role(NO_MATCH)
+    if name := _confirmed(turn, domain):
+        return Role(CONFIRM, (), name)
+    if turn.told and not turn.shown - {domain.kb.columns[0], *turn.told}:
+        return Role(INFORM, (turn.told[0],))
+    return Role(REQUEST, tuple(turn.asked)) if turn.asked else Role()
+
+
+def _confirmed(turn: Turn, domain: Domain) -> str:
+    """The committing tool whose arguments it reads back. The fewer, the more else must agree."""
+    shown = {
+        tool.name: len(turn.shown.intersection(each.slot for each in tool.parameters))
+        for tool in domain.tools.values()
+        if tool.commits
+    }
+    if not shown or turn.state.has_just_searched or turn.next_call not in ("", *shown):
+        return ""
+    name = turn.next_call or max(shown, key=shown.__getitem__)
+    signs = shown[name] + 2 * bool(turn.next_call) + (not turn.asked and not turn.told)
+    return name if shown[name] and signs - bool(turn.asked and shown[name] < 2) >= _SIGNS else ""
+
+
+def _mark_asked(turns: Sequence[Turn], slot: str, number: int) -> None:
+    """Users volunteer values too. So a turn asks only by words that nearly always get one."""
+    left = {
+        turn: set(with_pairs(turn.words))
+        for turn in turns
+        if turn.answer and number not in turn.state.beliefs and slot not in turn.shown
+        if len(turn.shown) < _SIGNS
+    }
+    name = set(stems(word for word in name_words(slot) if len(word) > 2))
+    seen = Counter(word for words in left.values() for word in words)
+    answered = {t for t in left if t.answer and number in (b.slot for b in t.answer.beliefs)}
+
+    def precision(word: str, hits: int, count: int) -> float:
+        return (hits + _NAMED * (word in name)) / (count + _NAMED * (word in name) + 2)
+
+    overall = Counter(word for turn in answered for word in left[turn])
+    cues = {word for word in overall if precision(word, overall[word], seen[word]) >= _ASKS}
+    while cues:
+        counts = Counter(word for words in left.values() for word in words & cues)
+        hits = Counter(word for turn in answered & left.keys() for word in left[turn] & cues)
+        cue = max(sorted(cues), key=lambda word: precision(word, hits[word], counts[word]))
+        if not hits[cue] or precision(cue, hits[cue], counts[cue]) < _ASKS:
+            return
+        for turn in [turn for turn, words in left.items() if cue in words]:
+            turn.asked.append(slot)
+            del left[turn]
+
+
+def _mark_told(turns: Sequence[Turn], domain: Domain, few_valued: Sequence[str]) -> None:
+    about_item = [turn for turn in turns if turn.use.gapped.item or turn.state.focus]
+    for turn in about_item:
+        own = (each for each in turn.use.template.placeholders if each.source == ITEM)
+        turn.told = [*dict.fromkeys(p.name for p in own if p.name != domain.kb.columns[0])]
+    answers = {
+        turn: set(_cues(turn)) for turn in about_item if turn.follows_question and not turn.is_offer
+    }
+    seen = Counter(word for words in answers.values() for word in words)
+    names: dict[str, set[str]] = defaultdict(set, column_stems(domain))
+    for turn, words in answers.items():  # as where flats go by their address
+        first = domain.kb.columns[0]
+        turn.told += [first] * bool(
+            words & names[first] and first in turn.use.template.item_columns
+        )
+    for column in few_valued:
+        slot = domain.slot_numbers[column]
+        fitting = [
+            t for t in answers if t.question and slot not in (b.slot for b in t.question.beliefs)
+        ]
+        sure = [turn for turn in fitting if column in turn.told or answers[turn] & names[column]]
+        together = Counter(word for turn in sure for word in answers[turn])
+        cues = names[column] | {
+            word
+            for word, count in together.items()
+            if count >= max(_LEAST_CUES, _GOES_WITH * seen[word]) and len(word) > 3
+            if count < len(sure) or word in names[column]
+        }
+        for turn in fitting:
+            if answers[turn] & cues and column not in turn.told:
+                turn.told.append(column)
+
+
+def _cues(turn: Turn) -> Iterator[str]:
+    """The words of the user's questions, and of the agent's statements."""
+    for sentence in english.sentences(turn.question.text if turn.question else ""):
+        yield from stems(split(sentence)) if english.asks(sentence) else ()
+    for sentence in english.sentences(" ".join(turn.use.template.parts)):
+        yield from () if sentence.endswith("?") else stems(split(sentence))
