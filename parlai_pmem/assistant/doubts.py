@@ -105,6 +105,14 @@ def as_logs_go_on(decision: Decision, heard: Heard, before: DialogState) -> Deci
     return decision._replace(choices=choices, keeps_floor=False)
 
 
+def past_settled_question(decision: Decision, state: DialogState) -> Decision:
+    """Where no logged user said "Any will do", to go on without a value is no reason to doubt."""
+    domain = state.domain
+    reply = decision.barred and domain.reply_of(domain.number(decision.barred.template))
+    is_settled = reply and state.takes_any([domain.slot_numbers[name] for name in reply.asks])
+    return decision._replace(share=1.0, barred=None) if is_settled else decision
+
+
 def starts_anew(heard: Heard, state: DialogState) -> bool:
     """A whole new request, where the logs show none. `state` is from before the turn."""
     domain = state.domain

@@ -33,7 +33,6 @@ M = TypeVar("M", bound=AssistantModel)
 AnyModel = TypeVar("AnyModel", bound=Model)
 
 SCHEDULE = Schedule(metric="action_accuracy", patience=4, loss_breaks_ties=True)
-REFIT_BELOW = 3000  # dialogs; with more, a fifth adds too little to be worth training twice
 
 
 def train(
@@ -48,14 +47,9 @@ def train(
         model = kind.untrained(corpus, config, device)
         updates = _fit(model, corpus, seed)
         model.calibrate(corpus)
-        if options.get("refit", True) and is_worth_refitting(corpus):
+        if options.get("refit", True) and corpus.is_worth_refitting:
             return refit(model, corpus, partial(kind.untrained, device=device), updates, seed)
     return model
-
-
-def is_worth_refitting(corpus: Corpus) -> bool:
-    held = len(corpus.held_out)
-    return held > 0 and held + len(corpus.dialogs("train")) < REFIT_BELOW
 
 
 def refit(

@@ -13,6 +13,7 @@ from parlai_pmem.errors import InputError
 
 Split = Literal["train", "valid", "test"]
 SPLITS: tuple[Split, ...] = ("train", "valid", "test")
+REFIT_BELOW = 3000  # dialogs; with more, a fifth adds too little to be worth training twice
 
 
 @dataclass(eq=False)
@@ -56,6 +57,10 @@ class Corpus:
         """The held-out dialogs are in the training split too."""
         whole = [*self.dialogs("train"), *self.held_out]
         return replace(self, read=lambda split: whole if split == "train" else self.dialogs(split))
+
+    @property
+    def is_worth_refitting(self) -> bool:
+        return bool(self.held_out) and len(self.held_out) + len(self.dialogs("train")) < REFIT_BELOW
 
     def is_held_out(self, split: Split) -> bool:
         return bool(self.held_out) and not set(self.held_out).isdisjoint(self.dialogs(split))

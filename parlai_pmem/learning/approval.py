@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -41,18 +41,23 @@ def with_replies(
 def approve(
     draft: Domain,
     file: AssistantFile,
-    results: Collection[str],
-    attributes: Sequence[str],
+    parser: ReplyParser,
+    aliases: Mapping[str, str],
     on_error: OnError,
 ) -> Domain:
-    """`results` are the tools' fields, as `book.reference`, and `attributes` the profiles'."""
-    return _Approval(draft, file, ReplyParser(draft, results, attributes), on_error).domain()
+    return _Approval(draft, file, parser, aliases, on_error).domain()
 
 
 class _Approval:
     def __init__(
-        self, draft: Domain, file: AssistantFile, parser: ReplyParser, on_error: OnError
+        self,
+        draft: Domain,
+        file: AssistantFile,
+        parser: ReplyParser,
+        aliases: Mapping[str, str],
+        on_error: OnError,
     ) -> None:
+        self.aliases = aliases
         self.draft, self.file, self.parser, self.on_error = draft, file, parser, on_error
 
     def domain(self) -> Domain:
@@ -90,7 +95,7 @@ class _Approval:
         if self.file.replies is None:
             return draft.replies, {each: draft.templates[number] for each, number in draft.logged}
         written = list(self._each(self.parser.parse, self.file.replies))
-        return [each.reply for each in written], tie(written, draft, self.on_error)
+        return [each.reply for each in written], tie(written, draft, self.aliases, self.on_error)
 
     def _tools(self) -> dict[str, Tool]:
         if self.file.tools is None:

@@ -117,7 +117,8 @@ class ConditionLearner:
         spoken = {each.name for each in template.placeholders}
         for name in self.categorical if len(tools) == 1 else ():
             owner, _, field = name.partition(".")
-            values, rates = _usual(name, uses), self.rates[name]
+            constant, rates = _constant(name, uses, share=0.9), self.rates[name]  # people slip
+            values = [constant] if constant else _usual(name, uses)
             is_echo = any(each.name == field for each in tool.parameters)
             if (
                 owner != tool.name

@@ -26,6 +26,8 @@ from parlai_pmem.learning.induction import Use, induce
 from parlai_pmem.learning.values import LearntValues, learn_values
 from parlai_pmem.learning.wording.detection import is_worded_freely
 from parlai_pmem.learning.wording.drafting import draft_from_free_wording
+from parlai_pmem.learning.wording.script import script_in
+from parlai_pmem.learning.written_replies import ReplyParser
 from parlai_pmem.replies.assistant_file import read_assistant_file
 from parlai_pmem.replies.inventory import UNSAID
 from parlai_pmem.replies.templates import ARGUMENT, RESULT, STATED, Template
@@ -99,6 +101,9 @@ def learn_domain(
         )
         written = approved.wordings() if approved else set()
         sayable = _sayable(uses, written, 1 if corpus.candidates else min_dialogs)
+        if not corpus.candidates and (script := script_in(uses, min_dialogs)):
+            sayable = {each for each in sayable if each in script or str(each) in written}
+            domain = replace(domain, has_typed_turns=True)
         draft = draft_replies(uses, domain, sayable, min_dialogs)
     domain = replace(
         _without_rare_values(domain, values, corpus.candidates, min_dialogs),
@@ -119,15 +124,7 @@ def learn_domain(
     domain, moments = _with_behaviour(domain, sample, items)
     domain = replace(domain, profile_values=_profile_values(dialogs, domain, min_dialogs))
     if approved:
-        fields = dict.fromkeys(
-            f"{c.name}.{name}"
-            for d in dialogs
-            for c in d.calls
-            if c.result
-            for name in c.result.fields
-        )
-        attributes = sorted({name_key(name) for dialog in dialogs for name in dialog.profile})
-        domain = approve(domain, approved, fields, attributes, on_error)
+        domain = approve(domain, approved, ReplyParser(domain, dialogs), draft.aliases, on_error)
         domain, moments = _with_behaviour(domain, sample, items)
     return Learnt(
         domain,

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from parlai_pmem.learning.approval import DAYS
 from parlai_pmem.replies.inventory import ApprovedReply, Condition
 from parlai_pmem.text.tokens import has_letters
-from parlai_pmem.tools.signatures import Parameter
+from parlai_pmem.tools.signatures import Parameter, Tool
 from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.values.quantities import normal
 
@@ -23,8 +23,8 @@ _PLAIN = re.compile(r"[^\W\d][\w .]*\w|\w")
 
 def draft_text(domain: Domain) -> str:
     sections = {
-        "replies": [line for reply in domain.replies for line in _reply(reply)],
-        "tools": list(_tools(domain)),
+        "replies": [line for reply in domain.replies for line in reply_lines(reply)],
+        "tools": [line for tool in domain.tools.values() for line in tool_lines(tool)],
         "synonyms": list(_synonyms(domain)),
         "repairs": [f"{name}: {_text(text)}" for name, text in domain.repairs.items()],
     }
@@ -35,7 +35,7 @@ def draft_text(domain: Domain) -> str:
     )
 
 
-def _reply(reply: ApprovedReply) -> Iterator[str]:
+def reply_lines(reply: ApprovedReply) -> Iterator[str]:
     yield f"{_word(reply.name)}:  # logged {reply.uses:,} time{'s' * (reply.uses != 1)}"
     if len(reply.wordings) == 1 and not reply.wordings[0].condition:
         yield f"  say: {_text(str(reply.wordings[0].template))}"
@@ -67,18 +67,13 @@ def _reply(reply: ApprovedReply) -> Iterator[str]:
         yield from ("  logged_as:", *(f"    - {_text(each)}" for each in reply.logged_as))
 
 
-def _tools(domain: Domain) -> Iterator[str]:
-    for tool in domain.tools.values():
-        yield (
-            f"{_word(tool.name)}:"
-            + "  # searches the knowledge base, and needs no function" * tool.searches_kb
-        )
-        yield f"  confirm: {json.dumps(tool.commits)}"
-        if tool.parameters:
-            yield from (
-                "  parameters:",
-                *(f"    {_word(p.name)}: {_parameter(p)}" for p in tool.parameters),
-            )
+def tool_lines(tool: Tool) -> Iterator[str]:
+    remark = "  # searches the knowledge base, and needs no function" * tool.searches_kb
+    yield f"{_word(tool.name)}:{remark}"
+    yield f"  confirm: {json.dumps(tool.commits)}"
+    if tool.parameters:
+        yield "  parameters:"
+        yield from (f"    {_word(each.name)}: {_parameter(each)}" for each in tool.parameters)
 
 
 def _parameter(parameter: Parameter) -> str:

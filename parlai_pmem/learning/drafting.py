@@ -37,6 +37,7 @@ class Draft:
     )  # and the wording that each teaches
     unsourced: list[Use] = field(default_factory=list)  # said in part, or not at all
     withheld: list[Use] = field(default_factory=list)  # not said at all
+    unchecked: list[Use] = field(default_factory=list)  # of those, a yes or a no that varies
     aliases: dict[str, str] = field(default_factory=dict)  # a free wording's reply's `logged_as`
 
     def with_unique_names(self) -> "Draft":

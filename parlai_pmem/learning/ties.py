@@ -2,10 +2,10 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from rapidfuzz import fuzz
+from rapidfuzz import fuzz, process
 
 from parlai_pmem.errors import OnError
 from parlai_pmem.learning.written_replies import WrittenReply
@@ -17,6 +17,7 @@ from parlai_pmem.tracking.domain import Domain
 log = logging.getLogger(__name__)
 
 _LIKENESS = 60  # out of 100, of a reply that nothing ties to the logged wording that it replaces
+_SAME = 75  # likewise, of two free wordings
 
 
 class _Tie(NamedTuple):
@@ -25,10 +26,10 @@ class _Tie(NamedTuple):
 
 
 def tie(
-    written: Sequence[WrittenReply], draft: Domain, on_error: OnError
+    written: Sequence[WrittenReply], draft: Domain, aliases: Mapping[str, str], on_error: OnError
 ) -> dict[Template, Template]:
     """Completes the replies from the draft's. Returns the wording that each logged one teaches."""
-    ties = _find_ties(written, draft)
+    ties = find_ties(written, draft, aliases)
     taught = {each: each for each in draft.templates}
     taught |= {each: draft.templates[number] for each, number in draft.logged}
     by_text = {str(each): each for each in taught}
@@ -54,7 +55,9 @@ def tie(
     return logged
 
 
-def _find_ties(written: Sequence[WrittenReply], draft: Domain) -> dict[str, list[_Tie]]:
+def find_ties(
+    written: Sequence[WrittenReply], draft: Domain, aliases: Mapping[str, str]
+) -> dict[str, list[_Tie]]:
     """By `logged_as`; or else by a wording as it was logged, the draft's name, or likeness."""
     drafted: dict[str, list[ApprovedReply]] = defaultdict(list)
     for each in draft.replies:
@@ -66,6 +69,7 @@ def _find_ties(written: Sequence[WrittenReply], draft: Domain) -> dict[str, list
         for name in (
             fields["logged_as"].texts() if "logged_as" in fields else spoken or [reply.name]
         ):
+            name = name if name in drafted else _drafted_now(name, aliases)
             alike = drafted.get(name, [])
             # Replies with the same acts differ in their condition. The draft's name tells which.
             for each in [each for each in alike if each.name == reply.name] or alike:
@@ -78,6 +82,12 @@ def _find_ties(written: Sequence[WrittenReply], draft: Domain) -> dict[str, list
                 ties[reply.name] += (_Tie(each, text) for text in each.logged_as)
                 taken.add(each.name)
     return ties
+
+
+def _drafted_now(logged_as: str, aliases: Mapping[str, str]) -> str:
+    """With other logs, another of a reply's free wordings may stand for it."""
+    match = process.extractOne(logged_as, list(aliases), scorer=fuzz.ratio, score_cutoff=_SAME)
+    return aliases[match[0]] if match else logged_as
 
 
 def _likest(reply: ApprovedReply, drafted: Sequence[ApprovedReply]) -> list[ApprovedReply]:

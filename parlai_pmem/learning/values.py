@@ -14,6 +14,7 @@ from parlai_pmem.learning.synonyms import (
     synonyms_from,
 )
 from parlai_pmem.learning.word_forms import with_affixes
+from parlai_pmem.learning.wording.implied_values import denied_values, label_echoed_quantities
 from parlai_pmem.text.tokens import has_letters
 from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.values.dialog_values import as_values
@@ -42,6 +43,9 @@ def learn_values(
     kinds = _kinds(domain, dialogs)
     if domain.tools:
         domain = _label_arguments(domain, logs, kinds, listed, min_dialogs)
+    elif domain.worded_freely:
+        kinds |= label_echoed_quantities(logs, domain)
+        domain = replace(domain, unlisted=denied_values(dialogs, domain))
     domain = _label_spans(domain, logs, kinds, min_dialogs)
     values = labels.values_of(logs, domain.gazetteer)
     meant = {(slot, value) for _, slot, value in domain.synonyms}

@@ -1,13 +1,13 @@
 """Reads the replies of assistant.yaml: their wordings, placeholders and conditions."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from string import Formatter
 from typing import NamedTuple
 
 from rapidfuzz.distance import OSA
 
-from parlai_pmem.dialogs.events import LOOK_UP
+from parlai_pmem.dialogs.events import LOOK_UP, Dialog
 from parlai_pmem.dialogs.knowledge_base import name_key
 from parlai_pmem.errors import did_you_mean
 from parlai_pmem.replies import inventory
@@ -40,9 +40,10 @@ class WrittenReply(NamedTuple):
 
 
 class ReplyParser:
-    """`results` are the tools' fields, as `book.reference`, and `attributes` the profiles'."""
-
-    def __init__(self, draft: Domain, results: Collection[str], attributes: Sequence[str]) -> None:
+    def __init__(self, draft: Domain, dialogs: Sequence[Dialog]) -> None:
+        calls = (call for dialog in dialogs for call in dialog.calls)
+        results = dict.fromkeys(f"{c.name}.{f}" for c in calls if c.result for f in c.result.fields)
+        attributes = sorted({name_key(name) for dialog in dialogs for name in dialog.profile})
         self.draft, self.results, self.attributes = draft, results, attributes
         self.profile = [f"profile.{name}" for name in attributes]
         self.columns = [f"{ITEM}.{column}" for column in draft.kb.columns]

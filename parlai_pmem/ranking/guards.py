@@ -10,7 +10,7 @@ import torch
 from parlai_pmem.devices import on_host, send
 from parlai_pmem.ranking.inputs.candidates import Candidates
 from parlai_pmem.ranking.layers.scores import IMPOSSIBLE, Scores
-from parlai_pmem.replies.inventory import WHICH_ITEM, Condition
+from parlai_pmem.replies.inventory import REQUEST, WHICH_ITEM, Condition
 from parlai_pmem.replies.templates import ITEM, STATED, Placeholder, Template
 from parlai_pmem.tools.signatures import Tool
 from parlai_pmem.tracking import consent
@@ -23,6 +23,7 @@ class _Needs(NamedTuple):
     placeholders: list[Placeholder]  # that the state must settle
     condition: Condition  # of the state, and of the item in focus
     confirmed: list[Tool]  # that it asks consent for
+    asks: list[int]  # slots, of which the user must still care about one
 
 
 class Guards:
@@ -45,8 +46,12 @@ class Guards:
                 if own := [name for name in condition if name.startswith(f"{ITEM}.")]:
                     self._of_items[len(about_focus) - 1] = {n: condition.pop(n) for n in own}
             bound = [each for each in template.placeholders if each.source not in (ITEM, STATED)]
-            if condition or bound or confirmed or template.tool or template.items > 1:
-                self._needs[number] = _Needs(template, bound, condition, confirmed)
+            is_request = reply and domain.worded_freely and REQUEST in reply.acts
+            asks = (
+                [domain.slot_numbers[name] for name in reply.asks] if reply and is_request else []
+            )
+            if condition or bound or confirmed or asks or template.tool or template.items > 1:
+                self._needs[number] = _Needs(template, bound, condition, confirmed, asks)
         self._about_focus = np.array(about_focus, bool)
 
     def restrict(self, scores: Scores, states: Sequence[DialogState]) -> Scores:
@@ -82,11 +87,12 @@ class Guards:
         return [item for item in fresh if all(state.values.row(item)[column] for column in columns)]
 
     def _allows(self, needs: _Needs, state: DialogState) -> bool:
-        template, placeholders, condition, confirmed = needs
+        template, placeholders, condition, confirmed, asks = needs
         if template.tool:
             return may_call(state.domain.tools[template.tool], state)
         return (
             holds(condition, state)
+            and not state.takes_any(asks)
             and all(settled(each, state) for each in placeholders)
             and (not confirmed or any(consent.may_propose(tool, state) for tool in confirmed))
             and (template.items < 2 or len(self.listable(template, state)) >= template.items)

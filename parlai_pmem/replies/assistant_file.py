@@ -91,6 +91,7 @@ class AssistantFile:
     """A section that the file lacks is None, and then the draft's stands."""
 
     path: Path
+    sections: list[tuple[Entry, Entry]] = field(default_factory=list)
     replies: list[tuple[Entry, Entry]] | None = None
     tools: list[tuple[Entry, Entry]] | None = None
     repairs: list[tuple[Entry, Entry]] | None = None
@@ -120,7 +121,9 @@ class _Loader(Composer, CParser, BaseResolver):  # type: ignore[misc]
 def read_assistant_file(path: Path, on_error: OnError = stop) -> AssistantFile:
     approved = AssistantFile(path)
     try:
-        sections = _compose(path).fields(("replies", "tools", "synonyms", "repairs"))
+        whole = _compose(path)
+        sections = whole.fields(("replies", "tools", "synonyms", "repairs"))
+        approved.sections = list(whole.pairs())
         for section in sections.keys() - {"synonyms"}:
             setattr(approved, section, list(sections[section].pairs()))
         for name, entry in sections["synonyms"].pairs() if "synonyms" in sections else ():

@@ -5,7 +5,7 @@ ways to say yes, and a cue that the logs contradict is switched off.
 """
 
 import re
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
 from typing import Literal
 
 from parlai_pmem.text.tokens import phrase
@@ -169,6 +169,22 @@ def asks(sentence: str) -> bool:
     return "?" in sentence or bool(
         _QUESTION.search(words := phrase(sentence)) or _WISH.search(words)
     )
+
+
+def statement(words: Sequence[str], *, is_true: bool) -> str:
+    """What a yes-or-no column says of an item, from the words of its name."""
+    first, rest, no = words[0], " ".join(words[1:]), "" if is_true else " not"
+    if first in ("is", "can"):
+        return f"It {first}{no} {rest}."
+    if rest and (words[-1].endswith("ed") or words[-1] in ("welcome", "available")):
+        subject = " ".join(words[:-1]).capitalize()
+        return f"{subject} {'are' if subject.endswith('s') else 'is'}{no} {words[-1]}."
+    if rest and first.endswith("s"):
+        verb = "have" if first == "has" else first[:-1]
+        return f"It {first} {rest}." if is_true else f"It does not {verb} {rest}."
+    if not rest and first.endswith(("ed", "ble")):
+        return f"It is{no} {first}."
+    return f"{' '.join(words).capitalize()}: {'yes' if is_true else 'no'}."
 
 
 def without_yes_or_no(text: str) -> str:

@@ -12,25 +12,21 @@ class WordWeights(NamedTuple):
     labels: Sequence[str] = ()
     weights: Mapping[str, Sequence[tuple[int, float]]] = {}  # (label, weight)
 
-    def scores(self, features: Iterable[str]) -> list[float]:
-        totals = [0.0] * len(self.labels)
+    def best(self, features: Iterable[str]) -> str:
+        scores = [0.0] * len(self.labels)
         for feature in dict.fromkeys((BIAS, *features)):
             for label, weight in self.weights.get(feature, ()):
-                totals[label] += weight
-        return totals
-
-    def best(self, features: Iterable[str]) -> str:
-        scores = self.scores(features)
+                scores[label] += weight
         return self.labels[scores.index(max(scores))]
-
-    def positive(self, features: Iterable[str]) -> tuple[str, ...]:
-        scores = zip(self.labels, self.scores(features), strict=True)
-        return tuple(label for label, score in scores if score > 0)
 
 
 def stems(words: Iterable[str]) -> list[str]:
     """Figures are left out: they are some user's own, and tell nothing of what is meant."""
-    return [word[:_STEM] if word.isalpha() else word for word in words if not word.isdecimal()]
+    return [_stem(word) for word in words if not word.isdecimal()]
+
+
+def _stem(word: str) -> str:
+    return word[:_STEM].removesuffix("s" * (len(word) > 3))
 
 
 def with_pairs(words: Sequence[str]) -> Iterator[str]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from parlai_pmem.caching import CACHED_TEXTS
 from parlai_pmem.dialogs.events import Acts, Say
 from parlai_pmem.replies.inventory import WHICH_ITEM, ApprovedReply, signature
+from parlai_pmem.replies.likeness import likest
 from parlai_pmem.replies.styles import styles_between
 from parlai_pmem.replies.templates import (
     ARGUMENT,
@@ -45,7 +46,8 @@ class Delexicalizer:
         self.domain, self._root = domain, _Node()
         self._taught = {each: domain.templates[number] for each, number in domain.logged}
         spoken = [each for each in domain.templates if not each.tool] if domain.grounded else []
-        for template in dict.fromkeys([*self._taught, *spoken]):
+        self._spoken = list(dict.fromkeys([*self._taught, *spoken]))
+        for template in self._spoken:
             node = self._root
             for part, placeholder in zip(template.parts, template.placeholders, strict=False):
                 branch = node.branches.setdefault(part, {})
@@ -55,7 +57,10 @@ class Delexicalizer:
         for reply in domain.replies:
             for logged in reply.logged_as if reply.is_free else ():
                 self._by_acts[logged].append(reply)
-        has_variants = bool(self._by_acts or domain.logged) or WITHHELD in domain.numbers
+        has_variants = (
+            bool(self._by_acts or domain.logged or domain.worded_freely or domain.has_typed_turns)
+            or WITHHELD in domain.numbers
+        )
         self._needs_state = has_variants or not all(map(self._is_plain, spoken))
         self.blank = DialogState(domain)
         self.alone = lru_cache(CACHED_TEXTS)(self._alone)
@@ -104,7 +109,7 @@ class Delexicalizer:
             template = self._in_our_words(
                 self._taught.get(match.template, match.template), gapped, state
             )
-        elif replies := replies or self._nearest(turn.acts):
+        elif replies := replies or self._nearest(turn.acts) or self._likest(turn.text, gapped):
             reply = next((each for each in replies if _fits(each, state, gapped.item)), replies[0])
             template = self._in_our_words(reply.wordings[0].template, gapped, state)
             filled = list(self._filled_by_acts(turn.acts or reply.acts, template, gapped.gaps))
@@ -145,6 +150,12 @@ class Delexicalizer:
 
         alike = [r for r in self.domain.replies if r.is_free and r.acts.keys() == acts.keys()]
         return sorted(alike, key=distance)
+
+    def _likest(self, text: str, gapped: Gapped) -> list[ApprovedReply]:
+        domain = self.domain
+        like = domain.has_typed_turns and likest(guess(text, gapped).template, self._spoken)
+        reply = like and domain.reply_of(domain.number(self._taught.get(like, like)))
+        return [reply] if reply else []
 
     def _in_our_words(self, template: Template, gapped: Gapped, state: DialogState) -> Template:
         """Of its reply's wordings, one that is meant for this profile."""

@@ -83,9 +83,10 @@ class Domain:
     joiners: Sequence[str] = (", ", " and ")  # between several values, and before the last
     has_candidates: bool = False  # a list of exact lines limits what may be said
     lines: Sequence[tuple[int, str]] = ()  # those lines, of each template that doesn't take all
+    has_typed_turns: bool = False  # beside a script's; each teaches the wording that it is like
     worded_freely: bool = False  # by people, and with no acts; then these two read the turns
     reading: WordWeights = field(default_factory=WordWeights)  # a logged one's `logged_as`
-    requests: WordWeights = field(default_factory=WordWeights)  # the columns that a user asks for
+    requests: Mapping[str, Sequence[str]] = field(default_factory=dict)  # words, for each detail
     retired: Sequence[int] = ()  # templates that a swapped knowledge base may not refill
 
     habits: Habits = field(default_factory=Habits)
@@ -233,7 +234,6 @@ class Domain:
             "slots": {name: Slot(**slot) for name, slot in description["slots"].items()},
             "calendar": Calendar(*each("calendar")),
             "reading": WordWeights(*each("reading")),
-            "requests": WordWeights(*each("requests")),
             "tools": {tool["name"]: Tool.from_json(tool) for tool in each("tools")},
             "searching": Searching(**description["searching"]),
             "habits": Habits(**description.get("habits", {})),

@@ -75,11 +75,14 @@ def _stretches(text: str, state: DialogState) -> Sequence[Gap]:
 
 
 def _with_near_values(text: str, gaps: Sequence[Gap], state: DialogState) -> Sequence[Gap]:
-    """Each takes the place of the figures and names within it, but of no item's exact name."""
-    slot_of, anchors = state.values.slot_of, state.domain.anchors
+    """Each takes the place of the figures and names within it, but of no exact value."""
+    slot_of, anchors = state.values.slot_of, set(state.domain.anchors)
     for start, end, key in near_values(text, state):
         near = Gap(start, end, (key,), frozenset([normal(state.values.spell(key))]))
-        if not any(slot_of(k) in anchors for gap in gaps if meet(gap, near) for k in gap.keys):
+        met = (gap for gap in gaps if gap.keys and meet(gap, near))
+        if not any(
+            g.end - g.start >= end - start or anchors & {*map(slot_of, g.keys)} for g in met
+        ):
             gaps = sorted([near, *(g for g in gaps if not meet(g, near))], key=lambda g: g.start)
     return gaps
 

@@ -39,13 +39,5 @@ class Heard(NamedTuple):
     meaning: Meaning | None = None  # with each value as its slot; None without an encoder
 
     @property
-    def plain_words(self) -> list[str]:
-        """With one mark for each value."""
-        words = list(self.words)
-        for first, stop in sorted({each[2:4] for each in self.findings}, reverse=True):
-            words[first:stop] = ["{}"]
-        return words
-
-    @property
     def move(self) -> str:
         return self.meaning.move if self.meaning else ""

@@ -6,7 +6,9 @@ from itertools import islice
 
 from rapidfuzz import fuzz
 
+from parlai_pmem.text.tokens import has_digits
 from parlai_pmem.tracking.state import DialogState
+from parlai_pmem.values.quantities import as_quantity
 
 _ITEMS_COMPARED = 32
 _SHORTEST, _LIKENESS = 7, 84  # characters, and out of 100
@@ -20,7 +22,8 @@ def near_values(text: str, state: DialogState) -> Iterator[tuple[int, int, int]]
     folded = "".join(each.lower()[0] for each in text)
     for item in dict.fromkeys(filter(None, (state.focus, *islice(state.items, _ITEMS_COMPARED)))):
         row, keys = state.values.row(item), state.values.cells(item)
-        for cell, key in ((row[c], keys[c]) for c in state.domain.anchors):
+        columns = range(len(row)) if item == state.focus else state.domain.anchors
+        for cell, key in ((row[c], keys[c]) for c in columns if _is_telling(row[c], c, state)):
             if _FIGURE.fullmatch(cell):
                 own = _digits(cell)  # perhaps with a country's code
                 same = (
@@ -29,6 +32,11 @@ def near_values(text: str, state: DialogState) -> Iterator[tuple[int, int, int]]
                 yield from ((*at, key) for at in same)
             elif _SHORTEST <= len(cell) <= len(text) and (place := _place(cell.lower(), folded)):
                 yield *place, key
+
+
+def _is_telling(cell: str, column: int, state: DialogState) -> bool:
+    """ "Inexpensive" is no slip for "expensive", nor one date for another."""
+    return column in state.domain.anchors or (has_digits(cell) and not as_quantity(cell))
 
 
 def _digits(figure: str) -> str:

@@ -57,6 +57,7 @@ class DialogState:
     listed: tuple[int, ...] = ()  # the items of the system's last list
     searched_at = -1
     requested: tuple[str, ...] = ()  # the columns that the user has just asked about
+    answered: tuple[str, ...] = ()  # and those of the turn before
     knows_all_items = True  # false when someone else answers the look-ups
 
     calls: Mapping[str, Completed] = NOTHING
@@ -104,8 +105,8 @@ class DialogState:
             self.agreed = {t: given for t, given in self.proposed.items() if self._is_yes(heard, t)}
             self.declined = "" if self.agreed else next(iter(self.proposed), "")
         self.proposed, self.pending, self.last_call = NOTHING, "", ""
-        if self.domain.requests.labels:
-            self.requested = self.domain.requests.positive(with_pairs(stems(heard.plain_words)))
+        if self.domain.requests:
+            self.requested = self._requested_in(heard)
         for belief in heard.beliefs:
             self._update(belief)
         for item in heard.items:
@@ -121,7 +122,8 @@ class DialogState:
     def say(self, action: Action) -> None:
         domain = self.domain
         self.time += 1
-        self.asked, self.awaited, self.requested = domain.number(action.template), (), ()
+        self.asked, self.awaited = domain.number(action.template), ()
+        self.answered, self.requested = self.requested, ()
         if len(action.items) > 1:
             self.listed = action.items
             for item in action.items:
@@ -213,6 +215,10 @@ class DialogState:
     def believed(self, slot: int) -> Values:
         belief = self.beliefs.get(slot)
         return tuple(map(self.values.spell, belief.keys)) if belief else ()
+
+    def takes_any(self, slots: Sequence[int]) -> bool:
+        """Whether the user has said of each that anything will do."""
+        return bool(slots) and all(n in self.beliefs and not self.beliefs[n].keys for n in slots)
 
     def argument(self, parameter: Parameter) -> Values:
         """The latest value that one of its sources gave, or else the default."""
@@ -328,6 +334,13 @@ class DialogState:
             for each in tool.parameters
             if (values := as_values(arguments.get(each.name)))
         }
+
+    def _requested_in(self, heard: Heard) -> tuple[str, ...]:
+        """ "And Casa Nova?" asks the same of another item."""
+        words = set(with_pairs(stems(heard.words)))
+        asked = tuple(c for c, cues in self.domain.requests.items() if not words.isdisjoint(cues))
+        is_another = heard.items and self.focus not in heard.items and "?" in heard.text
+        return asked or (self.answered if is_another else ())
 
     def _propose(self, tools: Iterable[str]) -> None:
         """The system has asked whether to call these, with the arguments as they stand."""

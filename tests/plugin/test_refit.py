@@ -132,7 +132,7 @@ def test_a_refitted_model_is_not_trained_on_and_scored_by_what_it_has_learnt(war
 @pytest.mark.parametrize("cause", ["option", "size", "own splits"])
 def test_there_is_no_refit_where_it_is_not_wanted(cause, monkeypatch, trainers):
     if cause == "size":
-        monkeypatch.setattr(training, "REFIT_BELOW", len(WORDS))
+        monkeypatch.setattr("parlai_pmem.dialogs.corpus.REFIT_BELOW", len(WORDS))
     for split in ("valid", "test") if cause == "own splits" else ():
         Path(f"shop/{split}.jsonl").write_text(Path("shop/train.jsonl").read_text())
     train(f"-tstep 2 --refit {cause != 'option'}")

@@ -127,12 +127,12 @@ class Chooser:
     def _with_constants(self, turn: Turn) -> Template:
         """Opening hours are the reply's own text. A count or an item's detail never is."""
         use, columns = turn.use, range(len(self.domain.kb.columns))
-        is_about_data = self.role.act or turn.state.has_just_searched
+        is_about_data = self.role.act or turn.state.has_just_searched or _names(use.template) - {""}
         filled = dict(use.filled)
         for at, text in _unsourced(turn).items():
             gap = use.gapped.gaps[at]
             is_cell = any(turn.state.values.slot_of(key) in columns for key in gap.keys)
-            is_usual = self.unsourced[text] >= max(_USUALLY * len(self.turns), self.usage.least)
+            is_usual = self.unsourced[text] >= max(0.7 * len(self.turns), self.usage.least)
             if is_usual and not is_cell and not (is_about_data and gap.quantity):
                 del filled[at]
         return template_of(use, filled)

@@ -15,42 +15,48 @@ from parlai_pmem.replies.inventory import LEFT
 from parlai_pmem.text import english
 
 _TURNS_PER_GROUP, _MOST_GROUPS = 5, 120
-# Paraphrases differ in their words, and a text's words repeat one another's evidence.
-_WORDS, _QUESTION = 0.15, 0.15
+# The weight of a word: paraphrases differ, and a text's words repeat one another's evidence. But
+# only words tell apart the answers to questions.
+_WORD, _WORD_OF_ANSWER = 0.15, 0.6
+_WORTH_A_REPLY = 1.5  # nats
 _PRIOR = 2.0  # turns
 _ROUNDS, _NEARLY_ALL = 3, 0.8
 
-START = "start"  # the act before a dialog's first reply
+
+def clusters(turns: Sequence[Turn]) -> list[list[Turn]]:
+    answers = [turn for turn in turns if turn.follows_question and "?" not in turn.words]
+    others = [turn for turn in turns if not turn.follows_question or "?" in turn.words]
+    return [*_clusters(others, _WORD), *_clusters(answers, _WORD_OF_ANSWER)]
 
 
-def clusters(turns: Sequence[Turn], earlier_acts: Sequence[str]) -> list[list[Turn]]:
-    if len(turns) < 2 * _TURNS_PER_GROUP:
+def _clusters(turns: Sequence[Turn], weight: float) -> list[list[Turn]]:
+    if len(turns) < _TURNS_PER_GROUP:
         return [[turn] for turn in turns]
     words = _table([*turn.words, *turn.shown] for turn in turns)
-    place = _table(_place(*each) for each in zip(turns, earlier_acts, strict=True))
+    place = _table(map(_place, turns))
     questions = _table(turn.question_words for turn in turns)
-    views = (words, _WORDS), (questions, _QUESTION), (place, 1.0)
+    views = (words, weight), (questions, weight), (place, 1.0 if weight == _WORD else _WORD)
     table = np.hstack([view for view, _ in views])
-    weights = np.concatenate([np.full(view.shape[1], weight) for view, weight in views])
+    weights = np.concatenate([np.full(view.shape[1], own) for view, own in views])
     groups = _by_words(words)
     for _ in range(_ROUNDS):
         groups = _merged(table, weights, groups)
         groups = _reassigned(np.hstack([words, place]), groups)
     groups = _merged(words, np.ones(words.shape[1]), groups)  # the same words, in other places
     # Farewells differ in every word, and answer the same thanks.
-    is_last = np.array(
-        [[not turn.answer and act != START] for turn, act in zip(turns, earlier_acts, strict=True)]
-    )
+    is_last = np.array([[bool(turn.earlier and not turn.answer)] for turn in turns])
     counts, sizes = _counts(is_last, groups)
     closing = (counts > _NEARLY_ALL * sizes)[groups, 0]
-    groups = _merged(questions, np.full(questions.shape[1], _QUESTION), groups, among=closing)
-    return [[turns[at] for at in np.flatnonzero(groups == n)] for n in range(groups.max() + 1)]
+    groups = _merged(questions, np.full(questions.shape[1], weight), groups, among=closing)
+    return [
+        [turns[at] for at in np.flatnonzero(groups == n).tolist()] for n in range(groups.max() + 1)
+    ]
 
 
-def _place(turn: Turn, earlier_act: str) -> Iterator[str]:
+def _place(turn: Turn) -> Iterator[str]:
     state, answer = turn.state, turn.answer
     yield from (
-        f"after {earlier_act}",
+        f"after {turn.earlier and turn.earlier.role.act}",
         f"left {state.fact(LEFT)}",
         f"shows {min(len(turn.shown), 2)}",
     )
@@ -100,7 +106,7 @@ def _merged(
         return np.where(is_open, gains, -np.inf)
 
     gains, groups = np.array(list(map(gains_with, range(len(own))))), groups.copy()
-    while gains.max() > 0:
+    while gains.max() > -_WORTH_A_REPLY:
         kept, gone = divmod(int(gains.argmax()), len(own))
         groups[groups == gone] = kept
         counts[kept] += counts[gone]

@@ -11,7 +11,7 @@ from parlai_pmem.learning.unlisted import echo_words
 from parlai_pmem.text.tokens import split
 from parlai_pmem.values.gazetteer import Gazetteer
 
-_LEAST_TURNS = 200  # fewer can't tell, and the builder can read them all
+LEAST_TURNS = 200  # fewer can't tell, and the builder can read them all
 _DIALOGS, _TURNS = 2000, 1000  # a larger sample repeats itself more
 _SCRIPTED, _SCRIPTED_SAMPLE = 0.85, 0.6  # the share of turns in a wording that recurs
 _NAME_OR_FIGURE = re.compile(r"(?<![.?!] )(?<!^)\b[A-Z]\w*|\S*\d\S*")
@@ -22,7 +22,7 @@ def is_worded_freely(dialogs: Sequence[Dialog], values: Gazetteer) -> bool:
     rng = random.Random(0)
     sample = rng.sample(dialogs, min(len(dialogs), _DIALOGS))
     said = [turn for dialog in sample for turn in dialog.turns if isinstance(turn, Say)]
-    if len(said) < _LEAST_TURNS or 2 * sum(bool(t.acts or t.candidates) for t in said) > len(said):
+    if len(said) < LEAST_TURNS or 2 * sum(bool(t.acts or t.candidates) for t in said) > len(said):
         return False
     if _recurring([turn.text for turn in said]) >= _SCRIPTED:
         return False

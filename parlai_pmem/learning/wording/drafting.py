@@ -1,17 +1,19 @@
 """From freely worded turns to a few replies, and to the classifiers that tie turns to them."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
 from parlai_pmem.dialogs.events import Call, Dialog
-from parlai_pmem.dialogs.people import people_in
+from parlai_pmem.dialogs.people import people_in, support
 from parlai_pmem.learning.conditions import ConditionLearner
 from parlai_pmem.learning.drafting import Draft, name_by_words
 from parlai_pmem.learning.induction import Use, collect
 from parlai_pmem.learning.wording import weights
 from parlai_pmem.learning.wording.choosing import Chooser, Usage
+from parlai_pmem.learning.wording.claims import Claims
+from parlai_pmem.learning.wording.cues import cues
 from parlai_pmem.learning.wording.filling import fill
 from parlai_pmem.learning.wording.grouping import groups, is_usual
 from parlai_pmem.learning.wording.roles import (
@@ -52,6 +54,7 @@ from parlai_pmem.tracking.free_wording import features
 from parlai_pmem.tracking.replay import Moment
 
 MOST_TURNS = 5000  # more would change no reply
+_ASKS = 0.6  # how often a word gets a detail, if it asks for that
 _RARE = 0.002  # of all turns, which isn't worth a reply to read and approve
 
 
@@ -69,7 +72,7 @@ def draft_from_free_wording(
 def _turns(dialogs: Sequence[Dialog], domain: Domain) -> Iterator[Turn]:
     count = 0
     for _, own in groupby(collect(dialogs, domain), lambda each: _moment(each).dialog):
-        events, question = list(own), None
+        events, question, turn = list(own), None, None
         for at, event in enumerate(events):
             if isinstance(event, Moment):
                 question = event.heard or question
@@ -77,7 +80,7 @@ def _turns(dialogs: Sequence[Dialog], domain: Domain) -> Iterator[Turn]:
                 later = [_moment(each) for each in events[at + 1 : at + 3]]
                 answer = later[0].heard if later else None
                 calls = [m.turn.name for m in later[: 1 + bool(answer)] if isinstance(m.turn, Call)]
-                yield Turn(event, question, answer, "".join(calls))
+                yield (turn := Turn(event, turn, question, answer, "".join(calls)))
                 count, question = count + 1, None
         if count >= MOST_TURNS:
             return
@@ -90,7 +93,7 @@ def _moment(event: Use | Moment) -> Moment:
 class _Drafter:
     def __init__(self, turns: Sequence[Turn], learner: ConditionLearner, least: int) -> None:
         self.turns, self.learner, self.least, self.domain = turns, learner, least, learner.domain
-        self.usage, self.draft = Usage(turns, least), Draft()
+        self.usage, self.claims, self.draft = Usage(turns, least), Claims(turns), Draft()
         self.labels: dict[Turn, str] = {}  # the `logged_as` of each one's reply
         self.wordings: Counter[object] = Counter()
 
@@ -99,7 +102,8 @@ class _Drafter:
             turn for turn in turns if turn not in self.labels and turn.role.act in (role.act, "")
         ]
         uses = [turn.use for turn in own]
-        enough = max(self.least, 0 if role.act else max(2, _RARE * len(self.turns)))
+        is_needed = role.act and not role.detail.isdigit()
+        enough = max(self.least, 0 if is_needed else max(2, _RARE * len(self.turns)))
         if people_in(turn.use.moment.dialog for turn in turns) < enough:
             self.draft.withheld += uses
             return
@@ -107,7 +111,7 @@ class _Drafter:
         is_lacking = 2 * len(lacking) > len(uses)
         condition = self._condition(role, turns)
         wordings = self._wordings(role, turns, condition)
-        if is_lacking and not all(map(self._is_as_logged(lacking), wordings or [None])):
+        if is_lacking and not _has_as_text(wordings, lacking):
             self.draft.unsourced += lacking
             if not role.act:  # what is left of "Sure. That is $12." answers nothing
                 wordings = [
@@ -131,34 +135,37 @@ class _Drafter:
         ]
         reading = weights.one_of(logged, [self.labels.get(t, "") for t in turns], self.least)
         columns = [reply.acts[INFORM][0] for reply in self.draft.replies if INFORM in reply.acts]
-        if not columns:
-            return replace(domain, reading=reading)
-        asking = [turn for turn in turns if turn.question]
-        requests = weights.any_of(
-            [(turn.use.moment.dialog, [*with_pairs(turn.question_words)]) for turn in asking],
-            [turn.answered for turn in asking],
-            {column: domain.derived(column_stems)[column] for column in columns},
-            self.least,
-        )
-        return replace(domain, reading=reading, requests=requests)
+        return replace(domain, reading=reading, requests=dict(self._requests(columns)))
 
-    def _is_as_logged(self, uses: Sequence[Use]) -> Callable[[Wording | None], bool]:
-        """Whether a wording has the parts that these have no source for, as its own text."""
-        parts = Counter(
-            phrase(use.spoken(at))
-            for use in uses
-            for at, each in use.filled.items()
-            if each.source == UNSOURCED
-        )
-        usual = parts.most_common(1)[0][0]
-        return lambda wording: bool(wording and usual in phrase(fixed_text(wording.template)))
+    def _requests(self, columns: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
+        """The words by which users ask for each."""
+        said: dict[Dialog, list[str]] = defaultdict(list)
+        for turn in self.turns:
+            said[turn.use.moment.dialog] += with_pairs(turn.question_words)
+        shared = {word for word, n in support(said, said.__getitem__).items() if n >= self.least}
+        # Where no item has come up, "Which area?" and "a cheap one" ask for no detail.
+        cases = {
+            turn: shared.intersection(with_pairs(turn.question_words))
+            for turn in self.turns
+            if turn.question and (turn.state.focus or turn.answered)
+        }
+        for column in columns:
+            asking = {turn for turn in cases if column in turn.answered}
+            yield (
+                column,
+                list(cues(cases, asking, self.domain.derived(column_stems)[column], _ASKS)),
+            )
 
     def _wordings(self, role: Role, turns: Sequence[Turn], condition: Condition) -> list[Wording]:
-        """Where there are data, a denial that no condition explains may be about any of them."""
+        """A plain yes or no needs a condition that explains it, unless everyone gets it."""
         chooser = Chooser(role, turns, self.usage, self.learner)
         is_explained = role.act == FAILURE or [NONE] in condition.values()
-        has_data = len(self.domain.kb.columns) > 1 or self.domain.tools
-        logged = chooser.wordings(may_deny=is_explained or (chooser.denies and not has_data))
+        is_answer = not chooser.asks and is_usual(turn.follows_question for turn in turns)
+        is_claim = not (role.act or is_explained) and (chooser.denies or is_answer)
+        if is_claim and not self.claims.is_standing(turns):
+            self.draft.unchecked += (turn.use for turn in turns)
+            return []
+        logged = chooser.wordings(may_deny=is_explained or (is_claim and chooser.denies))
         wordings = with_stand_ins(role, logged, turns, self.learner)
         if role.act == INFORM or not (question := chooser.closing_question()):
             return wordings
@@ -205,3 +212,15 @@ class _Drafter:
             is_free=True,
             uses=uses,
         )
+
+
+def _has_as_text(wordings: Sequence[Wording], lacking: Sequence[Use]) -> bool:
+    """Whether the part without a source is the reply's own, as opening hours are."""
+    parts = Counter(
+        phrase(use.spoken(at))
+        for use in lacking
+        for at, each in use.filled.items()
+        if each.source == UNSOURCED
+    )
+    usual = parts.most_common(1)[0][0]
+    return any(usual in phrase(fixed_text(each.template)) for each in wordings)

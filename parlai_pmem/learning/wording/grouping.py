@@ -4,8 +4,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from parlai_pmem.learning.conditions import ConditionLearner
-from parlai_pmem.learning.wording.clustering import START, clusters
-from parlai_pmem.learning.wording.roles import CONFIRM, FAILURE, REPORT, Role, Turn, assign_roles
+from parlai_pmem.learning.wording.clustering import clusters
+from parlai_pmem.learning.wording.roles import (
+    CONFIRM,
+    FAILURE,
+    REPORT,
+    Role,
+    Turn,
+    assign_roles,
+    column_stems,
+)
 from parlai_pmem.replies.inventory import INFORM, OFFER, REQUEST
 from parlai_pmem.replies.templates import ITEM
 from parlai_pmem.tracking.domain import Domain
@@ -19,9 +27,14 @@ def groups(
 ) -> list[tuple[Role, list[Turn]]]:
     """A turn that answers questions is also in the group of each answer. Those come last."""
     domain = learner.domain
-    assign_roles(
-        turns, domain, [c for c in domain.kb.columns if f"{ITEM}.{c}" in learner.categorical]
-    )
+    facts = {column: f"{ITEM}.{column}" for column in domain.kb.columns}
+    few_valued = [
+        column
+        for column, fact in facts.items()
+        if learner.is_flag(fact)
+        or (fact in learner.categorical and column not in domain.parameters)
+    ]
+    assign_roles(turns, domain, few_valued)
     _mark_answers(turns)
     by_role: dict[Role, list[Turn]] = defaultdict(list)
     for turn in turns:
@@ -29,11 +42,7 @@ def groups(
         for role in dict.fromkeys([turn.role, *answers]):
             by_role[role].append(turn)
     rest, found = by_role.pop(Role(), []), []
-    earlier = {
-        turn: before.role.act if before.use.moment.dialog is turn.use.moment.dialog else START
-        for before, turn in zip([*turns[-1:], *turns[:-1]], turns, strict=True)
-    }
-    for own in clusters(rest, [earlier[turn] for turn in rest]):
+    for own in clusters(rest):
         if (role := _role_of_cluster(own, domain)).act:
             by_role[role] += own
         else:
@@ -55,8 +64,16 @@ def _mark_answers(turns: Sequence[Turn]) -> None:
         if role.act == INFORM:
             turn.answered = turn.told
         elif role.act in (REPORT, FAILURE, OFFER) and turn.follows_question:
-            new = (c for c in turn.told if not turn.state.slot_value(c))
+            new = (c for c in turn.told if not turn.state.slot_value(c) or _names(turn, c))
             turn.answered = [c for c in new if told[role, c] < _OFTEN * sizes[role]]
+
+
+def _names(turn: Turn, column: str) -> bool:
+    return (
+        not turn.state.domain.derived(column_stems)
+        .get(column, set())
+        .isdisjoint(turn.question_words)
+    )
 
 
 def _role_of_cluster(turns: Sequence[Turn], domain: Domain) -> Role:

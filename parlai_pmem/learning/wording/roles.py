@@ -1,12 +1,13 @@
 """What a logged turn does, as far as its values and the turns around it tell."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from parlai_pmem.learning.induction import Use
+from parlai_pmem.learning.wording.cues import cues
 from parlai_pmem.replies.inventory import COUNTED, INFORM, NONE, OFFER, REQUEST
 from parlai_pmem.replies.templates import ARGUMENT, ITEM
 from parlai_pmem.text import english
@@ -20,9 +21,9 @@ from parlai_pmem.tracking.state import DialogState
 
 REPORT, FAILURE, NO_MATCH, CONFIRM = "report", "failure", "no_match", "confirm"
 
-_ASKS, _NAMED = 0.72, 4  # how often a cue is answered with its slot; the uses that a name counts as
+_ASKS = 0.72  # how often a word gets a slot's value, if it asks for that
 _SIGNS = 3
-_GOES_WITH, _LEAST_CUES = 0.6, 3  # of a word's turns tell a column, for it to be another name
+_GOES_WITH, _LEAST_CUES, _SELDOM = 0.5, 3, 6  # a share, a count and a ratio of a word's turns
 
 
 class Role(NamedTuple):
@@ -39,6 +40,7 @@ class Turn:
     """A logged reply among its neighbours."""
 
     use: Use
+    earlier: "Turn | None"  # the reply before it
     question: Heard | None  # the user's turn that it is the first reply to
     answer: Heard | None  # and the one that directly follows it
     next_call: str  # that directly follows it or that answer
@@ -60,7 +62,7 @@ class Turn:
 
     @cached_property
     def question_words(self) -> list[str]:
-        return stems(self.question.plain_words) if self.question else []
+        return stems(self.question.words) if self.question else []
 
     @property
     def follows_question(self) -> bool:
@@ -101,10 +103,16 @@ def _role(turn: Turn, domain: Domain) -> Role:
     if tool and not tool.is_search:
         outcome = state.calls[tool.name].outcome
         return Role(REPORT if outcome == SUCCEEDED else FAILURE, (), f"{tool.name} {outcome}")
-    if turn.is_offer and items:
+    is_named = domain.kb.columns[0] in turn.use.template.item_columns
+    if turn.is_offer and items and (is_named or state.has_just_searched):
         which = f"{items}" if items > 1 else "" if state.has_just_searched else "another"
         return Role(OFFER, (), which)
-    if state.has_just_searched and state.fact(COUNTED) == NONE and not items:
+    is_denial = english.denies(turn.use.turn.text) and not turn.told
+    if (
+        state.fact(COUNTED) == NONE
+        and not items
+        and (state.has_just_searched or (is_denial and turn.question and turn.question.beliefs))
+    ):
         return Role(NO_MATCH)
     if name := _confirmed(turn, domain):
         return Role(CONFIRM, (), name)
@@ -129,66 +137,60 @@ def _confirmed(turn: Turn, domain: Domain) -> str:
 
 def _mark_asked(turns: Sequence[Turn], slot: str, number: int) -> None:
     """Users volunteer values too. So a turn asks only by words that nearly always get one."""
-    left = {
+    cases = {
         turn: set(with_pairs(turn.words))
         for turn in turns
         if turn.answer and number not in turn.state.beliefs and slot not in turn.shown
         if len(turn.shown) < _SIGNS
     }
-    name = set(stems(word for word in name_words(slot) if len(word) > 2))
-    seen = Counter(word for words in left.values() for word in words)
-    answered = {t for t in left if t.answer and number in (b.slot for b in t.answer.beliefs)}
-
-    def precision(word: str, hits: int, count: int) -> float:
-        return (hits + _NAMED * (word in name)) / (count + _NAMED * (word in name) + 2)
-
-    overall = Counter(word for turn in answered for word in left[turn])
-    cues = {word for word in overall if precision(word, overall[word], seen[word]) >= _ASKS}
-    while cues:
-        counts = Counter(word for words in left.values() for word in words & cues)
-        hits = Counter(word for turn in answered & left.keys() for word in left[turn] & cues)
-        cue = max(sorted(cues), key=lambda word: precision(word, hits[word], counts[word]))
-        if not hits[cue] or precision(cue, hits[cue], counts[cue]) < _ASKS:
-            return
-        for turn in [turn for turn, words in left.items() if cue in words]:
-            turn.asked.append(slot)
-            del left[turn]
+    name = stems(word for word in name_words(slot) if len(word) > 2)
+    answered = {t for t in cases if t.answer and number in (b.slot for b in t.answer.beliefs)}
+    asking = set(cues(cases, answered, name, _ASKS))
+    for turn, words in cases.items():
+        turn.asked += [slot] * bool(words & asking)
 
 
 def _mark_told(turns: Sequence[Turn], domain: Domain, few_valued: Sequence[str]) -> None:
+    names: dict[str, set[str]] = defaultdict(set, column_stems(domain))
     about_item = [turn for turn in turns if turn.use.gapped.item or turn.state.focus]
     for turn in about_item:
-        own = (each for each in turn.use.template.placeholders if each.source == ITEM)
-        turn.told = [*dict.fromkeys(p.name for p in own if p.name != domain.kb.columns[0])]
+        # A name or an argument is read back in any turn, so it is told only to who asks for it.
+        asked = set(turn.question_words if turn.follows_question and not turn.is_offer else ())
+        cells = (p.name for gap in turn.use.gapped.gaps for p in gap.options if p.source == ITEM)
+        details = (c for c in turn.use.template.item_columns if c != domain.kb.columns[0])
+        turn.told = [*dict.fromkeys([*details, *(c for c in cells if names[c] & asked)])]
     answers = {
-        turn: set(_cues(turn)) for turn in about_item if turn.follows_question and not turn.is_offer
+        turn: set(_telling_words(turn))
+        for turn in about_item
+        if turn.follows_question and not turn.is_offer
     }
-    seen = Counter(word for words in answers.values() for word in words)
-    names: dict[str, set[str]] = defaultdict(set, column_stems(domain))
-    for turn, words in answers.items():  # as where flats go by their address
-        first = domain.kb.columns[0]
-        turn.told += [first] * bool(
-            words & names[first] and first in turn.use.template.item_columns
-        )
     for column in few_valued:
         slot = domain.slot_numbers[column]
-        fitting = [
-            t for t in answers if t.question and slot not in (b.slot for b in t.question.beliefs)
-        ]
-        sure = [turn for turn in fitting if column in turn.told or answers[turn] & names[column]]
-        together = Counter(word for turn in sure for word in answers[turn])
-        cues = names[column] | {
-            word
-            for word, count in together.items()
-            if count >= max(_LEAST_CUES, _GOES_WITH * seen[word]) and len(word) > 3
-            if count < len(sure) or word in names[column]
+        cases = {
+            turn: words
+            for turn, words in answers.items()
+            if turn.question and slot not in (each.slot for each in turn.question.beliefs)
         }
-        for turn in fitting:
-            if answers[turn] & cues and column not in turn.told:
-                turn.told.append(column)
+        telling = names[column] | _other_names(column, cases, names[column])
+        for turn, words in cases.items():
+            turn.told += [column] * bool(words & telling and column not in turn.told)
 
 
-def _cues(turn: Turn) -> Iterator[str]:
+def _other_names(column: str, cases: Mapping[Turn, set[str]], names: set[str]) -> set[str]:
+    """As "liquor" is for alcohol: it goes with that, and hardly comes with other details alone."""
+    sure = {turn for turn, words in cases.items() if column in turn.told or words & names}
+    seen = Counter(word for words in cases.values() for word in words)
+    together = Counter(word for turn in sure for word in cases[turn])
+    elsewhere = Counter(word for turn in cases.keys() - sure if turn.told for word in cases[turn])
+    return {
+        word
+        for word, count in together.items()
+        if count >= max(_LEAST_CUES, _GOES_WITH * seen[word], _SELDOM * elsewhere[word])
+        if len(word) > 3
+    }
+
+
+def _telling_words(turn: Turn) -> Iterator[str]:
     """The words of the user's questions, and of the agent's statements."""
     for sentence in english.sentences(turn.question.text if turn.question else ""):
         yield from stems(split(sentence)) if english.asks(sentence) else ()

@@ -8,6 +8,7 @@ from parlai_pmem.learning.wording.roles import CONFIRM, FAILURE, NO_MATCH, REPOR
 from parlai_pmem.replies.inventory import INFORM, NO_MATCH_TEXT, OFFER, REPAIRS, REQUEST, Wording
 from parlai_pmem.replies.styles import SPOKEN_STYLES
 from parlai_pmem.replies.templates import ARGUMENT, ITEM, RESULT, Placeholder, Template
+from parlai_pmem.text import english
 from parlai_pmem.text.tokens import name_words
 from parlai_pmem.tools.signatures import Tool
 from parlai_pmem.tracking.domain import Domain
@@ -53,9 +54,9 @@ def _answers(
             parts = f"The {_in_words(column)} of ", " is ", "."
             yield Wording(Template(parts, (name, Placeholder(ITEM, column))))
         return
-    for value, word in (("true", "yes"), ("false", "no")):
+    for value in ("true", "false"):
         own = [each for each in logged if each.condition == {fact: [value]}]
-        plain = Template((f"{_in_words(column).capitalize()}: {word}.",))
+        plain = Template((english.statement(name_words(column), is_true=value == "true"),))
         yield own[0] if own else Wording(plain, {fact: [value]})
 
 

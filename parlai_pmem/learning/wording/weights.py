@@ -1,7 +1,7 @@
-"""Fits the classifiers that read logged turns and users' questions."""
+"""Fits the classifier that tells which reply a logged turn is."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,31 +22,6 @@ def one_of(examples: Sequence[Example], labels: Sequence[str], least: int) -> Wo
     features, table = _table(examples, least)
     rows = _fitted(table, labels)
     return _pruned(names, features, np.vstack([-rows, rows]) if len(names) == 2 else rows)
-
-
-def any_of(
-    examples: Sequence[Example],
-    labels: Sequence[Collection[str]],
-    cues: Mapping[str, Collection[str]],
-    least: int,
-) -> WordWeights:
-    """For each label in `cues`, whose words call for it however seldom the examples have them."""
-    features, table = _table(examples, least)
-    features += sorted({word for words in cues.values() for word in words} - set(features))
-    rows = np.zeros((len(cues), len(features)))
-    for row, (name, words) in zip(rows, cues.items(), strict=True):
-        is_given = [name in each for each in labels]
-        if any(is_given) and not all(is_given):
-            row[: 1 + table.shape[1]] = _fitted(table, is_given)[0]
-        for at in map(features.index, words):
-            without = sum(
-                features[at] in own
-                for (_, own), hit in zip(examples, is_given, strict=True)
-                if not hit
-            )
-            if without * 2 <= sum(is_given):
-                row[at] = max(row[at], 2 - row[0])
-    return _pruned(list(cues), features, rows)
 
 
 def _table(examples: Sequence[Example], least: int) -> tuple[list[str], Any]:

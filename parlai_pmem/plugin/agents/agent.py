@@ -28,10 +28,10 @@ from parlai.utils.data import DatatypeHelper
 from tqdm import tqdm
 
 from parlai_pmem import parallel
-from parlai_pmem.assistant.training import REFIT_BELOW, is_worth_refitting, refit
+from parlai_pmem.assistant.training import refit
 from parlai_pmem.config import Schedule, flag, options_of
 from parlai_pmem.devices import one_thread, use_one_thread
-from parlai_pmem.dialogs.corpus import Corpus
+from parlai_pmem.dialogs.corpus import REFIT_BELOW, Corpus
 from parlai_pmem.dialogs.events import Dialog
 from parlai_pmem.errors import InputError
 from parlai_pmem.model import Model, seed_everything
@@ -300,7 +300,7 @@ class DialogAgent(TorchAgent):
     def _refit(self) -> None:
         """`core` stays the validated model, and so does the file until the new one is whole."""
         target, corpus = self.opt.get("model_file"), self.corpus
-        if not (self.opt.get("refit") and target and corpus and is_worth_refitting(corpus)):
+        if not (self.opt.get("refit") and target and corpus and corpus.is_worth_refitting):
             return
         stored = resuming.training_of(Path(target), self._training())
         if stored.is_refit:  # a resumed run found nothing better
