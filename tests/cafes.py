@@ -151,3 +151,32 @@ class _Chat:
         while "(" in pattern:
             pattern = re.sub(r"\(([^()]*)\)", lambda m: self.rng.choice(m[1].split("|")), pattern)
         return pattern
+
+
+def searches():
+    """A wish for each mix of values, in words that the logs don't have."""
+    for food, area, price in product(("", *FOODS, "Mongolian"), ("", *AREAS), ("", *PRICES)):
+        if wish := {k: v for k, v in {"food": food, "area": area, "price": price}.items() if v}:
+            words = f"find me a {price} place" + f" with {food} food" * bool(food)
+            yield wish, " ".join((words + f" in the {area}" * bool(area)).split())
+
+
+def is_true(text, wish):
+    """Of a reply to that wish: each count, denial and café in it."""
+    found = matching(wish)
+    named = [cafe for cafe in CAFES if cafe["name"] in text]
+    spoken = {value for value in (*FOODS, *AREAS, *PRICES) if re.search(rf"\b{value}\b", text)}
+    return (
+        all(int(figure) == len(found) for figure in re.findall(r"\b\d+\b", text))
+        and not (found and re.search(r"\b(no|nothing|can't find)\b", text))
+        and all(cafe in found and spoken <= set(cafe.values()) for cafe in named)
+    )
+
+
+def details():
+    """For each café and detail, a question that names it, and the answer's value."""
+    for at, cafe in enumerate(CAFES):
+        phone = ("What's the phone number for {}?", "number of {} please")[at % 2]
+        address = ("I need the address of {}", "What is {}'s address?")[at % 2]
+        yield phone.format(cafe["name"]), "phone", cafe
+        yield address.format(cafe["name"].lower()), "address", cafe

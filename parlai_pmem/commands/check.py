@@ -12,6 +12,7 @@ from parlai_pmem.dialogs.knowledge_base import name_key
 from parlai_pmem.dialogs.readers.folder import read_folder
 from parlai_pmem.errors import InputError, OnError
 from parlai_pmem.learning.domain import Learnt, learn_domain
+from parlai_pmem.learning.missing_sources import missing_sources
 from parlai_pmem.replies.templates import WITHHELD, Template
 from parlai_pmem.text.tokens import split_with_places
 from parlai_pmem.tools.signatures import Tool
@@ -103,7 +104,7 @@ def _kind(tool: Tool) -> str:
 
 def _responses(corpus: Corpus, learnt: Learnt) -> Iterator[str]:
     domain = learnt.domain
-    readings = list(_read(corpus.dialogs("train"), learnt))
+    readings = list(_read(learnt.studied, learnt))
     uses = Counter(template for _, _, template in readings)
     slots = [domain.gazetteer.slots[slot] for slot in sorted(domain.stated_slots)]
     slots += domain.argument_slots
@@ -112,21 +113,31 @@ def _responses(corpus: Corpus, learnt: Learnt) -> Iterator[str]:
     yield f"\nTemplates: {len(spoken)}, with how often training uses each"
     yield from _examples((f"{uses[each]:6}  {str(each)!r}" for each in spoken), SHOWN_TEMPLATES)
 
+    covered = 1 - uses[None] / max(len(readings), 1)
+    yield f"\nThe replies cover {covered:.1%} of the agent's {len(readings):,} turns."
     if unsourced := learnt.draft.unsourced:
         yield (
             "\nResponses with a part, shown as {?}, that no user, item or result gives. Its "
-            f"sentence is never said; log the tool that gave it: {len(unsourced)}"
+            f"sentence is never said: {len(unsourced)}"
         )
-        first = {use.template: use for use in reversed(unsourced)}
-        shown = Counter(use.template for use in unsourced).most_common()
-        yield from _examples(f"{first[each].moment.place}: {str(each)!r:.120}" for each, _ in shown)
+        yield from _examples(
+            f"{each.use.moment.place}: {str(each.use.template)!r:.120}\n"
+            f"    {each.times} like it; {each.remedy}"
+            for each in missing_sources(unsourced)
+        )
+    if unchecked := learnt.draft.unchecked:
+        yield (
+            "\nA yes or a no that others didn't get for the same question, and that no column or "
+            f"result decides. It is never said; add the column, or log the tool: {len(unchecked)}"
+        )
+        yield from _places([(use.moment.place, use.turn.text, None) for use in unchecked])
     once = [reading for reading in readings if reading[2] and uses[reading[2]] == 1]
     yield f"\nResponses seen only once, which are hard to learn: {len(once)}"
     yield from _places(once)
     dropped = [reading for reading in readings if not reading[2]]
     yield (
-        "Training responses that the model won't say, because they hold words of one dialog "
-        f"alone or a value without a source, or assistant.yaml lacks them: {len(dropped)}"
+        "Training responses that the model won't say, because they hold words that few people "
+        f"were told or a value without a source, or assistant.yaml lacks them: {len(dropped)}"
     )
     yield from _places(dropped)
 

@@ -158,7 +158,7 @@ def _gapped_responses(
             if turn.speaker == USER:
                 heard += f" {' '.join(cut(turn.text)[0])} {_GAP}"
                 continue
-            if not isinstance(turn, Say):
+            if not isinstance(turn, Say) or sum(map(len, runs(turn.text))) > _LONGEST_ECHO:
                 continue
             gaps = list(find(turn.text)[1])
             for run in runs(turn.text):
@@ -225,8 +225,8 @@ def _repeats(
     """Cuts a run of words into the longest phrases that the user said."""
     first = run[0]
     while first <= run[-1]:
-        stop, last = first, min(run[-1], first + _LONGEST_ECHO - 1)
-        while stop <= last and f" {' '.join(words[first : stop + 1])} " in heard:
+        stop = first
+        while stop <= run[-1] and f" {' '.join(words[first : stop + 1])} " in heard:
             stop += 1
         if stop > first and words[first][0].isalnum():
             yield Mention(places[first][0], places[stop - 1][1], first, stop, ())

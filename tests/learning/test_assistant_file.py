@@ -98,9 +98,9 @@ def test_a_figure_that_two_tools_gave_alike_is_the_latest_ones():
     assert "You get {undo.refund} back." in map(str, domain.templates)
 
 
-def test_a_draft_never_replaces_a_builders_file(folder, capsys):
+def test_a_draft_leaves_a_file_alone_that_it_cant_add_to(folder, capsys):
     (folder / "assistant.yaml").write_text("replies: {}")
-    assert main(["draft", str(folder)]) != 0 and "--out" in capsys.readouterr().err
+    assert main(["draft", str(folder)]) != 0 and "assistant.yaml:1" in capsys.readouterr().err
     assert (folder / "assistant.yaml").read_text() == "replies: {}"
 
 

@@ -13,7 +13,15 @@ from parlai_pmem.dialogs.events import Dialog
 from parlai_pmem.dialogs.people import support
 from parlai_pmem.learning.conditions import ConditionLearner
 from parlai_pmem.learning.wording.filling import template_of
-from parlai_pmem.learning.wording.roles import CONFIRM, FAILURE, NO_MATCH, Role, Turn, column_stems
+from parlai_pmem.learning.wording.roles import (
+    CONFIRM,
+    FAILURE,
+    NO_MATCH,
+    REPORT,
+    Role,
+    Turn,
+    column_stems,
+)
 from parlai_pmem.learning.wording.sentences import (
     VALUE,
     fixed_text,
@@ -24,7 +32,7 @@ from parlai_pmem.learning.wording.sentences import (
 from parlai_pmem.replies.inventory import COUNTED, INFORM, OFFER, SEVERAL, Wording
 from parlai_pmem.replies.templates import COUNT, ITEM, STATED, UNSOURCED, Template
 from parlai_pmem.text import english
-from parlai_pmem.text.tokens import phrase
+from parlai_pmem.text.tokens import phrase, split
 from parlai_pmem.text.word_weights import stems
 
 # Shares of a reply's turns.
@@ -55,6 +63,10 @@ class Usage:
         self.pairs = {pair for pair, n in support(pairs, pairs.__getitem__).items() if n >= least}
         dialogs = Counter(word for own in pairs.values() for word in {word for _, word in own})
         self.everyday = {word for word, n in dialogs.items() if n >= _EVERYDAY_WORD * len(pairs)}
+        # "Your booking is at {item.address}" tells the address, and claims a booking.
+        reports = _shares([t for t in turns if t.role.act in (REPORT, FAILURE) and not t.answered])
+        answers = _shares([turn for turn in turns if turn.role.act == INFORM])
+        self.of_reports = {w for w, share in reports.items() if share > _OWN_WORD + 3 * answers[w]}
 
 
 class Chooser:
@@ -70,11 +82,11 @@ class Chooser:
         self.is_flag = learner.is_flag(f"{ITEM}.{self.column}")
         self.searched = {domain.gazetteer.slots[slot] for slot, _, _ in domain.searching.filters}
 
-        words = {turn: words_of(turn.use.template) for turn in turns}
+        self.unsourced = Counter(text for turn in turns for text in {*_unsourced(turn).values()})
+        words = {turn: words_of(self._with_constants(turn)) for turn in turns}
         self.words = Counter(word for own in words.values() for word in set(own))
         self.pairs = Counter(pair for own in words.values() for pair in set(pairwise(own)))
         self.values = Counter(name for turn in turns for name in _names(turn.use.template))
-        self.unsourced = Counter(text for turn in turns for text in {*_unsourced(turn).values()})
         self.asks = mean("?" in turn.words for turn in turns) >= _USUALLY
         self.denies = mean(english.denies(turn.use.turn.text) for turn in turns) >= _USUALLY
         self.implied = dict(self._implied({turn: set(own) for turn, own in words.items()}))
@@ -177,10 +189,10 @@ class Chooser:
             in_other_words = set(turn.told) - _names(turn.use.template)
             return is_usual and not flags and (sentence.is_question or not in_other_words)
         told = flags | _names(sentence)
-        is_bare_answer = self.is_flag and turn.role == self.role and turn.told == [self.column]
         return (
-            (self.column in told or (is_bare_answer and not told))
-            and told <= {self.column, self.name}
+            self.column in told
+            and self.usage.of_reports.isdisjoint(words_of(sentence))
+            and told <= {self.column, *{self.name} - cues.keys()}
             and all(each.source == ITEM for each in sentence.placeholders)
             and not sentence.is_question
         )
@@ -228,6 +240,13 @@ class Chooser:
         virtues.append(("?" in text) == (self.asks or self.role.act == CONFIRM))
         told = sum(self.values[name] for name in names) / len(self.turns)
         return likeness + 0.3 * (sum(virtues) + told * (1 + (self.role.act == CONFIRM)))
+
+
+def _shares(turns: Sequence[Turn]) -> dict[str, float]:
+    counts = Counter(word for turn in turns for word in {*split(fixed_text(turn.use.template))})
+    return defaultdict(
+        float, {word: n / len(turns) for word, n in counts.items() if word.isalpha()}
+    )
 
 
 def _reach(facts: Facts, share: float) -> float:

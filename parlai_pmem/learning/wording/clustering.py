@@ -5,7 +5,7 @@ explains both better than two do, so the number of replies follows from the logs
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import betaln
@@ -15,9 +15,17 @@ from parlai_pmem.replies.inventory import LEFT
 from parlai_pmem.text import english
 
 _TURNS_PER_GROUP, _MOST_GROUPS = 5, 120
-# The weight of a word: paraphrases differ, and a text's words repeat one another's evidence. But
-# only words tell apart the answers to questions.
-_WORD, _WORD_OF_ANSWER = 0.15, 0.6
+
+
+class _Weights(NamedTuple):
+    words: float
+    question: float
+    place: float
+
+
+# Paraphrases differ in their words, and a text's words repeat one another's evidence. What tells
+# answers apart is their question, and what tells other turns apart is their place.
+_OF_MOVES, _OF_ANSWERS = _Weights(0.15, 0.15, 1.0), _Weights(0.25, 0.8, 0.15)
 _WORTH_A_REPLY = 1.5  # nats
 _PRIOR = 2.0  # turns
 _ROUNDS, _NEARLY_ALL = 3, 0.8
@@ -26,16 +34,16 @@ _ROUNDS, _NEARLY_ALL = 3, 0.8
 def clusters(turns: Sequence[Turn]) -> list[list[Turn]]:
     answers = [turn for turn in turns if turn.follows_question and "?" not in turn.words]
     others = [turn for turn in turns if not turn.follows_question or "?" in turn.words]
-    return [*_clusters(others, _WORD), *_clusters(answers, _WORD_OF_ANSWER)]
+    return [*_clusters(others, _OF_MOVES), *_clusters(answers, _OF_ANSWERS)]
 
 
-def _clusters(turns: Sequence[Turn], weight: float) -> list[list[Turn]]:
+def _clusters(turns: Sequence[Turn], weight: _Weights) -> list[list[Turn]]:
     if len(turns) < _TURNS_PER_GROUP:
         return [[turn] for turn in turns]
     words = _table([*turn.words, *turn.shown] for turn in turns)
     place = _table(map(_place, turns))
     questions = _table(turn.question_words for turn in turns)
-    views = (words, weight), (questions, weight), (place, 1.0 if weight == _WORD else _WORD)
+    views = (words, weight.words), (questions, weight.question), (place, weight.place)
     table = np.hstack([view for view, _ in views])
     weights = np.concatenate([np.full(view.shape[1], own) for view, own in views])
     groups = _by_words(words)
@@ -47,7 +55,7 @@ def _clusters(turns: Sequence[Turn], weight: float) -> list[list[Turn]]:
     is_last = np.array([[bool(turn.earlier and not turn.answer)] for turn in turns])
     counts, sizes = _counts(is_last, groups)
     closing = (counts > _NEARLY_ALL * sizes)[groups, 0]
-    groups = _merged(questions, np.full(questions.shape[1], weight), groups, among=closing)
+    groups = _merged(questions, np.full(questions.shape[1], weight.question), groups, among=closing)
     return [
         [turns[at] for at in np.flatnonzero(groups == n).tolist()] for n in range(groups.max() + 1)
     ]

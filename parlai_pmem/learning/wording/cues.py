@@ -12,7 +12,7 @@ _NAMED, _DOUBT = 4, 2  # made-up cases: that a name's word shows it, and that an
 def cues(
     cases: Mapping[T, Set[str]], showing: Set[T], name: Collection[str], precision: float
 ) -> Iterator[str]:
-    """Greedily, each with this precision on the cases that no earlier one has."""
+    """Greedily, the name's words first, each with this precision on the cases that are left."""
     left = dict(cases)
     seen = Counter(word for words in left.values() for word in words)
     hits = Counter(word for case in showing for word in left[case])
@@ -23,7 +23,7 @@ def cues(
 
     likely = sorted(word for word in {*hits, *name} if merit(word) >= precision)
     while likely := [word for word in likely if merit(word) >= precision]:
-        likely.remove(cue := max(likely, key=merit))
+        likely.remove(cue := max(likely, key=lambda word: (word in name, merit(word))))
         yield cue
         for case in [case for case, words in left.items() if cue in words]:
             seen.subtract(words := left.pop(case))

@@ -63,8 +63,10 @@ def draft_from_free_wording(
 ) -> tuple[Domain, list[Use], Draft]:
     turns = list(_turns(dialogs, domain))
     fill(uses := [turn.use for turn in turns])
-    drafter = _Drafter(turns, ConditionLearner(domain, uses, least), least)
-    for role, own in groups(turns, drafter.learner, least):
+    learner = ConditionLearner(domain, uses, least)
+    grouped = groups(turns, learner, least)  # which gives each turn its role
+    drafter = _Drafter(turns, learner, least)
+    for role, own in grouped:
         drafter.add(role, own)
     return drafter.domain_with_classifiers(), uses, drafter.draft.with_unique_names()
 
@@ -147,7 +149,7 @@ class _Drafter:
         cases = {
             turn: shared.intersection(with_pairs(turn.question_words))
             for turn in self.turns
-            if turn.question and (turn.state.focus or turn.answered)
+            if turn.answered or (turn.question and turn.state.focus and not turn.is_offer)
         }
         for column in columns:
             asking = {turn for turn in cases if column in turn.answered}

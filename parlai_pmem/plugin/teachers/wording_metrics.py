@@ -27,7 +27,10 @@ class Judge:
         return bool(self._flags(name).predict([text])[0] == flag)
 
     def _move_of(self, text: str) -> str:
-        return str(self._moves.predict([text])[0])
+        """The logged mix of acts that fits best. Each act is told apart from the others."""
+        acts, mixes, model = self._moves
+        scores = dict(zip(acts, model.decision_function([text])[0], strict=True))
+        return str(max(mixes, key=lambda move: sum(map(scores.__getitem__, move.split()))))
 
     @cached_property
     def _turns(self) -> list[tuple[str, Meant]]:
@@ -40,7 +43,10 @@ class Judge:
 
     @cached_property
     def _moves(self) -> Any:
-        return _fitted((text, meant.move) for text, meant in self._turns)
+        mixes = sorted({meant.move for _, meant in self._turns})
+        acts = sorted({act for move in mixes for act in move.split()})
+        rows = ((text, [act in meant.move.split() for act in acts]) for text, meant in self._turns)
+        return acts, mixes, _fitted(rows)
 
     @cached_property
     def _flags(self) -> Any:
@@ -76,12 +82,13 @@ class WordingTally(Averages):
             self.add("fact_accuracy", not called and is_told)
 
 
-def _fitted(examples: Iterable[tuple[str, str]]) -> Any:
+def _fitted(examples: Iterable[tuple[str, object]]) -> Any:
     from sklearn.feature_extraction.text import TfidfVectorizer  # slow to import
+    from sklearn.multiclass import OneVsRestClassifier
     from sklearn.pipeline import make_pipeline
     from sklearn.svm import LinearSVC
 
     words = TfidfVectorizer(preprocessor=phrase, token_pattern=r"\S+", ngram_range=(1, 2))
-    model = LinearSVC(class_weight="balanced", random_state=0)
+    model = OneVsRestClassifier(LinearSVC(class_weight="balanced", random_state=0))
     texts, labels = zip(*examples, strict=True)
-    return make_pipeline(words, model).fit(texts, labels)
+    return make_pipeline(words, model).fit(texts, list(labels))
