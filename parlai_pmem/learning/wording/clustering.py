@@ -28,6 +28,7 @@ class _Weights(NamedTuple):
 _OF_MOVES, _OF_ANSWERS = _Weights(0.15, 0.15, 1.0), _Weights(0.25, 0.8, 0.15)
 _WORTH_A_REPLY = 1.5  # nats
 _PRIOR = 2.0  # turns
+_OTHER_TURNS = 100  # imagined, so that a word which a few turns all have still counts as rare
 _ROUNDS, _NEARLY_ALL = 3, 0.8
 
 
@@ -99,7 +100,7 @@ def _merged(
     table: np.ndarray, weights: np.ndarray, groups: np.ndarray, among: Any = ...
 ) -> np.ndarray:
     """By the marginal likelihood of independent features, with a beta prior at their rates."""
-    rates = (table.sum(0) + 0.5) / (len(table) + 1)
+    rates = (table.sum(0) + 0.5) / (len(table) + _OTHER_TURNS)
     ones, zeros = _PRIOR * rates, _PRIOR * (1 - rates)
 
     def evidence(counts: np.ndarray, sizes: Any) -> np.ndarray:
