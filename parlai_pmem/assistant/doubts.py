@@ -11,6 +11,7 @@ from parlai_pmem.ranking.ranking import Choice
 from parlai_pmem.replies.templates import ITEM, STATED, WITHHELD, Action
 from parlai_pmem.text import english
 from parlai_pmem.text.moves import CORRECTION, OTHER, QUESTION, REFUSALS, YES
+from parlai_pmem.text.tokens import phrase
 from parlai_pmem.tools.signatures import Tool
 from parlai_pmem.tracking import consent
 from parlai_pmem.tracking.domain import Domain
@@ -152,6 +153,17 @@ def asks_several(heard: Heard, featurizer: Featurizer) -> bool:
             {interpreter.exemplars.asked(q.vector) for q in questions_in(heard, interpreter)} - {""}
         )
         > 1
+    )
+
+
+def asks_of_unknown_item(heard: Heard, state: DialogState, featurizer: Featurizer) -> bool:
+    """ "The number of Pizza Hut?" mustn't get that of the item in focus."""
+    if not state.requested or heard.items:
+        return False
+    return any(
+        phrase(heard.text[start:end]) not in featurizer.lexicon
+        for start, end in english.owners(heard.text)
+        if not any(each.start <= start < each.end for each in heard.findings)
     )
 
 

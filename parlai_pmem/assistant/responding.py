@@ -40,6 +40,10 @@ class Responder(Speaker):
             keeps_floor = self._call(pending)
         elif (pending or self._declines_second) and heard.move == NO and not heard.findings:
             keeps_floor = self._repair("declined")
+        elif not state.agreed and doubts.asks_of_unknown_item(
+            heard, state, self.model.policy.featurizer
+        ):
+            keeps_floor = self._ask_back("no_value")
         elif known and self._asks_again_after_no_results():
             keeps_floor = self._search_again()
         elif known and heard.meaning and heard.words and (made := self._stand_in()) is not None:

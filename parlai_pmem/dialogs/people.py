@@ -17,6 +17,8 @@ T = TypeVar("T", bound=Hashable)
 
 # An e-mail address, or as many digits as a phone or a card number has.
 _IDENTIFIER = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+\.[\w.-]*\w|\d(?:[ .-]?\d){8,}")
+_CODE = re.compile(r"[a-z][_-]?\d{3}|\d{3}(?!00\b)\d\d")  # but not a round sum
+_LONG = 4  # turns, which two conversations don't have in common by chance
 _MANY_VALUES = 8  # fewer make a kind of user, as `plan_name` does
 
 
@@ -56,30 +58,35 @@ def _sharing_a_mark(dialogs: Sequence[Dialog]) -> Iterator[tuple[int, int]]:
     """A mark is a `user`, an identifying profile value, or an identifier that the user typed."""
     in_profiles = _identifying_values(dialogs)
     typed = cache(lambda text: [re.sub(r"[ .-]", "", each) for each in _IDENTIFIER.findall(text)])
-    first: dict[Hashable, int] = {}
+    users = [each.user * (each.user.lower() not in english.NOBODY) for each in dialogs]
+    having: dict[tuple[str, str], list[int]] = defaultdict(list)
     for at, dialog in enumerate(dialogs):
         texts = [*dialog.profile.values(), *(t.text for t in dialog.turns if t.speaker == USER)]
-        marks = [
-            *[("user", dialog.user)] * bool(dialog.user),
+        marks = {
+            *[("", users[at])] * bool(users[at]),
             *(each for each in _profile(dialog) if each in in_profiles),
-            *(each.lower() for text in texts for each in typed(text)),
-        ]
-        yield from ((at, first.setdefault(mark, at)) for mark in marks)
+            *(("typed", each.lower()) for text in texts for each in typed(text)),
+        }
+        for mark in sorted(marks):
+            having[mark].append(at)
+    for (kind, value), (first, *others) in having.items():
+        is_most = kind and "@" not in value and 2 * len(others) >= len(dialogs)
+        if not is_most and len({users[at] for at in others}) < _MANY_VALUES:  # or the company's
+            yield from ((at, first) for at in others)
 
 
 def _identifying_values(dialogs: Sequence[Dialog]) -> set[tuple[str, str]]:
-    """By the attribute's name. A value that most dialogs have is the company's, not a user's."""
+    """By the attribute's name, or by the value's shape."""
     given: dict[str, Counter[str]] = defaultdict(Counter)
     for attribute, value in (each for dialog in dialogs for each in _profile(dialog)):
         given[attribute][value] += 1
-    return {
-        (attribute, value)
-        for attribute, values in given.items()
-        if not english.IDENTIFYING.isdisjoint((words := name_words(attribute))[-1:])
-        if len(words) == 1 or len(values) >= _MANY_VALUES or values.total() * 2 < len(dialogs)
-        for value, count in values.items()
-        if count * 2 <= len(dialogs)
-    }
+    found = set()
+    for attribute, values in given.items():
+        words = name_words(attribute)
+        is_kind = words[1:] and len(values) < _MANY_VALUES and 2 * values.total() >= len(dialogs)
+        is_named = words[-1] in english.IDENTIFYING and not is_kind
+        found |= {(attribute, value) for value in values if is_named or _CODE.search(value)}
+    return found
 
 
 def _profile(dialog: Dialog) -> Iterator[tuple[str, str]]:
@@ -94,5 +101,6 @@ def _copies(dialogs: Sequence[Dialog]) -> Iterator[tuple[int, int]]:
         for dialog in dialogs
     ]
     for other, one in pairwise(sorted(range(len(texts)), key=texts.__getitem__, reverse=True)):
-        if texts[other][: len(texts[one])] == texts[one]:
+        shared = len(texts[one]) - (len(texts[one]) > _LONG)  # the last may have been regenerated
+        if texts[other][:shared] == texts[one][:shared]:
             yield one, other

@@ -11,7 +11,7 @@ from parlai_pmem.errors import InputError, OnError, did_you_mean
 from parlai_pmem.learning.ties import tie
 from parlai_pmem.learning.written_replies import ReplyParser
 from parlai_pmem.replies.assistant_file import AssistantFile, Entry
-from parlai_pmem.replies.inventory import REPAIRS, ApprovedReply
+from parlai_pmem.replies.inventory import REPAIRS, UNSAID, ApprovedReply
 from parlai_pmem.replies.templates import WITHHELD, Template
 from parlai_pmem.text.tokens import phrase
 from parlai_pmem.tools.signatures import Parameter, Tool
@@ -76,6 +76,12 @@ class _Approval:
                 slot: [*draft.unlisted.get(slot, ()), *values.get(slot, ())]
                 for slot in (*draft.unlisted, *spoken, *values)
             },
+            reading=draft.reading._replace(
+                labels=[
+                    each if each in ("", *_logged_as(replies)) else UNSAID
+                    for each in draft.reading.labels
+                ]
+            ),
             profile_slots=sorted({*draft.profile_slots, *spoken}),
         )
         dropped = _logged_as(draft.replies) - _logged_as(replies) or draft.tools.keys() - tools

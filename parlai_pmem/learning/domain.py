@@ -64,7 +64,9 @@ def learn_domain(
 ) -> Learnt:
     """Nothing is kept that the dialogs of fewer than `min_dialogs` people have."""
     logs = [dialog for dialog in corpus.dialogs("train") if dialog.turns]
-    dialogs = identified(logs) if min_dialogs > 1 else logs
+    dialogs = (
+        privacy.without_rare_fields(identified(logs), min_dialogs) if min_dialogs > 1 else logs
+    )
     studied = dict(zip(logs, dialogs, strict=True))
     if not grounded:
         return Learnt(_literal_domain(corpus, dialogs, min_dialogs), corpus.kb, studied)

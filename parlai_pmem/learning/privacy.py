@@ -4,18 +4,19 @@ Each count here is of people, so the dialogs must have been through `people.iden
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import chain
 
-from parlai_pmem.dialogs.events import USER, Dialog
+from parlai_pmem.dialogs.events import USER, Dialog, Fields, Result, Turn, UserTurn
 from parlai_pmem.dialogs.people import people_in, support
 from parlai_pmem.replies.templates import Template
 from parlai_pmem.text.tokens import split
 from parlai_pmem.tracking.domain import Domain
 
 _MANY_FILLINGS, _OFTEN_RARE = 8, 0.3  # of a place whose words vary by person
-_LONGEST_FILLING, _LEAST_FRAME, _LONGEST_FRAME = 6, 2, 100  # words
+_USUAL = 0.4  # the share of such a place that makes a filling the reply's own wording
+_LONGEST_FILLING, _LONGEST_FRAME = 6, 100  # words
 _VALUE = "{}"
 
 Words = tuple[str, ...]
@@ -69,9 +70,52 @@ def sayable(uses: Iterable[tuple[Template, Dialog]], least: int) -> list[Templat
         for template, count in people.items()
         if count >= least or all(runs[run] >= least for run in _runs(words[template]))
     }
-    rare = {words[t] for t in told} - {words[t] for t, count in people.items() if count >= least}
-    supported -= _varying(supported, set(words.values()), rare)
+    counts: Counter[Words] = Counter()
+    for template, count in people.items():
+        counts[words[template]] += count
+    supported -= _varying(supported, counts, least)
     return [template for template in told if words[template] in supported]
+
+
+def personal_words(turns: Sequence[tuple[Dialog, Sequence[str]]], least: int) -> set[str]:
+    """In free wording: those that mostly stand where many others have a word of their own."""
+    told: dict[Dialog, list[str]] = defaultdict(list)
+    following: dict[Words, Counter[str]] = defaultdict(Counter)
+    for dialog, words in turns:
+        told[dialog] += words
+        for at, word in enumerate(words):
+            following[tuple(words[max(at - 2, 0) : at])][word] += 1
+    people = support(told, told.__getitem__)
+    lead: Counter[str] = Counter()  # of a word's uses in such places over its others
+    for own in following.values():
+        rare = sum(count for word, count in own.items() if people[word] < least)
+        is_personal = rare >= max(_MANY_FILLINGS, _OFTEN_RARE * own.total())
+        for word, count in own.items():
+            lead[word] += count if is_personal and count < _USUAL * own.total() else -count
+    return set(filter(str.isalpha, +lead))
+
+
+def without_rare_fields(dialogs: Sequence[Dialog], least: int) -> Sequence[Dialog]:
+    """A result's field may be named after its user, where an object is keyed by an address."""
+    people = support(
+        dialogs,
+        lambda d: (
+            n for r in d.results for o in (r.fields, *r.items) if not isinstance(o, str) for n in o
+        ),
+    )
+    if min(people.values(), default=least) >= least:
+        return dialogs
+
+    def shared(fields: Fields) -> Fields:
+        return {name: value for name, value in fields.items() if people[name] >= least}
+
+    def cleaned(turn: Turn) -> Turn:
+        if isinstance(turn, UserTurn) or not (result := turn.result):
+            return turn
+        items = tuple(each if isinstance(each, str) else shared(each) for each in result.items)
+        return turn._replace(result=Result(items, shared(result.fields), result.error))
+
+    return [dialog.with_turns(list(map(cleaned, dialog.turns))) for dialog in dialogs]
 
 
 def words_in(template: Template) -> Words:
@@ -85,19 +129,23 @@ def _runs(words: Words) -> Iterator[Words]:
     return (words[at : at + 3] for at in range(max(len(words) - 2, 1)))
 
 
-def _varying(judged: Iterable[Words], told: Iterable[Words], rare: Collection[Words]) -> set[Words]:
+def _varying(judged: Iterable[Words], people: Mapping[Words, int], least: int) -> set[Words]:
     """As "Thanks, Ann Lee" is, however many share that name, where others have other names."""
     frames = {wording: list(_frames(wording)) for wording in judged}
-    fillings: dict[int, list[bool]] = {frame: [] for own in frames.values() for frame in own}
-    for wording in told:
+    fillings: dict[int, list[int]] = {frame: [] for own in frames.values() for frame in own}
+    for wording, count in people.items():
         for frame in filter(fillings.__contains__, _frames(wording)):
-            fillings[frame].append(wording in rare)
-    personal = {
-        frame
+            fillings[frame].append(count)
+    totals = {
+        frame: sum(own)
         for frame, own in fillings.items()
-        if sum(own) >= max(_MANY_FILLINGS, _OFTEN_RARE * len(own))
+        if sum(count < least for count in own) >= max(_MANY_FILLINGS, _OFTEN_RARE * len(own))
     }
-    return {wording for wording, own in frames.items() if not personal.isdisjoint(own)}
+    return {
+        wording
+        for wording, own in frames.items()
+        if any(people[wording] < _USUAL * totals.get(frame, 0) for frame in own)
+    }
 
 
 def _frames(words: Words) -> Iterator[int]:
@@ -105,6 +153,6 @@ def _frames(words: Words) -> Iterator[int]:
     for start in range(len(words) * (len(words) <= _LONGEST_FRAME)):
         for end in range(start + 1, min(start + _LONGEST_FILLING, len(words)) + 1):
             kept = len(words) - (end - start)
-            if words[end - 1] == _VALUE or kept < max(_LEAST_FRAME, end - start):
+            if words[end - 1] == _VALUE or kept < max(1, end - start - 1):
                 break
             yield hash((words[:start], words[end:]))

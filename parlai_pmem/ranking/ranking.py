@@ -189,7 +189,8 @@ class Ranking:
                 return meant in told and (action.item or state.focus) == (
                     logged.item or state.focus
                 )
-            return reply.move == domain.move_of(other)
+            is_other_item = domain.worded_freely and len({action.item, logged.item} - {0}) > 1
+            return reply.move == domain.move_of(other) and not is_other_item
         return action[:3] == logged[:3]
 
     def _locate(self, turn: int, label: Label | None, is_right: bool) -> tuple[int, ...] | None:

@@ -35,7 +35,7 @@ class SlotValues:
         self.openness = 1 if is_open else max(min(1, len(values) / OPEN_SLOT) ** 2, self.unseen)
         # Names have words of their own. Dates and times recombine the same few.
         names = mean(any(map(self._is_peculiar, words)) for words in words_by_value)
-        self.holds_names = self.openness * names**2 * (self.kind == TEXT)
+        self.holds_names = self.openness * names**2 * (is_open or self.kind == TEXT)
         self.is_one_word = not is_open and len(self.parts) == len(distinct)
 
     def _is_peculiar(self, word: str) -> bool:

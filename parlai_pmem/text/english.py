@@ -49,6 +49,7 @@ ALSO_NOUNS = frozenset("book order refund schedule transfer".split())
 FAILURE = frozenset(
     "declined denied error fail failed failure refused rejected unavailable".split()
 )
+NOBODY = frozenset("0 - anon anonymous guest n/a nan none null unknown".split())  # as a user's id
 NAMING = frozenset({"name", "title"})  # in the name of a column
 # The last word in the name of a profile attribute that tells who the user is.
 IDENTIFYING = frozenset(
@@ -135,9 +136,16 @@ _QUESTION = re.compile(
     r"|(?:^|, |\band )(?:is|are|do|does|can|could|will|would|should|shall|may)"
     r" (?:i|we|you|it|they|there|that|this|the)\b(?! ?[.!]?$)"
 )
+_VERBS_OF_ITEMS = frozenset(
+    "accepts allows has includes needs offers requires serves takes".split()
+)
+_NOT_ASKED = re.compile(r"\b(?:my|our) \w+(?: \w+)?|\b(?:t|not|no|dont) (?:need|want)\b[\w ]*")
+_OWNER = re.compile(r"\b(?:of|for|about) (?:the )?([^\W\d]+)|(\w+)'s\b|(?<=[a-z,] )([A-Z][a-z]+)")
+PRONOUNS = frozenset("he her his it its she their them they".split())
 _WISH = re.compile(r"\b(?:tell|know|check|find out|if|whether|give|get|need|send)\b")
 _DENIAL = re.compile(
-    r"\b(?:no|not|none|nothing|never|cannot|unable|unfortunately|sorry|failed)\b|n ' t\b"
+    r"\b(?:no|not|none|nothing|never|cannot|unable|unfortunately|sorry|failed"
+    r"|dont|doesnt|cant|isnt|unavailable|fully booked|sold out)\b|n ' t\b"
 )
 _AMOUNT = re.compile(
     r"\b(?:(?P<exact>only|single|both|couple|pair|dozens?)"
@@ -179,12 +187,22 @@ def statement(words: Sequence[str], *, is_true: bool) -> str:
     if rest and (words[-1].endswith("ed") or words[-1] in ("welcome", "available")):
         subject = " ".join(words[:-1]).capitalize()
         return f"{subject} {'are' if subject.endswith('s') else 'is'}{no} {words[-1]}."
-    if rest and first.endswith("s"):
+    if rest and first in _VERBS_OF_ITEMS:
         verb = "have" if first == "has" else first[:-1]
         return f"It {first} {rest}." if is_true else f"It does not {verb} {rest}."
     if not rest and first.endswith(("ed", "ble")):
         return f"It is{no} {first}."
     return f"{' '.join(words).capitalize()}: {'yes' if is_true else 'no'}."
+
+
+def asking_words(words: Sequence[str]) -> list[str]:
+    """Without "my phone number" and "don't need the address", which ask for no item's detail."""
+    return _NOT_ASKED.sub("", " ".join(words)).split()
+
+
+def owners(text: str) -> list[tuple[int, int]]:
+    """Where a word may say whose detail is meant: after "of" or "for", or by its capital."""
+    return [match.span(match.lastindex or 0) for match in _OWNER.finditer(text)]
 
 
 def without_yes_or_no(text: str) -> str:

@@ -53,7 +53,8 @@ def with_answers(action: Action, state: DialogState) -> Action:
     has_named = state.focused_at == state.time and state.focus
     is_offer = reply and OFFER in reply.acts and not has_named
     is_due = is_offer or state.just_called or (reply and reply.confirms)
-    if not (item := action.item if is_offer else state.focus):
+    is_outdated = state.has_just_searched and not (is_offer or has_named)
+    if is_outdated or not (item := action.item if is_offer else state.focus):
         return action
     told = action.template.item_columns if is_due else ()
     answers = tuple(_answers([c for c in state.requested if c not in told], item, state))

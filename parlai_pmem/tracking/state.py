@@ -337,7 +337,7 @@ class DialogState:
 
     def _requested_in(self, heard: Heard) -> tuple[str, ...]:
         """ "And Casa Nova?" asks the same of another item."""
-        words = set(with_pairs(stems(heard.words)))
+        words = set(with_pairs(stems(english.asking_words(heard.words))))
         asked = tuple(c for c, cues in self.domain.requests.items() if not words.isdisjoint(cues))
         is_another = heard.items and self.focus not in heard.items and "?" in heard.text
         return asked or (self.answered if is_another else ())

@@ -335,7 +335,7 @@ def test_in_a_browser_users_text_stays_text_and_dialogs_can_be_stepped(kind, bro
                 system("Bye" if at else f"Never learnt: {HOSTILE}"),
             ],
         }
-        for at in range(4)
+        for at in range(6)
     ]
     kb = f"name,{name}\nFig,figs.example\nAloe,aloes.example\n"
     corpus = read_folder(write_folder(tmp_path / "data", dialogs, kb))

@@ -168,7 +168,7 @@ def test_a_training_dialog_and_its_copies_never_read_themselves_in_the_global_me
         return {"profile": {"tone": tone}, "turns": [user(f"order {number}"), system("Noted.")]}
 
     corpus = corpus_of([dialog(n, tone) for n in range(30) for tone in ("warm", "brief")])
-    ranker = untrained(corpus)
+    ranker = untrained(corpus, min_dialogs=1)
     similar, ids = ranker.policy.similar_users, ranker.policy.featurizer.vocabularies.utterance.ids
     for each in corpus.dialogs("train"):
         memory = similar.memory_for(transcript_before(ranker, each, 0).profile, training_on=each)
@@ -182,7 +182,7 @@ def test_a_training_dialog_and_its_copies_never_read_themselves_in_the_global_me
 def test_the_global_memory_that_a_training_dialog_reads_gives_nothing_away():
     dialogs = [{"turns": [user(word), system(word)]} for word in ("left", "right") * 20]
     corpus = corpus_of(dialogs)
-    similar = untrained(corpus).policy.similar_users
+    similar = untrained(corpus, min_dialogs=1).policy.similar_users
     read = {(d.turns[0].text, similar.memory_for((), d)) for d in corpus.dialogs("train")}
     assert read == {("left", 0), ("left", 1), ("right", 0), ("right", 1)}
 

@@ -223,7 +223,7 @@ def test_a_synonym_resolves_to_the_value_that_responses_give_it():
     dialogs = [
         {"turns": [user(f"for {said}"), system(f"api_call {meant}")]} for said, meant in asked
     ]
-    domain = learn_domain(corpus_of(dialogs, PLANTS)).domain
+    domain = learn_domain(corpus_of(dialogs, PLANTS), min_dialogs=1).domain
     (mention,) = domain.gazetteer.find("for a DARK corner")[1]
     assert [domain.gazetteer.spellings[key] for key in mention.keys] == ["shade"]
 

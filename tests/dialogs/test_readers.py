@@ -260,7 +260,7 @@ def test_check_says_what_will_limit_the_model_without_importing_torch(tmp_path):
         "Dialogs: 31 train, 1 valid, 1 test",
         "tone: 2 values",
         "30  '{item.name} is {item.price} euros.'",
-        "hard to learn: 1\n",
+        "assistant.yaml lacks them: 1\n",
         "train.jsonl:31: turn 2: 'Who grows it?'",
         "no candidate can answer: 1 of 2 (50.0%)",
         "also occur in training: 1",

@@ -113,6 +113,20 @@ def test_answers_to_different_questions_stay_apart_and_a_standing_no_is_kept(fol
     )
 
 
+@pytest.mark.parametrize(
+    "answers",
+    [
+        ["Yes, they do have wifi."] * 19 + ["No, they have no wifi."],
+        ["Closing time is 10 pm."] * 4 + ["Closing time is 8 pm."],
+    ],
+)
+def test_what_is_true_of_most_cafes_is_said_of_none(folder, answers):
+    (folder / "assistant.yaml").unlink()
+    add_logs(folder, ["What else should I know?", "Anything to know?"], answers, count=40)
+    said = " ".join(map(str, learn_domain(read_folder(folder)).domain.templates))
+    assert "wifi" not in said and "10 pm" not in said
+
+
 def test_a_wording_that_goes_with_a_profile_stays_apart(folder):
     (folder / "assistant.yaml").unlink()
     dialogs = list(map(json.loads, (folder / "train.jsonl").read_text().splitlines()))
@@ -167,6 +181,18 @@ def test_two_questions_get_two_answers_and_another_name_gets_the_same_two(assist
     ):
         assert cafe["address"] in text and "terrace" in text
         assert bool(re.search(r"n't|\bno\b|\bnot\b", text)) == (cafe["terrace"] == "no")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "What is the phone number of Pizza Hut?",
+        "phone number for zorbas",
+        "I want a Peruvian place, what is the phone number?",
+    ],
+)
+def test_the_cafe_in_focus_lends_its_number_to_no_other(assistant, text):
+    assert "01632" not in answer(assistant, "I want a cheap place in the north", text)
 
 
 def test_a_user_who_takes_any_area_is_not_asked_again(assistant):

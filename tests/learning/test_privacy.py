@@ -60,7 +60,9 @@ def kept(dialogs, folder):
 
 
 @pytest.mark.parametrize("case", [str, str.lower])
-@pytest.mark.parametrize("wording", ["It goes to {name}, {address}.", "It goes to {name}."])
+@pytest.mark.parametrize(
+    "wording", ["It goes to {name}, {address}.", "It goes to {name}.", "Hello {name}!"]
+)
 def test_what_the_agent_reads_out_to_each_customer(tmp_path, wording, case):
     rng = random.Random(1)
     names = [case(f"{rng.choice(FIRST)} {rng.choice(LAST)}") for _ in range(250)]
@@ -86,6 +88,7 @@ MORE = ["Thanks", "You're welcome.", "Bye", "Goodbye.", "Really", "Yes."]
         pytest.param([chat(*SECRET, user=f"u{n}") for n in range(3)], id="under other users"),
         pytest.param([chat(*SECRET)] * 12, id="again and again"),
         pytest.param([chat(*SECRET, *MORE[:n]) for n in range(7)], id="as it grew"),
+        pytest.param([chat(*SECRET, "Bye", end) for end in MORE], id="with another last turn"),
     ],
 )
 def test_one_conversation_that_was_logged_often(tmp_path, copies):
@@ -97,6 +100,7 @@ def test_one_conversation_that_was_logged_often(tmp_path, copies):
     [
         {"user": "u-quokka"},
         {"user_id": 204},
+        {"profile": {"member_no": "quokka48213"}},
         {"profile": {"id": "quokka"}},
         {"profile": {"contact": "quokka@example.com"}},
         {"profile": {"customerName": "Quokka"}},
@@ -143,6 +147,30 @@ def test_a_remark_among_freely_worded_turns(tmp_path):
     assert "zebra" not in kept([*map(json.loads, lines), *remarks, *everyday()], tmp_path)
 
 
+def test_a_popular_name_among_freely_worded_turns(tmp_path):
+    dialogs = list(map(json.loads, (cafes.write(tmp_path, 120) / "train.jsonl").open()))
+    for number, dialog in enumerate(dialogs[:48]):
+        name = (
+            ("zebra", "zebu", "zorro")[number % 3]
+            if number % 2
+            else "".join(random.sample("abcdefgh", 5))
+        )
+        dialog["messages"][-2:-2] = [
+            {"role": "user", "content": "Whose name is it under?"},
+            {"role": "assistant", "content": f"We have you under the name {name}."},
+        ]
+    assert "zeb" not in kept([*dialogs, *everyday()], tmp_path)
+
+
+def test_a_result_that_is_keyed_by_its_user(tmp_path):
+    def dialog(number):
+        call = {"name": "orders", "arguments": {}}
+        turn = {"speaker": "system", "call": call, "results": [{f"quokka{number}@example.com": 1}]}
+        return chat(f"Order {number}?", turn)
+
+    assert "quokka" not in kept([*everyday(), *map(dialog, range(30))], tmp_path)
+
+
 def test_the_taggers_words_are_counted_by_people_too(tmp_path):
     def turn(text):
         return {"speaker": "user", "text": text, "spans": [{"slot": "x", "start": 0, "end": 2}]}
@@ -157,6 +185,14 @@ def test_those_who_only_open_alike_or_share_a_plan_are_different_people():
     dialogs = [chat("Hi", user=name) for name in "abc"]
     dialogs += [chat("Hi", f"Hello {n}", user=n, profile={"plan_name": "gold"}) for n in "abc"]
     assert len({each.user for each in identified(parse_dialogs(dialogs))[3:]}) == 3
+
+
+@pytest.mark.parametrize(
+    "fields", [{"user": "anonymous"}, {"profile": {"shop_phone": "01632 960100"}}]
+)
+def test_what_all_dialogs_share_is_no_persons_mark(fields):
+    dialogs = parse_dialogs([chat(each, **fields) for each in OPENINGS])
+    assert len({each.user for each in identified(dialogs)}) == len(OPENINGS)
 
 
 def test_the_builders_own_wording_is_kept_however_rare(tmp_path):

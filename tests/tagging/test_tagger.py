@@ -210,9 +210,10 @@ def test_a_word_of_one_dialog_is_not_in_the_file(tmp_path, times_logged):
     assert "table" in str(description) and "zanzibar" not in str(description).lower()
 
 
-def test_a_short_turn_that_many_users_said_is_no_copy():
+def test_a_word_counts_once_for_each_different_dialog():
     """CoNLL's dialogs have one turn and no id."""
-    turns = [*[user("thanks")] * 4, *[user("I am ", ("Ada", "name"))] * 2]
+    thanks = map(user, ("thanks", "many thanks", "thanks again"))
+    turns = [*thanks, *[user("I am ", ("Ada", "name"))] * 5]
     tagger = Tagger.untrained(corpus_of([{"turns": [turn]} for turn in turns]), TaggerConfig())
     assert tagger.vocabulary.words == ["thanks"]
 

@@ -12,6 +12,7 @@ from scipy.special import bdtrc
 from parlai_pmem.dialogs.events import Dialog
 from parlai_pmem.dialogs.people import support
 from parlai_pmem.learning.conditions import ConditionLearner
+from parlai_pmem.learning.privacy import personal_words
 from parlai_pmem.learning.wording.filling import template_of
 from parlai_pmem.learning.wording.roles import (
     CONFIRM,
@@ -37,6 +38,7 @@ from parlai_pmem.text.word_weights import stems
 
 # Shares of a reply's turns.
 _OWN_WORD, _SOMETIMES, _USUALLY, _NEARLY_ALWAYS = 0.08, 0.3, 0.5, 0.85
+_BUT_FOR_SLIPS = 0.95
 _EVERYDAY_WORD = 0.1  # of all dialogs
 _FULL_SENTENCE = 7  # words
 _BY_CHANCE = 0.01
@@ -60,6 +62,7 @@ class Usage:
             sourced = {at: each for at, each in use.filled.items() if each.source != UNSOURCED}
             pairs[use.moment.dialog].update(pairwise(words_of(template_of(use, sourced))))
         self.least = least
+        self.personal = personal_words([(t.use.moment.dialog, t.words) for t in turns], least)
         self.pairs = {pair for pair, n in support(pairs, pairs.__getitem__).items() if n >= least}
         dialogs = Counter(word for own in pairs.values() for word in {word for _, word in own})
         self.everyday = {word for word, n in dialogs.items() if n >= _EVERYDAY_WORD * len(pairs)}
@@ -83,6 +86,7 @@ class Chooser:
         self.searched = {domain.gazetteer.slots[slot] for slot, _, _ in domain.searching.filters}
 
         self.unsourced = Counter(text for turn in turns for text in {*_unsourced(turn).values()})
+        self.with_unsourced = sum(bool(_unsourced(turn)) for turn in turns)
         words = {turn: words_of(self._with_constants(turn)) for turn in turns}
         self.words = Counter(word for own in words.values() for word in set(own))
         self.pairs = Counter(pair for own in words.values() for pair in set(pairwise(own)))
@@ -144,7 +148,8 @@ class Chooser:
         for at, text in _unsourced(turn).items():
             gap = use.gapped.gaps[at]
             is_cell = any(turn.state.values.slot_of(key) in columns for key in gap.keys)
-            is_usual = self.unsourced[text] >= max(0.7 * len(self.turns), self.usage.least)
+            is_usual = self.unsourced[text] >= max(_USUALLY * len(self.turns), self.usage.least)
+            is_usual &= self.unsourced[text] >= _BUT_FOR_SLIPS * self.with_unsourced
             if is_usual and not is_cell and not (is_about_data and gap.quantity):
                 del filled[at]
         return template_of(use, filled)
@@ -175,6 +180,7 @@ class Chooser:
         rare = (word for word in words if self.words[word] < _OWN_WORD * len(self.turns))
         return (
             any(word[0].isalnum() for word in words)
+            and self.usage.personal.isdisjoint(stems(words))
             and self.usage.pairs.issuperset(pairwise(words))
             and all(word in self.usage.everyday or word == VALUE for word in rare)
             and len(words) > 1

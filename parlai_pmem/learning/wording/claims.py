@@ -8,6 +8,7 @@ import numpy as np
 
 from parlai_pmem.learning.wording.roles import Turn
 from parlai_pmem.text import english
+from parlai_pmem.text.tokens import split
 
 _NEIGHBOURS, _AGREEMENT = 6, 0.85
 
@@ -20,6 +21,8 @@ class Claims:
 
     def is_standing(self, turns: Sequence[Turn]) -> bool:
         """Whether others who said much the same got a yes where these did, and a no likewise."""
+        if 2 * sum(map(_is_about_item, turns)) > len(turns):
+            return False  # few items came up, and the next may differ
         if not (own := [self.places[turn] for turn in turns if turn in self.places][:200]):
             return True
         likeness = (self._questions[own] @ self._questions.T).toarray()
@@ -32,3 +35,7 @@ class Claims:
         from sklearn.feature_extraction.text import TfidfVectorizer  # slow to import
 
         return TfidfVectorizer(analyzer=list).fit_transform(t.question_words for t in self.turns)
+
+
+def _is_about_item(turn: Turn) -> bool:
+    return bool(turn.state.focus) and not english.PRONOUNS.isdisjoint(split(turn.use.turn.text))

@@ -135,6 +135,9 @@ class _Drafter:
             (turn.use.moment.dialog, [*features(turn.use.turn.text, turn.use.gapped, turn.state)])
             for turn in turns
         ]
+        logged = [
+            (d, [f for f in own if self.usage.personal.isdisjoint(f.split())]) for d, own in logged
+        ]
         reading = weights.one_of(logged, [self.labels.get(t, "") for t in turns], self.least)
         columns = [reply.acts[INFORM][0] for reply in self.draft.replies if INFORM in reply.acts]
         return replace(domain, reading=reading, requests=dict(self._requests(columns)))

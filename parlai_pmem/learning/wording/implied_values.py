@@ -55,8 +55,11 @@ def denied_values(dialogs: Sequence[Dialog], domain: Domain) -> Unlisted:
     for word, own in uses.items():
         votes = Counter(s for beside, no in own if no for s in {usual.get(b, "") for b in beside})
         del votes[""]
-        for slot, count in votes.most_common(1):
-            denied[slot] += [word] * (count >= _MOSTLY * len(own))
+        # Where its two neighbours disagree, the one after it is mostly the noun that it describes.
+        after = Counter(usual.get(beside[1], "") for beside, _ in own)
+        slot = max(sorted(votes), key=lambda each: (votes[each], after[each]), default="")
+        if votes[slot] >= _MOSTLY * len(own):
+            denied[slot].append(word)
     return denied
 
 
