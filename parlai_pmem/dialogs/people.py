@@ -8,7 +8,7 @@ from functools import cache
 from itertools import pairwise
 from typing import TypeVar
 
-from parlai_pmem.dialogs.events import USER, Dialog, Say, UserTurn
+from parlai_pmem.dialogs.events import USER, Dialog, Say, UserTurn, candidates_of
 from parlai_pmem.dialogs.knowledge_base import name_key
 from parlai_pmem.text import english
 from parlai_pmem.text.tokens import name_words
@@ -97,7 +97,11 @@ def _copies(dialogs: Sequence[Dialog]) -> Iterator[tuple[int, int]]:
     """Each with one that repeats or continues it, the longest first."""
     fold = cache(name_key)
     texts = [
-        [fold(turn.text) for turn in dialog.turns if isinstance(turn, UserTurn | Say)]
+        [
+            (fold(turn.text), candidates_of(turn))
+            for turn in dialog.turns
+            if isinstance(turn, UserTurn | Say)
+        ]
         for dialog in dialogs
     ]
     for other, one in pairwise(sorted(range(len(texts)), key=texts.__getitem__, reverse=True)):

@@ -64,12 +64,13 @@ def learn_domain(
 ) -> Learnt:
     """Nothing is kept that the dialogs of fewer than `min_dialogs` people have."""
     logs = [dialog for dialog in corpus.dialogs("train") if dialog.turns]
-    dialogs = (
-        privacy.without_rare_fields(identified(logs), min_dialogs) if min_dialogs > 1 else logs
-    )
+    dialogs: Sequence[Dialog] = logs
+    if min_dialogs > 1 and not corpus.is_scripted:  # whose users all say the same few things
+        dialogs = privacy.without_rare_fields(identified(logs), min_dialogs)
     studied = dict(zip(logs, dialogs, strict=True))
     if not grounded:
-        return Learnt(_literal_domain(corpus, dialogs, min_dialogs), corpus.kb, studied)
+        domain = _literal_domain(corpus, dialogs, min_dialogs)
+        return Learnt(domain, domain.kb, studied)
     if corpus.assistant_file and corpus.candidates:
         raise InputError(
             f"{corpus.assistant_file}: candidates.txt also says what may be said; keep one of them"
@@ -163,11 +164,15 @@ def _literal_domain(corpus: Corpus, dialogs: Sequence[Dialog], min_dialogs: int)
     if not templates:
         uses = ((Template((t.text,)), d) for d in dialogs for t in d.turns if t.speaker == SYSTEM)
         templates = privacy.sayable(uses, min_dialogs)
-    domain = Domain(
-        corpus.kb, grounded=False, templates=templates, anchors=anchor_columns(corpus.kb)
-    )
+    kb = corpus.kb
+    if not kb.rows:  # it has no items of a dialog's own
+        people = support(dialogs, lambda d: (name for each in d.results for name in each.names))
+        kb = KnowledgeBase(
+            kb.columns[:1], [[name] for name, n in people.items() if n >= min_dialogs]
+        )
+    domain = Domain(kb, grounded=False, templates=templates, anchors=anchor_columns(kb))
     plain = [dialog.without_spans() for dialog in dialogs[:ENOUGH_DIALOGS]]
-    return _with_behaviour(domain, plain, corpus.kb)[0]
+    return _with_behaviour(domain, plain, kb)[0]
 
 
 def _for_tagger(moments: Sequence[Moment], unsure: Mapping[Dialog, set[int]]) -> list[Dialog]:

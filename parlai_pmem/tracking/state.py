@@ -448,7 +448,8 @@ class DialogState:
 
     def _receive(self, results: Iterable[str | Fields]) -> None:
         """Names that the knowledge base lacks are passed over: those items aren't on offer."""
-        self._know([item for item in map(self.values.item, results) if item])
+        has_items = self.domain.lists_items or self.domain.result_columns
+        self._know([item for item in map(self.values.item, results if has_items else ()) if item])
 
     def _know(self, results: Sequence[int]) -> None:
         """A search's results replace the last one's. Items that were named may stay known."""

@@ -184,7 +184,7 @@ def test_sim_m_round_trip(save, written):
 
 @quickly
 @given(st.lists(words, min_size=12, max_size=30))
-def test_a_folder_puts_each_dialog_in_a_split_and_each_result_in_the_kb(save, names):
+def test_a_folder_puts_each_dialog_in_a_split_and_no_result_in_the_kb(save, names):
     records = [
         {"id": at, "turns": [system(f"api_call {at}", results=[name])]}
         for at, name in enumerate(names)
@@ -192,7 +192,7 @@ def test_a_folder_puts_each_dialog_in_a_split_and_each_result_in_the_kb(save, na
     corpus = read_folder(save({"train.jsonl": "\n".join(map(json.dumps, records))}).parent)
     assert {int(dialog.id) for dialog in everything(corpus)} == set(range(len(names)))
     assert all(corpus.dialogs(split) for split in SPLITS)
-    assert all(corpus.kb.find(name) is not None for name in names)
+    assert not corpus.kb.rows
 
 
 def everything(corpus):

@@ -98,7 +98,9 @@ def test_of_equally_accurate_models_the_one_with_the_lowest_loss_is_kept():
     dialogs = [{"turns": [user(word), system(f"Not {len(word)}!")]} for word in ("a", "bb") * 9]
     for split in ("train", "valid"):
         write_jsonl(Path(f"shop/{split}.jsonl"), dialogs)
-    stats = train("-vstep 5 --encoder none")  # with one, there would be nothing to learn
+    stats = train(
+        "-vstep 5 --encoder none --min-dialogs 1"
+    )  # with one, there would be nothing to learn
     losses = [report["loss"] for report in stats["valid_reports"] if report["accuracy"] == 1]
     assert stats["final_valid_report"]["loss"] == pytest.approx(min(losses))
     assert min(losses) < losses[0]

@@ -231,7 +231,15 @@ def test_only_names_are_made_up_with_ordinary_words():
     )
     assert {len(film) for film in films} == {2, 3, 4}
     assert any(film[-1] == "please" and len(film) > 2 for film in films)
-    assert {len(day) for day in days} == {2}
+    assert not any("please" in day or "book" in day for day in days)
+    assert ["tomorrow"] in days  # where each date was seen once, others are to come
+
+
+def test_a_name_that_was_seen_once_each_time_is_varied_and_stays_one_word():
+    names = ("Ada", "Bruno", "Carla", "Dmitri")
+    dialogs = [{"turns": [user("my name is ", (name, "first"))]} for name in names]
+    varied = {value for value, _ in varied_values(dialogs, "first")}
+    assert len(varied) > 3 * len(names) and not any(" " in value for value in varied)
 
 
 def test_only_an_answer_to_the_systems_question_is_cut_to_its_value():

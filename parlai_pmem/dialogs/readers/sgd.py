@@ -59,7 +59,7 @@ def _dialogs(folder: Path, names: list[str], service: str) -> Iterator[tuple[Dia
             for raw in (each for each in records if each["services"] == [service]):
                 turns = tuple(turn for each in raw["turns"] for turn in _turns(each))
                 meanings = [_meant(each) for each in raw["turns"] if each["speaker"] != "USER"]
-                yield Dialog(turns, id=raw["dialogue_id"], place=str(path), now=NOW), meanings
+                yield Dialog(turns, id=str(raw["dialogue_id"]), place=str(path), now=NOW), meanings
 
 
 def _meant(raw: dict[str, Any]) -> Meant:
