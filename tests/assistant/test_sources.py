@@ -112,7 +112,7 @@ def inns():
             system("Yes, it has a garden." if garden == "yes" else "No, it has no garden."),
         ]
         dialogs.append({"turns": turns})
-    return trained(corpus_of(dialogs, INNS), updates=120)
+    return trained(corpus_of(dialogs, INNS), updates=120, min_dialogs=2)
 
 
 def test_a_list_has_todays_items_and_the_second_one_is_its_second(inns):

@@ -136,7 +136,7 @@ def test_a_model_works_offline_and_training_says_what_to_do(shell, monkeypatch, 
 def test_logs_in_another_language_get_no_english_encoder():
     logs = [{"turns": [user("wann öffnet das Geschäft morgens"), system("Um neun.")]}] * 2
     logs[1] = {"turns": [user("welche Öffnungszeiten haben Sie"), system("Um neun.")]}
-    assert trained(corpus_of(logs), 0, encoder="auto").interpreter is None
+    assert trained(corpus_of(logs), 0, encoder="auto", min_dialogs=2).interpreter is None
 
 
 def test_a_papers_system_refuses_an_encoder():

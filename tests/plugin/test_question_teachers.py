@@ -90,6 +90,8 @@ def test_each_question_needs_a_label(folder):
 
 def test_the_rankers_own_metrics_leave_out_of_scope_questions_out(folder, tmp_path):
     task, path = "response_ranking:clinc150:5", str(tmp_path / "model")
-    _, test = TrainModel.main(model="pmem", task=task, model_file=path, max_train_steps=20)
+    _, test = TrainModel.main(
+        model="pmem", task=task, model_file=path, max_train_steps=20, min_dialogs=1
+    )
     assert (test["exs"], test["hits@5"]) == (6, 1)
     assert test["accuracy"] == test["action_accuracy"] == test["hits@1"]

@@ -29,8 +29,8 @@ def read_sgd(folder: Path, service: str) -> Corpus:
     @cache
     def splits() -> dict[Split, list[Dialog]]:
         found: dict[Split, list[Dialog]] = {split: [] for split in SPLITS}
-        for dialog, _ in _dialogs(folder, names, service):
-            found[split_of(dialog.id)].append(dialog)
+        for split, dialog, _ in _dialogs(folder, names, service):
+            found[split].append(dialog)
         return found
 
     return Corpus(lambda split: splits()[split])
@@ -40,11 +40,11 @@ def read_sgd_logs(folder: Path, service: str) -> KeyedCorpus:
     """The same dialogs as a company would have logged them, with no acts and no spans."""
     splits: dict[Split, list[Dialog]] = {split: [] for split in SPLITS}
     key: dict[tuple[str, int], Meant] = {}
-    for dialog, meanings in _dialogs(folder, _files_of(folder, service), service):
+    for split, dialog, meanings in _dialogs(folder, _files_of(folder, service), service):
         turns = [each if isinstance(each, Call) else type(each)(each.text) for each in dialog.turns]
         places = ((dialog.id, at) for at, turn in enumerate(turns) if isinstance(turn, Say))
         key.update(zip(places, meanings, strict=True))
-        splits[split_of(dialog.id)].append(dialog.with_turns(turns))
+        splits[split].append(dialog.with_turns(turns))
     return KeyedCorpus(Corpus(splits.__getitem__), key, read_transactional(folder, service))
 
 
@@ -53,13 +53,16 @@ def move_of(acts: Iterable[str]) -> str:
     return " ".join(sorted({act.lower() for act in acts} - {"inform_count"}))
 
 
-def _dialogs(folder: Path, names: list[str], service: str) -> Iterator[tuple[Dialog, list[Meant]]]:
+def _dialogs(
+    folder: Path, names: list[str], service: str
+) -> Iterator[tuple[Split, Dialog, list[Meant]]]:
     for path in (folder / name for name in names):
         with reading_json(path) as records:
             for raw in (each for each in records if each["services"] == [service]):
                 turns = tuple(turn for each in raw["turns"] for turn in _turns(each))
                 meanings = [_meant(each) for each in raw["turns"] if each["speaker"] != "USER"]
-                yield Dialog(turns, id=str(raw["dialogue_id"]), place=str(path), now=NOW), meanings
+                dialog = Dialog(turns, id=raw["dialogue_id"], place=str(path), now=NOW)
+                yield split_of(dialog.id), dialog, meanings
 
 
 def _meant(raw: dict[str, Any]) -> Meant:
