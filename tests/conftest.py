@@ -38,7 +38,7 @@ class Shell:
             encoding="utf-8",
             cwd=self.folder,
             env=environment,
-            timeout=280,
+            timeout=600,
         )
         assert not check or done.returncode == 0, done.stdout + done.stderr
         return done

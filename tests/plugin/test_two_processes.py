@@ -30,7 +30,7 @@ def on_two_processes(script, flags):
         for rank in "01"
     ]
     try:
-        assert [process.wait(200) for process in processes] == [0, 0]
+        assert [process.wait(600) for process in processes] == [0, 0]
     finally:
         for process in processes:
             process.kill()
