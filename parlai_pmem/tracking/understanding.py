@@ -328,7 +328,8 @@ class _Turn:
             word in lexicon for word in self.words[:first] + self.words[stop:] if word.isalnum()
         )
         is_sound = slot.is_open or lexicon.is_pronounceable(self.words[first:stop])
-        is_unlisted = number >= len(self.domain.kb.columns) and said.istitle()
+        has_list = self.domain.lists_items and number < len(self.domain.kb.columns)
+        is_unlisted = not has_list and said.istitle()
         return (is_sound or is_unlisted) if is_framed else is_sound and number in self._asked
 
     def _take_mention(self, mention: Mention, tagged: set[int]) -> None:
