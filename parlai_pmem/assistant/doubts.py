@@ -8,6 +8,7 @@ from parlai_pmem.assistant.model import AssistantModel
 from parlai_pmem.assistant.scope import is_in_scope, like_training, questions_in
 from parlai_pmem.ranking.inputs.featurizer import Featurizer
 from parlai_pmem.ranking.ranking import Choice
+from parlai_pmem.replies.inventory import INFORM
 from parlai_pmem.replies.templates import ITEM, STATED, WITHHELD, Action
 from parlai_pmem.text import english
 from parlai_pmem.text.moves import CORRECTION, OTHER, QUESTION, REFUSALS, YES
@@ -154,6 +155,13 @@ def asks_several(heard: Heard, featurizer: Featurizer) -> bool:
         )
         > 1
     )
+
+
+def tells_of_named_item(action: Action, heard: Heard, state: DialogState) -> bool:
+    """The user named both the item and the detail, so the policy's doubts don't matter."""
+    reply = state.domain.reply_of(state.domain.number(action.template))
+    told = reply.acts.get(INFORM, ()) if reply else ()
+    return heard.items == (state.focus,) and any(each in state.requested for each in told)
 
 
 def asks_of_unknown_item(heard: Heard, state: DialogState, featurizer: Featurizer) -> bool:

@@ -13,7 +13,7 @@ from parlai_pmem.assistant.exchange import LastExchange
 from parlai_pmem.assistant.speaking import Speaker
 from parlai_pmem.dialogs.events import Call, Say, is_look_up
 from parlai_pmem.ranking.ranking import Choice
-from parlai_pmem.replies.inventory import COUNTED, DECLINED, OUTCOME
+from parlai_pmem.replies.inventory import COUNTED, DECLINED, LEFT, NONE, OUTCOME
 from parlai_pmem.replies.templates import ITEM, RESULT, Action
 from parlai_pmem.text import english
 from parlai_pmem.text.moves import NO, OTHER, QUESTION, REFUSALS, YES
@@ -97,6 +97,10 @@ class Responder(Speaker):
         answer = doubts.sole_answer(self.heard, self.state, self.model)
         if answer and answer not in (each.action for each in decision.choices[:1]):
             return self._act([Choice(answer, 1.0)], keeps_floor=False)
+        if decision.choices and doubts.tells_of_named_item(
+            decision.choices[0].action, self.heard, self.state
+        ):
+            return self._act(decision.choices, keeps_floor=False)
         if decision.choices and doubts.refuses_tool(
             decision.choices[0].action, self.heard, self.state
         ):
@@ -187,6 +191,8 @@ class Responder(Speaker):
         if named := [each for each in about_named if each.action.template == template]:
             return self._act(named, keeps_floor=False)  # it only doubted which item
         condition = self.domain.conditions.get(self.domain.number(template), {})
+        if LEFT in condition and NONE not in condition[LEFT] and state.results and not state.left:
+            return self._repair("no_more")
         if state.declined in condition.get(DECLINED, ()):
             return self._repair("declined")
         if state.focus and not all(state.fact(n) for n in condition if n.startswith(f"{ITEM}.")):

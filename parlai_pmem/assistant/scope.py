@@ -36,7 +36,7 @@ def in_scope(heard: Heard, state: DialogState, featurizer: Featurizer) -> float:
         return 0
     if not heard.words:
         return 0
-    if is_plain(heard, state):
+    if is_plain(heard, state) or (state.requested and heard.items):
         return 1
     taught = state.domain.habits.taught
     kinds = ((YES,), REFUSALS, *zip(COURTESIES))

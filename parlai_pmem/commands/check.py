@@ -113,6 +113,8 @@ def _responses(corpus: Corpus, learnt: Learnt) -> Iterator[str]:
     yield f"\nTemplates: {len(spoken)}, with how often training uses each"
     yield from _examples((f"{uses[each]:6}  {str(each)!r}" for each in spoken), SHOWN_TEMPLATES)
 
+    if domain.worded_freely:
+        yield "People worded these logs freely, so like turns share one reply."
     covered = 1 - uses[None] / max(len(readings), 1)
     yield f"\nThe replies cover {covered:.1%} of the agent's {len(readings):,} turns."
     if unsourced := learnt.draft.unsourced:

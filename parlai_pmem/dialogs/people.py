@@ -58,6 +58,7 @@ def _sharing_a_mark(dialogs: Sequence[Dialog]) -> Iterator[tuple[int, int]]:
     """A mark is a `user`, an identifying profile value, or an identifier that the user typed."""
     in_profiles = _identifying_values(dialogs)
     typed = cache(lambda text: [re.sub(r"[ .-]", "", each) for each in _IDENTIFIER.findall(text)])
+    is_personal = cache(english.names_own)
     users = [each.user * (each.user.lower() not in english.NOBODY) for each in dialogs]
     having: dict[tuple[str, str], list[int]] = defaultdict(list)
     for at, dialog in enumerate(dialogs):
@@ -65,6 +66,7 @@ def _sharing_a_mark(dialogs: Sequence[Dialog]) -> Iterator[tuple[int, int]]:
         marks = {
             *[("", users[at])] * bool(users[at]),
             *(each for each in _profile(dialog) if each in in_profiles),
+            *(("told", text) for text in texts if is_personal(text)),
             *(("typed", each.lower()) for text in texts for each in typed(text)),
         }
         for mark in sorted(marks):

@@ -15,7 +15,7 @@ from parlai_pmem.tracking.domain import Domain, Searching
 from parlai_pmem.tracking.look_ups import look_up_arguments
 from parlai_pmem.tracking.replay import Moment
 from parlai_pmem.tracking.state import Values
-from parlai_pmem.values.quantities import NUMBER, as_quantity
+from parlai_pmem.values.quantities import NUMBER, as_quantity, normal
 
 USUALLY, RARELY = 0.8, 0.005
 _SEARCHES = 150  # that are enough to tell what a slot narrows
@@ -41,7 +41,8 @@ def learn_searching(domain: Domain, moments: Sequence[Moment], numeric: Sequence
         filters = [
             (s, s, EQUALS)
             for s in columns
-            if s in seen.suited and _share(seen.suited[s]) >= USUALLY
+            if _share(seen.suited.get(s, ()), default=_may_be_asked_by(s, domain, numeric))
+            >= USUALLY
         ]
     else:
         filters = list(_filters(domain, seen.searches, numeric))
@@ -57,6 +58,12 @@ def learn_searching(domain: Domain, moments: Sequence[Moment], numeric: Sequence
         goes_on_after_none=_share(with_none) > 0.5,
         most_results=max(seen.sizes, default=0) if domain.grounded else 0,
     )
+
+
+def _may_be_asked_by(column: int, domain: Domain, numeric: Sequence[int]) -> bool:
+    """People's logs are too few to show each column that the next user will name."""
+    is_flag = all(normal(row[column]) in ("", "true", "false") for row in domain.kb.rows[:100])
+    return domain.worded_freely and not is_flag and column not in (*domain.anchors, *numeric)
 
 
 def as_search_of_kb(tool: Tool, domain: Domain, moments: Sequence[Moment]) -> Tool:

@@ -28,6 +28,7 @@ REPAIRS = {
     "ask": "Could you tell me the {slot}?",
     "one_value": "Sorry, I can take only one value for the {slot}. Which should it be?",
     "no_value": "Sorry, I don't have that information.",
+    "no_more": "Sorry, I have nothing else that matches.",
     "lacks": "Sorry, I can't do that without the {slot}.",
     "done": "That is done.",
     "already_done": "I have already done that.",

@@ -141,8 +141,13 @@ _VERBS_OF_ITEMS = frozenset(
 )
 _NOT_ASKED = re.compile(r"\b(?:my|our) \w+(?: \w+)?|\b(?:t|not|no|dont) (?:need|want)\b[\w ]*")
 _OWNER = re.compile(r"\b(?:of|for|about) (?:the )?([^\W\d]+)|(\w+)'s\b|(?<=[a-z,] )([A-Z][a-z]+)")
+_OWN_NAME = re.compile(r"\b(?:[Mm]y|[Oo]ur) [a-z]+,? (?:is )?[A-Z][a-z]")
+_LONG_REMARK = 10  # words
+OURSELVES = frozenset({"we", "our"})
 PRONOUNS = frozenset("he her his it its she their them they".split())
-_WISH = re.compile(r"\b(?:tell|know|check|find out|if|whether|give|get|need|send)\b")
+_WISH = re.compile(
+    r"\b(?:tell|know|check|find out|if|whether|give|get|need|send)\b|^(?:is|are|does|has)\b"
+)
 _DENIAL = re.compile(
     r"\b(?:no|not|none|nothing|never|cannot|unable|unfortunately|sorry|failed"
     r"|dont|doesnt|cant|isnt|unavailable|fully booked|sold out)\b|n ' t\b"
@@ -152,7 +157,7 @@ _AMOUNT = re.compile(
     r"|several|(?<!how )many|few|multiple|numerous|plenty|lots|variety|a (?:lot|number) of)\b"
 )
 _YES_OR_NO = re.compile(
-    r"^(?:yes|yeah|yep|no|nope)\b(?:[,.!]+ *| (?=they|it|there|this|that))", re.IGNORECASE
+    r"^(?:\w+, )?(?:yes|yeah|yep|no|nope)\b(?:[,.!]+ *| (?=they|it|there|this|that))", re.IGNORECASE
 )
 
 
@@ -193,6 +198,11 @@ def statement(words: Sequence[str], *, is_true: bool) -> str:
     if not rest and first.endswith(("ed", "ble")):
         return f"It is{no} {first}."
     return f"{' '.join(words).capitalize()}: {'yes' if is_true else 'no'}."
+
+
+def names_own(text: str) -> bool:
+    """Whether it is a long remark such as "…my son Barnaby…", which no two people type alike."""
+    return len(text.split()) >= _LONG_REMARK and bool(_OWN_NAME.search(text))
 
 
 def asking_words(words: Sequence[str]) -> list[str]:

@@ -195,6 +195,10 @@ def test_the_cafe_in_focus_lends_its_number_to_no_other(assistant, text):
     assert "01632" not in answer(assistant, "I want a cheap place in the north", text)
 
 
+def test_an_opening_that_fits_any_reply_is_cut(logs):
+    assert not re.search("Sure|Okay|Great!|Of course|Let me see", str(replies_in(logs).values()))
+
+
 def test_a_user_who_takes_any_area_is_not_asked_again(assistant):
     assert answer(assistant, "I want a cheap place").endswith("?")
     text = answer(assistant, "I want a cheap place", "Any area is fine")

@@ -124,6 +124,12 @@ def test_a_user_whom_only_a_typed_number_gives_away(tmp_path):
     assert "5567" not in kept([*everyday(), *visits], tmp_path)
 
 
+def test_a_user_whom_only_the_same_remark_gives_away(tmp_path):
+    remark = "It is for my son Quokka, who has asthma, does that matter?"
+    visits = [chat(each, "How can I help?", remark, "I noted his asthma.") for each in OPENINGS]
+    assert "asthma" not in kept([*everyday(), *visits], tmp_path)
+
+
 @pytest.mark.parametrize("as_objects", [False, True])
 def test_results_of_look_ups_without_a_knowledge_base(tmp_path, as_objects):
     def dialog(number):

@@ -13,7 +13,7 @@ from parlai_pmem.dialogs.events import Dialog
 from parlai_pmem.dialogs.people import support
 from parlai_pmem.learning.conditions import ConditionLearner
 from parlai_pmem.learning.privacy import personal_words
-from parlai_pmem.learning.wording.filling import template_of
+from parlai_pmem.learning.wording.filling import beside, template_of
 from parlai_pmem.learning.wording.roles import (
     CONFIRM,
     FAILURE,
@@ -28,20 +28,22 @@ from parlai_pmem.learning.wording.sentences import (
     fixed_text,
     joined,
     sentences_of,
+    without_interjection,
     words_of,
 )
 from parlai_pmem.replies.inventory import COUNTED, INFORM, OFFER, SEVERAL, Wording
 from parlai_pmem.replies.templates import COUNT, ITEM, STATED, UNSOURCED, Template
 from parlai_pmem.text import english
-from parlai_pmem.text.tokens import phrase, split
+from parlai_pmem.text.tokens import split
 from parlai_pmem.text.word_weights import stems
+from parlai_pmem.values.quantities import normal
 
 # Shares of a reply's turns.
 _OWN_WORD, _SOMETIMES, _USUALLY, _NEARLY_ALWAYS = 0.08, 0.3, 0.5, 0.85
-_BUT_FOR_SLIPS = 0.95
+_BUT_FOR_SLIPS = 0.87
 _EVERYDAY_WORD = 0.1  # of all dialogs
 _FULL_SENTENCE = 7  # words
-_BY_CHANCE = 0.01
+_BY_CHANCE, _MANY_ACTS = 0.01, 3
 _UNTIDY = re.compile(r"\.\.|[a-z][.,?!][A-Za-z]| [.,?!]| i |\b[A-Z]{2}[a-z]|\b(\w+) \1\b")
 
 Facts = tuple[tuple[str, str], ...]
@@ -61,7 +63,7 @@ class Usage:
         for use in (turn.use for turn in turns):
             sourced = {at: each for at, each in use.filled.items() if each.source != UNSOURCED}
             pairs[use.moment.dialog].update(pairwise(words_of(template_of(use, sourced))))
-        self.least = least
+        self.least, self.fillers = least, _fillers(turns)
         self.personal = personal_words([(t.use.moment.dialog, t.words) for t in turns], least)
         self.pairs = {pair for pair, n in support(pairs, pairs.__getitem__).items() if n >= least}
         dialogs = Counter(word for own in pairs.values() for word in {word for _, word in own})
@@ -85,8 +87,9 @@ class Chooser:
         self.is_flag = learner.is_flag(f"{ITEM}.{self.column}")
         self.searched = {domain.gazetteer.slots[slot] for slot, _, _ in domain.searching.filters}
 
-        self.unsourced = Counter(text for turn in turns for text in {*_unsourced(turn).values()})
-        self.with_unsourced = sum(bool(_unsourced(turn)) for turn in turns)
+        self.unsourced: dict[object, Counter[str]] = defaultdict(Counter)  # by their place
+        for place, text in (each for turn in turns for each in _unsourced(turn).values()):
+            self.unsourced[place][text] += 1
         words = {turn: words_of(self._with_constants(turn)) for turn in turns}
         self.words = Counter(word for own in words.values() for word in set(own))
         self.pairs = Counter(pair for own in words.values() for pair in set(pairwise(own)))
@@ -118,10 +121,16 @@ class Chooser:
 
     def _candidates(self, may_deny: bool) -> Iterator[_Candidate]:
         for turn in (turn for turn in self.turns if not turn.use.is_doubtful):
-            whole = list(map(self._without_yes, sentences_of(self._with_constants(turn))))
+            said = map(without_interjection, sentences_of(self._with_constants(turn)))
+            whole = [self._without_yes(each) for each in said]
+            whole = [each for each in whole if _gist(each) not in self.usage.fillers] or whole
             clean = [each for each in whole if self._is_clean(each, turn, may_deny)]
             for kept in (clean, [each for each in clean if COUNT not in _names(each)]):
-                if kept and self._is_whole(template := joined(kept), turn):
+                if (
+                    kept
+                    and self._is_enough(kept, whole, turn)
+                    and self._is_whole(template := joined(kept), turn)
+                ):
                     is_cut = len(kept) < len(whole) and not self.column
                     is_singular = any("1" in gap.meanings for gap in turn.use.gapped.gaps)
                     merit = self._merit(template) - 0.2 * (is_cut + is_singular)
@@ -143,16 +152,20 @@ class Chooser:
     def _with_constants(self, turn: Turn) -> Template:
         """Opening hours are the reply's own text. A count or an item's detail never is."""
         use, columns = turn.use, range(len(self.domain.kb.columns))
-        is_about_data = self.role.act or turn.state.has_just_searched or _names(use.template) - {""}
         filled = dict(use.filled)
-        for at, text in _unsourced(turn).items():
-            gap = use.gapped.gaps[at]
+        for at, (place, text) in _unsourced(turn).items():
+            gap, count = use.gapped.gaps[at], self.unsourced[place][text]
             is_cell = any(turn.state.values.slot_of(key) in columns for key in gap.keys)
-            is_usual = self.unsourced[text] >= max(_USUALLY * len(self.turns), self.usage.least)
-            is_usual &= self.unsourced[text] >= _BUT_FOR_SLIPS * self.with_unsourced
-            if is_usual and not is_cell and not (is_about_data and gap.quantity):
+            is_usual = count >= max(_SOMETIMES * len(self.turns), self.usage.least)
+            has_rivals = count < _BUT_FOR_SLIPS * self.unsourced[place].total()
+            is_datum = is_cell or (gap.quantity and self._is_about_data(turn))
+            if is_usual and not (has_rivals or is_datum):
                 del filled[at]
         return template_of(use, filled)
+
+    def _is_about_data(self, turn: Turn) -> bool:
+        has_values = _names(turn.use.template) - {""}
+        return bool(self.role.act or turn.state.has_just_searched or has_values)
 
     def _without_yes(self, sentence: Template) -> Template:
         """It would answer whatever was asked, which nothing checks."""
@@ -169,7 +182,7 @@ class Chooser:
             self._is_shared(sentence)
             and all(each.source not in (UNSOURCED, STATED) for each in sentence.placeholders)
             and not (counts and self.role.act != FAILURE and names & self.searched)
-            and english.amount_in(text) != "exact"
+            and not (english.amount_in(text) == "exact" and self._is_about_data(turn))
             and (may_deny or self.is_flag or not english.denies(text))
             and self._keeps_to_subject(sentence, turn)
         )
@@ -203,6 +216,13 @@ class Chooser:
             and not sentence.is_question
         )
 
+    def _is_enough(self, kept: Sequence[Template], whole: Sequence[Template], turn: Turn) -> bool:
+        """What is left of "Done. It's under Szabo." says nothing."""
+        asks = self.asks and not turn.is_answer and any(each.is_question for each in kept)
+        if self.role.act or asks or any(each.placeholders for each in kept):
+            return True
+        return 2 * len(words_of(joined(kept))) > len(words_of(joined(whole)))
+
     def _is_whole(self, template: Template, turn: Turn) -> bool:
         denies = english.denies(fixed_text(template))
         if self.column:
@@ -227,7 +247,7 @@ class Chooser:
             facts = {(name := f"{ITEM}.{self.column}"): turn.fact(name)}
         if COUNT in _names(template):
             facts[COUNTED] = turn.fact(COUNTED)  # its grammar is for one, or for several
-        elif turn.state.results is not None and english.amount_in(fixed_text(template)):
+        elif turn.state.has_just_searched and english.amount_in(fixed_text(template)):
             facts[COUNTED] = SEVERAL
         return tuple(sorted(facts.items()))
 
@@ -246,6 +266,20 @@ class Chooser:
         virtues.append(("?" in text) == (self.asks or self.role.act == CONFIRM))
         told = sum(self.values[name] for name in names) / len(self.turns)
         return likeness + 0.3 * (sum(virtues) + told * (1 + (self.role.act == CONFIRM)))
+
+
+def _fillers(turns: Sequence[Turn]) -> set[str]:
+    """Short sentences that open all kinds of reply, as "Let me see." does."""
+    opened: dict[str, set[str]] = defaultdict(set)
+    for turn in turns:
+        first, *rest = sentences_of(turn.use.template)
+        if rest and not (first.placeholders or first.is_question) and len(words_of(first)) < 7:
+            opened[_gist(first)].add(turn.role.act)
+    return {gist for gist, acts in opened.items() if len(acts) >= _MANY_ACTS}
+
+
+def _gist(sentence: Template) -> str:
+    return " ".join(filter(str.isalnum, words_of(sentence)))
 
 
 def _shares(turns: Sequence[Turn]) -> dict[str, float]:
@@ -269,6 +303,12 @@ def _names(template: Template) -> set[str]:
     return {p.name.rpartition(".")[2] or COUNT * (p.source == COUNT) for p in template.placeholders}
 
 
-def _unsourced(turn: Turn) -> dict[int, str]:
+def _unsourced(turn: Turn) -> dict[int, tuple[object, str]]:
+    """Each such part's kind with the word before it, and what it means."""
     use = turn.use
-    return {at: phrase(use.spoken(at)) for at, p in use.filled.items() if p.source == UNSOURCED}
+    kinds = {at: gap.quantity and gap.quantity.kind for at, gap in enumerate(use.gapped.gaps)}
+    return {
+        at: ((beside(use, at)[0], kinds[at]), normal(use.spoken(at)))
+        for at, each in use.filled.items()
+        if each.source == UNSOURCED
+    }

@@ -38,4 +38,5 @@ class Claims:
 
 
 def _is_about_item(turn: Turn) -> bool:
-    return bool(turn.state.focus) and not english.PRONOUNS.isdisjoint(split(turn.use.turn.text))
+    words = set(split(turn.use.turn.text))
+    return bool(turn.state.focus and words & english.PRONOUNS and not words & english.OURSELVES)

@@ -33,8 +33,8 @@ _ROUNDS, _NEARLY_ALL = 3, 0.8
 
 
 def clusters(turns: Sequence[Turn]) -> list[list[Turn]]:
-    answers = [turn for turn in turns if turn.follows_question and "?" not in turn.words]
-    others = [turn for turn in turns if not turn.follows_question or "?" in turn.words]
+    answers = [turn for turn in turns if turn.is_answer]
+    others = [turn for turn in turns if not turn.is_answer]
     return [*_clusters(others, _OF_MOVES), *_clusters(answers, _OF_ANSWERS)]
 
 

@@ -13,7 +13,7 @@ from parlai_pmem.values.gazetteer import Gazetteer
 
 LEAST_TURNS = 200  # fewer can't tell, and the builder can read them all
 _DIALOGS, _TURNS = 2000, 1000  # a larger sample repeats itself more
-_SCRIPTED, _SCRIPTED_SAMPLE = 0.85, 0.6  # the share of turns in a wording that recurs
+_GENERATED, _SCRIPTED, _SCRIPTED_SAMPLE = 0.97, 0.85, 0.6  # of turns, in a wording that recurs
 _NAME_OR_FIGURE = re.compile(r"(?<![.?!] )(?<!^)\b[A-Z]\w*|\S*\d\S*")
 
 
@@ -24,10 +24,18 @@ def is_worded_freely(dialogs: Sequence[Dialog], values: Gazetteer) -> bool:
     said = [turn for dialog in sample for turn in dialog.turns if isinstance(turn, Say)]
     if len(said) < LEAST_TURNS or 2 * sum(bool(t.acts or t.candidates) for t in said) > len(said):
         return False
-    if _recurring([turn.text for turn in said]) >= _SCRIPTED:
+    # Only a draft from free wording checks what people said of a spreadsheet, so few slips will do.
+    is_unchecked = (
+        values.kb.rows
+        and not any(t.is_look_up for t in said)
+        and not any(d.results for d in sample)
+    )
+    if not is_unchecked and _recurring([turn.text for turn in said]) >= _SCRIPTED:
         return False
     frames = list(_frames(sample, values))
     few = rng.sample(frames, min(len(frames), _TURNS))
+    if is_unchecked and _recurring(frames) < _GENERATED:
+        return True
     return _recurring(frames) < _SCRIPTED and _recurring(few) < _SCRIPTED_SAMPLE
 
 

@@ -17,6 +17,7 @@ from parlai_pmem.learning.wording.cues import cues
 from parlai_pmem.learning.wording.filling import fill
 from parlai_pmem.learning.wording.grouping import groups, is_usual
 from parlai_pmem.learning.wording.roles import (
+    ANOTHER,
     CONFIRM,
     FAILURE,
     NO_MATCH,
@@ -55,6 +56,7 @@ from parlai_pmem.tracking.replay import Moment
 
 MOST_TURNS = 5000  # more would change no reply
 _ASKS = 0.6  # how often a word gets a detail, if it asks for that
+_OFTEN, _MOSTLY = 0.3, 0.75
 _RARE = 0.002  # of all turns, which isn't worth a reply to read and approve
 
 
@@ -148,6 +150,7 @@ class _Drafter:
         for turn in self.turns:
             said[turn.use.moment.dialog] += with_pairs(turn.question_words)
         shared = {word for word, n in support(said, said.__getitem__).items() if n >= self.least}
+        shared -= {word for turn in self.turns for word in turn.value_words}
         # Where no item has come up, "Which area?" and "a cheap one" ask for no detail.
         cases = {
             turn: shared.intersection(with_pairs(turn.question_words))
@@ -165,7 +168,7 @@ class _Drafter:
         """A plain yes or no needs a condition that explains it, unless everyone gets it."""
         chooser = Chooser(role, turns, self.usage, self.learner)
         is_explained = role.act == FAILURE or [NONE] in condition.values()
-        is_answer = not chooser.asks and is_usual(turn.follows_question for turn in turns)
+        is_answer = is_usual(turn.is_answer for turn in turns)
         is_claim = not (role.act or is_explained) and (chooser.denies or is_answer)
         if is_claim and not self.claims.is_standing(turns):
             self.draft.unchecked += (turn.use for turn in turns)
@@ -185,11 +188,13 @@ class _Drafter:
         if role.act in (REPORT, FAILURE):
             tool, _, outcome = role.detail.rpartition(" ")
             return {AFTER: [tool], OUTCOME: [outcome]}
+        if role == Role(OFFER, (), ANOTHER) and is_usual(turn.state.left > 0 for turn in turns):
+            return {LEFT: [ONE, SEVERAL]}
         if role.act in (NO_MATCH, OFFER, INFORM, CONFIRM):
             return {COUNTED: [NONE]} if role.act == NO_MATCH else {}
         if is_usual(english.denies(turn.use.turn.text) for turn in turns):
             for fact in (COUNTED, LEFT):
-                if is_usual(turn.fact(fact) == NONE for turn in turns):
+                if sum(turn.fact(fact) == NONE for turn in turns) >= _MOSTLY * (len(turns) + 1):
                     return {fact: [NONE]}
         if is_usual(turn.state.has_just_searched for turn in turns):
             return {COUNTED: [ONE, SEVERAL]}
@@ -227,5 +232,6 @@ def _has_as_text(wordings: Sequence[Wording], lacking: Sequence[Use]) -> bool:
         for at, each in use.filled.items()
         if each.source == UNSOURCED
     )
-    usual = parts.most_common(1)[0][0]
-    return any(usual in phrase(fixed_text(each.template)) for each in wordings)
+    usual = [text for text, count in parts.items() if count >= _OFTEN * len(lacking)]
+    texts = (f" {phrase(fixed_text(each.template))} " for each in wordings)
+    return any(f" {part} " in text for text in texts for part in usual)

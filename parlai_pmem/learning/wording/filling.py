@@ -25,7 +25,7 @@ from parlai_pmem.tracking.free_wording import offers_item
 from parlai_pmem.tracking.gaps import parts_around
 from parlai_pmem.values.quantities import normal
 
-_LIKELY, _CLEARLY = 0.45, 0.25  # a source's share beside a word, and its lead over the next
+_LIKELY, _CLEARLY = 0.3, 0.25  # a source's share beside a word, and its lead over the next
 _SHORT = 2  # characters of a value that may match by chance
 _PRECEDENCE = (STATED, ITEM, RESULT, COUNT, ARGUMENT)  # among equals, the later wins
 
@@ -35,13 +35,13 @@ def fill(uses: Sequence[Use]) -> None:
     explained: Counter[tuple[str, str]] = Counter()
     for use in uses:
         for at in range(len(use.gapped.gaps)):
-            seen.update(beside := _beside(use, at))
+            seen.update(words := beside(use, at))
             names = {_name(each) for each in _sources(use, at)}
-            explained.update((word, name) for word in beside for name in names)
+            explained.update((word, name) for word in words for name in names)
     for use in uses:
         for at in range(len(use.gapped.gaps)):
             shares = {
-                each: [explained[w, _name(each)] / (seen[w] + 1) for w in _beside(use, at)]
+                each: [explained[w, _name(each)] / (seen[w] + 1) for w in beside(use, at)]
                 for each in _sources(use, at)
             }
             _fill(use, at, shares)
@@ -83,7 +83,7 @@ def _name(placeholder: Placeholder) -> str:
     return placeholder.name.rpartition(".")[2] or placeholder.source
 
 
-def _beside(use: Use, at: int) -> tuple[str, str]:
+def beside(use: Use, at: int) -> tuple[str, str]:
     gaps, text = use.gapped.gaps, use.turn.text
     before = text[gaps[at - 1].end if at else 0 : gaps[at].start]
     after = text[gaps[at].end : gaps[at + 1].start if gaps[at + 1 :] else None]

@@ -18,11 +18,13 @@ from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.tracking.free_wording import offers_item, words_around
 from parlai_pmem.tracking.heard import Heard
 from parlai_pmem.tracking.state import DialogState
+from parlai_pmem.values.gazetteer import NAME
 
 REPORT, FAILURE, NO_MATCH, CONFIRM = "report", "failure", "no_match", "confirm"
+ANOTHER = "another"  # an offer that follows no search
 
 _ASKS = 0.72  # how often a word gets a slot's value, if it asks for that
-_SIGNS = 3
+_SIGNS, _SHORT_REMARK = 3, 4
 _GOES_WITH, _LEAST_CUES, _SELDOM = 0.5, 3, 6  # a share, a count and a ratio of a word's turns
 
 
@@ -65,8 +67,27 @@ class Turn:
         return stems(self.question.words) if self.question else []
 
     @property
+    def value_words(self) -> list[str]:
+        """Those of the question that name a value, and so ask for no detail."""
+        heard, slot_of = self.question, self.state.values.slot_of
+        named = (
+            each
+            for each in (heard.findings if heard else ())
+            if self.state.has_just_searched or slot_of(each.keys[0]) == NAME
+        )
+        return stems(w for each in named if heard for w in heard.words[each.first : each.stop])
+
+    @property
     def follows_question(self) -> bool:
         return bool(self.question and english.asks(self.question.text))
+
+    @cached_property
+    def is_answer(self) -> bool:
+        """It follows a question with a statement, and not just with a word and another question."""
+        sentences = english.sentences(self.use.turn.text)
+        stated = [each for each in sentences if not each.endswith("?")]
+        is_long = any(len(each.split()) > _SHORT_REMARK for each in stated)
+        return self.follows_question and (is_long or stated == sentences)
 
     @cached_property
     def is_offer(self) -> bool:
@@ -105,7 +126,7 @@ def _role(turn: Turn, domain: Domain) -> Role:
         return Role(REPORT if outcome == SUCCEEDED else FAILURE, (), f"{tool.name} {outcome}")
     is_named = domain.kb.columns[0] in turn.use.template.item_columns
     if turn.is_offer and items and (is_named or state.has_just_searched):
-        which = f"{items}" if items > 1 else "" if state.has_just_searched else "another"
+        which = f"{items}" if items > 1 else "" if state.has_just_searched else ANOTHER
         return Role(OFFER, (), which)
     is_denial = english.denies(turn.use.turn.text) and not turn.told
     if (

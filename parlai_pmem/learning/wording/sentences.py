@@ -7,6 +7,7 @@ from parlai_pmem.replies.templates import Template
 from parlai_pmem.text.tokens import split
 
 START, VALUE = "^", "{}"
+_INTERJECTION = re.compile(r"^\w+(?: \w+)?, (?=[A-Z][a-z])")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z][a-z]\.) |(?<=[\u3002\uff01\uff1f])(?=.)")
 
 
@@ -23,6 +24,11 @@ def sentences_of(template: Template) -> Iterator[Template]:
     for sentence in _SENTENCE_END.split(" ".join("\0".join(template.parts).split())):
         parts = sentence.split("\0")
         yield Template(tuple(parts), tuple(next(placeholders) for _ in parts[1:]))
+
+
+def without_interjection(sentence: Template) -> Template:
+    """As in "Ah, We open at nine", where the sentence begins anew."""
+    return sentence._replace(parts=(_INTERJECTION.sub("", sentence.parts[0]), *sentence.parts[1:]))
 
 
 def joined(sentences: Sequence[Template]) -> Template:
