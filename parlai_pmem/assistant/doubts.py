@@ -96,7 +96,22 @@ def as_logs_go_on(decision: Decision, heard: Heard, before: DialogState) -> Deci
     is_answer = heard.move in (YES, *REFUSALS) and heard.move in domain.shown_after(before.asked)
     if not is_answer or heard.findings or decision.barred or domain.has_free_wording:
         return decision
-    follows = domain.habits.follows[domain.habit_of(before.asked)]
+    return _among_logged(decision, before)
+
+
+def past_settled_question(decision: Decision, state: DialogState, before: DialogState) -> Decision:
+    """ "Any will do" goes on as a value would, though no logged user said it."""
+    domain = state.domain
+    asked = [domain.slot_numbers[name] for name in before.asked_slots]
+    if not (domain.worded_freely and state.takes_any(asked)):
+        return decision
+    return _among_logged(decision._replace(share=1.0, barred=None), before)
+
+
+def _among_logged(decision: Decision, before: DialogState) -> Decision:
+    """Only the choices that the logs make once the open question has been answered."""
+    domain = before.domain
+    follows = domain.habits.follows.get(domain.habit_of(before.asked), ())
     logged = [
         c for c in decision.choices if domain.habit_of(domain.number(c.action.template)) in follows
     ]
@@ -105,14 +120,6 @@ def as_logs_go_on(decision: Decision, heard: Heard, before: DialogState) -> Deci
     total = sum(each.probability for each in logged) or 1
     choices = [each._replace(probability=each.probability / total) for each in logged]
     return decision._replace(choices=choices, keeps_floor=False)
-
-
-def past_settled_question(decision: Decision, state: DialogState) -> Decision:
-    """Where no logged user said "Any will do", to go on without a value is no reason to doubt."""
-    domain = state.domain
-    reply = decision.barred and domain.reply_of(domain.number(decision.barred.template))
-    is_settled = reply and state.takes_any([domain.slot_numbers[name] for name in reply.asks])
-    return decision._replace(share=1.0, barred=None) if is_settled else decision
 
 
 def starts_anew(heard: Heard, state: DialogState) -> bool:
