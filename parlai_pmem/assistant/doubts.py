@@ -1,6 +1,6 @@
 """Reasons not to follow the policy's first choice in a live conversation."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from parlai_pmem.assistant.choices import Decision
 from parlai_pmem.assistant.familiarity import familiarity
@@ -8,7 +8,7 @@ from parlai_pmem.assistant.model import AssistantModel
 from parlai_pmem.assistant.scope import is_in_scope, like_training, questions_in
 from parlai_pmem.ranking.inputs.featurizer import Featurizer
 from parlai_pmem.ranking.ranking import Choice
-from parlai_pmem.replies.inventory import INFORM
+from parlai_pmem.replies.inventory import INFORM, OFFER, REQUEST
 from parlai_pmem.replies.templates import ITEM, STATED, WITHHELD, Action
 from parlai_pmem.text import english
 from parlai_pmem.text.moves import CORRECTION, OTHER, QUESTION, REFUSALS, YES
@@ -96,29 +96,33 @@ def as_logs_go_on(decision: Decision, heard: Heard, before: DialogState) -> Deci
     is_answer = heard.move in (YES, *REFUSALS) and heard.move in domain.shown_after(before.asked)
     if not is_answer or heard.findings or decision.barred or domain.has_free_wording:
         return decision
-    return _among_logged(decision, before)
+    follows = domain.habits.follows[domain.habit_of(before.asked)]
+    return _among(decision, lambda number: domain.habit_of(number) in follows, domain)
 
 
 def past_settled_question(decision: Decision, state: DialogState, before: DialogState) -> Decision:
-    """ "Any will do" goes on as a value would, though no logged user said it."""
+    """ "Any will do" goes on with the task, though no logged user said it."""
     domain = state.domain
     asked = [domain.slot_numbers[name] for name in before.asked_slots]
     if not (domain.worded_freely and state.takes_any(asked)):
         return decision
-    return _among_logged(decision._replace(share=1.0, barred=None), before)
+
+    def goes_on(number: int) -> bool:
+        reply = domain.reply_of(number)
+        return not reply or bool(
+            reply.condition or reply.confirms or {OFFER, REQUEST} & {*reply.acts}
+        )
+
+    return _among(decision._replace(share=1.0, barred=None), goes_on, domain)
 
 
-def _among_logged(decision: Decision, before: DialogState) -> Decision:
-    """Only the choices that the logs make once the open question has been answered."""
-    domain = before.domain
-    follows = domain.habits.follows.get(domain.habit_of(before.asked), ())
-    logged = [
-        c for c in decision.choices if domain.habit_of(domain.number(c.action.template)) in follows
-    ]
-    if not logged or logged[0] is decision.choices[0]:
+def _among(decision: Decision, is_fit: Callable[[int], bool], domain: Domain) -> Decision:
+    """Only the choices whose template is fit, if there are any."""
+    fit = [each for each in decision.choices if is_fit(domain.number(each.action.template))]
+    if not fit or fit[0] is decision.choices[0]:
         return decision
-    total = sum(each.probability for each in logged) or 1
-    choices = [each._replace(probability=each.probability / total) for each in logged]
+    total = sum(each.probability for each in fit) or 1
+    choices = [each._replace(probability=each.probability / total) for each in fit]
     return decision._replace(choices=choices, keeps_floor=False)
 
 
