@@ -8,7 +8,7 @@ from parlai_pmem.ranking.inputs.featurizer import Featurizer
 from parlai_pmem.ranking.ranking import Reply
 from parlai_pmem.text import english
 from parlai_pmem.text.moves import ABOUT_THE_DIALOG, COURTESIES, GOODBYE, THANKS, YES
-from parlai_pmem.text.tokens import name_words, phrase
+from parlai_pmem.text.tokens import in_words, phrase
 from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.tracking.heard import Heard
 from parlai_pmem.tracking.state import DialogState
@@ -63,7 +63,3 @@ def help_replies(domain: Domain) -> Iterator[Reply]:
             is_whole = len(values) <= _SHOWN_VALUES
             text = domain.join(sorted(values)) if is_whole else ", ".join([*values[:-1], "…"])
             yield repair(domain, "help_values", slot=in_words(name), values=text)
-
-
-def in_words(name: str) -> str:
-    return " ".join(name_words(name))

@@ -7,7 +7,6 @@ call that didn't plainly succeed, only a reply that is meant for that outcome ma
 from collections.abc import Sequence
 
 from parlai_pmem.assistant import doubts
-from parlai_pmem.assistant.asides import in_words
 from parlai_pmem.assistant.choices import Decision, Steps
 from parlai_pmem.assistant.exchange import LastExchange
 from parlai_pmem.assistant.speaking import Speaker
@@ -17,6 +16,7 @@ from parlai_pmem.replies.inventory import COUNTED, DECLINED, LEFT, NONE, OUTCOME
 from parlai_pmem.replies.templates import ITEM, RESULT, Action
 from parlai_pmem.text import english
 from parlai_pmem.text.moves import NO, OTHER, QUESTION, REFUSALS, YES
+from parlai_pmem.text.tokens import in_words
 from parlai_pmem.tools.outcomes import DIFFERS, EMPTY, SUCCEEDED
 from parlai_pmem.tools.signatures import Parameter, Tool
 from parlai_pmem.tracking import consent

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Sequence
 
 from parlai_pmem.assistant import doubts
-from parlai_pmem.assistant.asides import in_words, repair
+from parlai_pmem.assistant.asides import repair
 from parlai_pmem.assistant.backend import Backend
 from parlai_pmem.assistant.exchange import LastExchange, Question
 from parlai_pmem.assistant.reading import Reading
@@ -13,7 +13,7 @@ from parlai_pmem.ranking.ranking import Choice, Reply, reply_from
 from parlai_pmem.replies.templates import WITHHELD, Action, Template
 from parlai_pmem.text import english
 from parlai_pmem.text.moves import REFUSALS, YES
-from parlai_pmem.text.tokens import name_words
+from parlai_pmem.text.tokens import in_words, name_words
 from parlai_pmem.tools.running import ToolError
 from parlai_pmem.tools.signatures import Tool
 from parlai_pmem.tracking import consent

@@ -67,6 +67,7 @@ class _Approval:
         stated = {each.name for r in replies for w in r.wordings for each in w.template.stated}
         spoken = sorted(stated.intersection(self.parser.profile))
         synonyms, values = self._synonyms()
+        kept = {"", *_logged_as(replies)}
         domain = replace(
             draft,
             tools=tools,
@@ -77,10 +78,7 @@ class _Approval:
                 for slot in (*draft.unlisted, *spoken, *values)
             },
             reading=draft.reading._replace(
-                labels=[
-                    each if each in ("", *_logged_as(replies)) else UNSAID
-                    for each in draft.reading.labels
-                ]
+                labels=[each if each in kept else UNSAID for each in draft.reading.labels]
             ),
             profile_slots=sorted({*draft.profile_slots, *spoken}),
         )

@@ -211,9 +211,7 @@ def _asked_for(uses: Sequence[Use], slot: str) -> list[str]:
 def _is_whole(use: Use, unspoken: Collection[str], domain: Domain) -> bool:
     """Each of its values has one sure source, and it leaves out none that the state could give."""
     state = use.moment.state
-    spoken = Counter(
-        each.name.rpartition(".")[2] or each.source for each in use.template.placeholders
-    )
+    spoken = Counter(each.short_name for each in use.template.placeholders)
     slots = {
         slot for own in use.turn.acts.values() for slot in own if f"{ITEM}.{slot}" not in unspoken
     }
@@ -323,9 +321,7 @@ def _name_by_acts(acts: Acts) -> str:
 
 
 def name_by_words(template: Template) -> str:
-    text = template.join(
-        [f" {each.name.rpartition('.')[2] or each.source} " for each in template.placeholders]
-    )
+    text = template.join([f" {each.short_name} " for each in template.placeholders])
     return (
         "_".join([word for word in split(text.replace("'", "")) if word.isalnum()][:_NAME_WORDS])
         or "reply"

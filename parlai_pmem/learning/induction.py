@@ -60,8 +60,7 @@ class Use:
         return bool(option and option.is_sourced)
 
     def is_named_by_acts(self, placeholder: Placeholder) -> bool:
-        name = placeholder.name.rpartition(".")[2] or placeholder.source
-        return any(name in slots for slots in self.turn.acts.values())
+        return any(placeholder.short_name in slots for slots in self.turn.acts.values())
 
 
 def induce(dialogs: Iterable[Dialog], domain: Domain) -> list[Use]:

@@ -13,11 +13,11 @@ from parlai_pmem.dialogs.people import people_in, support
 from parlai_pmem.replies.templates import Template
 from parlai_pmem.text.tokens import split
 from parlai_pmem.tracking.domain import Domain
+from parlai_pmem.tracking.free_wording import VALUE
 
 _MANY_FILLINGS, _OFTEN_RARE = 8, 0.3  # of a place whose words vary by person
 _USUAL = 0.4  # the share of such a place that makes a filling the reply's own wording
 _LONGEST_FILLING, _LONGEST_FRAME = 6, 100  # words
-_VALUE = "{}"
 
 Words = tuple[str, ...]
 
@@ -121,7 +121,7 @@ def without_rare_fields(dialogs: Sequence[Dialog], least: int) -> Sequence[Dialo
 def words_in(template: Template) -> Words:
     """Without its punctuation, and with one mark for any placeholder."""
     parts = ([word for word in split(part) if word[0].isalnum()] for part in template.parts)
-    return tuple(word for part in parts for word in (_VALUE, *part))[1:]
+    return tuple(word for part in parts for word in (VALUE, *part))[1:]
 
 
 def _runs(words: Words) -> Iterator[Words]:
@@ -153,6 +153,6 @@ def _frames(words: Words) -> Iterator[int]:
     for start in range(len(words) * (len(words) <= _LONGEST_FRAME)):
         for end in range(start + 1, min(start + _LONGEST_FILLING, len(words)) + 1):
             kept = len(words) - (end - start)
-            if words[end - 1] == _VALUE or kept < max(1, end - start - 1):
+            if words[end - 1] == VALUE or kept < max(1, end - start - 1):
                 break
             yield hash((words[:start], words[end:]))

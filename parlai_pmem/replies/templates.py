@@ -28,6 +28,11 @@ class Placeholder(NamedTuple):
             return f"item{self.place or ''}.{self.name}"
         return "?" if self.source == UNSOURCED else self.name or self.source
 
+    @property
+    def short_name(self) -> str:
+        """The same whichever source gives it: `price` for `{item.price}` and `{book.price}`."""
+        return self.name.rpartition(".")[2] or self.source
+
     def __str__(self) -> str:
         return f"{{{self.label}:{self.style}}}" if self.style else f"{{{self.label}}}"
 

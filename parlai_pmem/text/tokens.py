@@ -96,6 +96,10 @@ def name_words(name: str) -> list[str]:
     return [word.lower() for word in _NAME_PART.findall(name)] or [name]
 
 
+def in_words(name: str) -> str:
+    return " ".join(name_words(name))
+
+
 def stable_hash(text: str) -> int:
     return zlib.crc32(text.encode())
 

@@ -24,7 +24,6 @@ from parlai_pmem.learning.wording.roles import (
     column_stems,
 )
 from parlai_pmem.learning.wording.sentences import (
-    VALUE,
     fixed_text,
     joined,
     sentences_of,
@@ -36,6 +35,7 @@ from parlai_pmem.replies.templates import COUNT, ITEM, STATED, UNSOURCED, Templa
 from parlai_pmem.text import english
 from parlai_pmem.text.tokens import split
 from parlai_pmem.text.word_weights import stems
+from parlai_pmem.tracking.free_wording import VALUE
 from parlai_pmem.values.quantities import normal
 
 # Shares of a reply's turns.

@@ -36,12 +36,12 @@ def fill(uses: Sequence[Use]) -> None:
     for use in uses:
         for at in range(len(use.gapped.gaps)):
             seen.update(words := beside(use, at))
-            names = {_name(each) for each in _sources(use, at)}
+            names = {each.short_name for each in _sources(use, at)}
             explained.update((word, name) for word in words for name in names)
     for use in uses:
         for at in range(len(use.gapped.gaps)):
             shares = {
-                each: [explained[w, _name(each)] / (seen[w] + 1) for w in beside(use, at)]
+                each: [explained[w, each.short_name] / (seen[w] + 1) for w in beside(use, at)]
                 for each in _sources(use, at)
             }
             _fill(use, at, shares)
@@ -68,7 +68,7 @@ def _fill(use: Use, at: int, shares: dict[Placeholder, list[float]]) -> None:
         return sum(shares[each]), is_offer and each.source == ITEM, _PRECEDENCE.index(each.source)
 
     best = max(shares, key=merit)
-    rivals = (sum(own) for each, own in shares.items() if _name(each) != _name(best))
+    rivals = (sum(own) for each, own in shares.items() if each.short_name != best.short_name)
     use.is_doubtful |= sum(shares[best]) - max(rivals, default=-1) < _CLEARLY
     is_verbatim = best.source == ITEM and gap.options[best].value == spoken
     style = SPOKEN_STYLES.get(gap.quantity.kind, "") if gap.quantity and not is_verbatim else ""
@@ -77,10 +77,6 @@ def _fill(use: Use, at: int, shares: dict[Placeholder, list[float]]) -> None:
 
 def _sources(use: Use, at: int) -> Iterator[Placeholder]:
     return (each for each in use.gapped.gaps[at].options if use.explains(each, at))
-
-
-def _name(placeholder: Placeholder) -> str:
-    return placeholder.name.rpartition(".")[2] or placeholder.source
 
 
 def beside(use: Use, at: int) -> tuple[str, str]:

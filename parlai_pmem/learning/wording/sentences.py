@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from parlai_pmem.replies.templates import Template
 from parlai_pmem.text.tokens import split
+from parlai_pmem.tracking.free_wording import VALUE
 
-START, VALUE = "^", "{}"
+START = "^"
 _INTERJECTION = re.compile(r"^\w+(?: \w+)?, (?=[A-Z][a-z])")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z][a-z]\.) |(?<=[\u3002\uff01\uff1f])(?=.)")
 

@@ -9,7 +9,7 @@ from parlai_pmem.replies.inventory import INFORM, NO_MATCH_TEXT, OFFER, REPAIRS,
 from parlai_pmem.replies.styles import SPOKEN_STYLES
 from parlai_pmem.replies.templates import ARGUMENT, ITEM, RESULT, Placeholder, Template
 from parlai_pmem.text import english
-from parlai_pmem.text.tokens import name_words
+from parlai_pmem.text.tokens import in_words, name_words
 from parlai_pmem.tools.signatures import Tool
 from parlai_pmem.tracking.domain import Domain
 
@@ -35,7 +35,7 @@ def with_stand_ins(
     if role.act == REPORT and not domain.tools[role.detail.rpartition(" ")[0]].commits:
         return []
     texts = {
-        REQUEST: REPAIRS["ask"].format(slot=domain.join(list(map(_in_words, role.slots)))),
+        REQUEST: REPAIRS["ask"].format(slot=domain.join(list(map(in_words, role.slots)))),
         REPORT: REPAIRS["done"],
         FAILURE: "Sorry, I couldn't do that.",
         NO_MATCH: NO_MATCH_TEXT,
@@ -51,7 +51,7 @@ def _answers(
     if not learner.is_flag(fact):
         yield from logged
         if all(each.condition for each in logged):
-            parts = f"The {_in_words(column)} of ", " is ", "."
+            parts = f"The {in_words(column)} of ", " is ", "."
             yield Wording(Template(parts, (name, Placeholder(ITEM, column))))
         return
     for value in ("true", "false"):
@@ -67,7 +67,7 @@ def _confirmation(tool: Tool, domain: Domain) -> Template:
         if each.is_required
     ]
     before, _, after = REPAIRS["confirm" if shown else "confirm_plain"].partition("{arguments}")
-    return _listing(before.format(action=_in_words(tool.name)), shown, after)
+    return _listing(before.format(action=in_words(tool.name)), shown, after)
 
 
 def _usual_fields(turns: Sequence[Turn]) -> list[Placeholder]:
@@ -78,10 +78,6 @@ def _usual_fields(turns: Sequence[Turn]) -> list[Placeholder]:
 
 
 def _listing(before: str, placeholders: Sequence[Placeholder], after: str) -> Template:
-    labels = ", ".join(f"{_in_words(each.name.rpartition('.')[2])}: \0" for each in placeholders)
+    labels = ", ".join(f"{in_words(each.name.rpartition('.')[2])}: \0" for each in placeholders)
     text = before + labels + after
     return Template(tuple((text[0].upper() + text[1:]).split("\0")), tuple(placeholders))
-
-
-def _in_words(name: str) -> str:
-    return " ".join(name_words(name))
