@@ -82,7 +82,8 @@ def test_the_score_to_beat_is_the_stored_models_own():
     best = train("-tstep 5")["best_valid"]
     Path("out/model.trainstats").write_text('{"best_valid": 0.0}')  # of some other model
     assert 0 < train("-tstep 9")["best_valid"] < best
-    assert train("-tstep 20 -vmt mrr")["best_valid"] <= 1 < best  # a loss is no bar for it
+    by_rank = train("-tstep 20 -vmt mrr")  # a loss is no bar for another metric
+    assert by_rank["best_valid"] == pytest.approx(by_rank["final_valid_report"]["mrr"])
 
 
 def test_a_finished_command_that_is_run_again_changes_nothing():
