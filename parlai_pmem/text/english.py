@@ -140,6 +140,12 @@ _VERBS_OF_ITEMS = frozenset(
     "accepts allows has includes needs offers requires serves takes".split()
 )
 _NOT_ASKED = re.compile(r"\b(?:my|our) \w+(?: \w+)?|\b(?:t|not|no|dont) (?:need|want)\b[\w ]*")
+_HYPHENED = re.compile(r"(\w+) - (\w+)")  # also as one word: "wi-fi"
+_IT = r"(?:it|this|that|they|he|she|th(?:e|is|at) \w+(?: \w+)?)"
+_WHETHER = re.compile(
+    rf"(?:(?:^|[,.!?;] |\b(?:and|also|but|so) )(?:is|are) {_IT}"
+    rf"|\b(?:if|whether) {_IT} (?:is|are|' s|' re))(?: (?:an?|very|too|really))*$"
+)
 _OWNER = re.compile(r"\b(?:of|for|about) (?:the )?([^\W\d]+)|(\w+)'s\b|(?<=[a-z,] )([A-Z][a-z]+)")
 _OWN_NAME = re.compile(r"\b(?:[Mm]y|[Oo]ur) [a-z]+,? (?:is )?[A-Z][a-z]")
 _LONG_REMARK = 10  # words
@@ -165,6 +171,11 @@ def negation_before(text: str, start: int) -> str:
     """The cue by which the text rules out what begins at `start`, or ""."""
     cue = _NEGATION.search(phrase(text[max(0, start - 40) : start]) + " ")
     return cue[1] if cue else ""
+
+
+def asks_whether(text: str, start: int) -> bool:
+    """Whether it asks if something is what begins at `start`, as "Is it cheap?" does."""
+    return bool(_WHETHER.search(phrase(text[max(0, start - 60) : start])))
 
 
 def denies(text: str) -> bool:
@@ -207,7 +218,8 @@ def names_own(text: str) -> bool:
 
 def asking_words(words: Sequence[str]) -> list[str]:
     """Without "my phone number" and "don't need the address", which ask for no item's detail."""
-    return _NOT_ASKED.sub("", " ".join(words)).split()
+    asking = _NOT_ASKED.sub("", " ".join(words))
+    return asking.split() + [first + last for first, last in _HYPHENED.findall(asking)]
 
 
 def owners(text: str) -> list[tuple[int, int]]:

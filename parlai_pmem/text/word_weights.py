@@ -1,11 +1,13 @@
 """A linear classifier over named features, small enough to be a part of a model's description."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 BIAS = ""  # the feature that every text has
 _STEM = 5  # letters
+_ENDING = re.compile(r"(?<=\w{3})(?:ings?|ed|(?<!s)s)$")
 
 
 class WordWeights(NamedTuple):
@@ -26,7 +28,7 @@ def stems(words: Iterable[str]) -> list[str]:
 
 
 def _stem(word: str) -> str:
-    return word[:_STEM].removesuffix("s" * (len(word) > 3))
+    return _ENDING.sub("", word)[:_STEM]
 
 
 def with_pairs(words: Sequence[str]) -> Iterator[str]:

@@ -56,9 +56,10 @@ def with_answers(action: Action, state: DialogState) -> Action:
     is_outdated = state.has_just_searched and not (is_offer or has_named)
     if is_outdated or not (item := action.item if is_offer else state.focus):
         return action
-    told = action.template.item_columns if is_due else ()
+    stays = is_due and not (reply and INFORM in reply.acts)
+    told = action.template.item_columns if stays else ()
     answers = tuple(_answers([c for c in state.requested if c not in told], item, state))
-    if is_due and not (reply and INFORM in reply.acts):
+    if stays:
         return action._replace(also=answers)
     return Action(answers[0], (item,) * answers[0].items, also=answers[1:]) if answers else action
 

@@ -36,6 +36,7 @@ class Heard(NamedTuple):
     limits: tuple[Criterion, ...] = ()  # on columns that no slot stands for
     contested: tuple[int, ...] = ()  # slots that take one value, and got several
     has_stray_value: bool = False  # something stands where a value would, and is none that we know
+    asked_about: tuple[int, ...] = ()  # columns of the item in focus, by one of their values
     meaning: Meaning | None = None  # with each value as its slot; None without an encoder
 
     @property

@@ -338,7 +338,11 @@ class DialogState:
     def _requested_in(self, heard: Heard) -> tuple[str, ...]:
         """ "And Casa Nova?" asks the same of another item."""
         words = set(with_pairs(stems(english.asking_words(heard.words))))
-        asked = tuple(c for c, cues in self.domain.requests.items() if not words.isdisjoint(cues))
+        asked = tuple(
+            column
+            for column, cues in self.domain.requests.items()
+            if not words.isdisjoint(cues) or self.domain.slot_numbers[column] in heard.asked_about
+        )
         is_another = heard.items and self.focus not in heard.items and "?" in heard.text
         return asked or (self.answered if is_another else ())
 

@@ -14,7 +14,7 @@ from typing import NamedTuple, Protocol
 from rapidfuzz import fuzz, process
 
 from parlai_pmem.text import english
-from parlai_pmem.text.tokens import has_digits, has_letters, is_unspaced, name_words
+from parlai_pmem.text.tokens import has_digits, has_letters, is_unspaced, name_words, stands_alone
 from parlai_pmem.tools.search import Criterion
 from parlai_pmem.tracking.domain import Domain
 from parlai_pmem.tracking.heard import Belief, Finding, Heard
@@ -106,7 +106,8 @@ class _Turn:
         for quantity in self.quantities if self.domain.slots_of_kind else ():
             self._take_quantity(quantity)
         findings = tuple(self._with_negations(sorted(self.found)))
-        beliefs, contested = self._beliefs(findings)
+        asked = {each for each in findings if self._is_asked_about(each)}
+        beliefs, contested = self._beliefs(each for each in findings if each not in asked)
         return Heard(
             self.text,
             tuple(self.words),
@@ -116,6 +117,7 @@ class _Turn:
             tuple(self.limits),
             tuple(contested),
             self.has_stray_value,
+            tuple(sorted({self.values.slot_of(each.keys[0]) for each in asked})),
         )
 
     # From stretches to values.
@@ -267,6 +269,7 @@ class _Turn:
             self.places[at]
             for at in range(first, stop)
             if not (self.text[self.places[at][0]].islower() and self._is_ordinary([self.words[at]]))
+            or not stands_alone(self.text, *self.places[at])  # the end of "Nora's"
         ]
         is_name = kept and self.text[kept[0][0]].isupper()
         if not is_name:
@@ -399,6 +402,15 @@ class _Turn:
                 )
             slot = self._slot(self.values.slot_of(finding.keys[0]))
             yield (last := finding._replace(is_ruled_out=is_negated and not slot.ignores_negation))
+
+    def _is_asked_about(self, finding: Finding) -> bool:
+        """Of an item that has come up, "Is it cheap?" is no wish for a cheap one."""
+        slot, domain = self.values.slot_of(finding.keys[0]), self.domain
+        is_detail = slot < len(domain.kb.columns) and slot not in domain.anchors
+        if not (is_detail and english.asks_whether(self.text, finding.start)):
+            return False
+        self.needs_context = True
+        return bool(self.state.focus) and self._slot(slot).kind == TEXT
 
     def _beliefs(self, findings: Iterable[Finding]) -> tuple[list[Belief], list[int]]:
         given: dict[int, list[tuple[int, Finding]]] = defaultdict(list)

@@ -203,3 +203,11 @@ def test_a_user_who_takes_any_area_is_not_asked_again(assistant):
     assert answer(assistant, "I want a cheap place").endswith("?")
     text = answer(assistant, "I want a cheap place", "Any area is fine")
     assert any(cafe["name"] in text for cafe in cafes.matching({"price": "cheap"}))
+
+
+@pytest.mark.parametrize("question", ["Is it cheap?", "Can you tell me if it's cheap?"])
+def test_a_question_about_the_cafe_in_focus_changes_no_wish(assistant, question):
+    conversation = assistant.start()
+    wishes = conversation.send("I want an expensive place in the north").slots
+    assert wishes["price"] == "expensive"
+    assert conversation.send(question).slots == wishes
