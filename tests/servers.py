@@ -1,5 +1,7 @@
 """Servers for the tests: a real `pmem` process, or an application in a thread of this one."""
 
+import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -7,6 +9,7 @@ import threading
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
 import requests
 import uvicorn
 from selenium.webdriver.common.by import By
@@ -55,6 +58,22 @@ def pmem(*arguments, token=None):
     with subprocess.Popen(command, **pipes) as process:
         try:
             yield Process(process, token)
+        finally:
+            process.kill()
+
+
+@contextmanager
+def redis_server(folder):
+    """The URL of a real one."""
+    if not shutil.which("redis-server"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs redis-server on the PATH")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = f"redis-server --bind 127.0.0.1 --port {port} --appendonly yes".split()
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert any("Ready to accept" in line for line in process.stdout)
+            yield f"redis://127.0.0.1:{port}"
         finally:
             process.kill()
 

@@ -1,6 +1,7 @@
 """An assistant as builders use it: trained or loaded, with their tools, and talked to."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,7 +12,8 @@ from parlai_pmem.assistant.training import train
 from parlai_pmem.dialogs.readers.folder import read_folder
 from parlai_pmem.model import Device
 from parlai_pmem.tagging.tagger import Tagger
-from parlai_pmem.tools.running import TIMEOUT, Functions
+from parlai_pmem.tools.running import TIMEOUT, Functions, completed
+from parlai_pmem.tools.threads import within
 
 
 class Assistant:
@@ -83,7 +85,17 @@ class Assistant:
         reading = self.ranker.reading(dialog, *filter(None, [self.tagger]))
         return Conversation(self.backend, reading, dialog, dry_run=dry_run)
 
-    def doubled(self) -> "Assistant":
-        """A copy whose policy computes in double precision."""
-        ranker, timeout = self.ranker.doubled(), self.backend.timeout
-        return Assistant(ranker, self.tagger, self.look_up, tools=self.tools, timeout=timeout)
+    def for_serving(self) -> "Assistant":
+        """A copy whose look-ups time out, and whose policy computes in double precision.
+
+        What a turn is batched with then changes nothing that is reported.
+        """
+        timeout = self.backend.timeout
+        look_up = self.look_up and partial(_in_time, self.look_up, timeout)
+        return Assistant(
+            self.ranker.doubled(), self.tagger, look_up, tools=self.tools, timeout=timeout
+        )
+
+
+def _in_time(look_up: LookUp, seconds: float | None, wanted: dict[str, str]) -> Any:
+    return within(seconds, lambda: completed(look_up(wanted)))

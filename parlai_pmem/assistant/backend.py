@@ -1,5 +1,6 @@
 """Answers a conversation's look-ups and calls: from the knowledge base, or by a builder's code."""
 
+import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -22,6 +23,10 @@ from parlai_pmem.values.gazetteer import NAME
 # From each argument's slot to its value; to the items, as rows or as the names of stored ones.
 LookUp = Callable[[dict[str, str]], Iterable[Mapping[str, Any] | str]]
 Given = Sequence[tuple[int, str]]  # each (slot, value) of a search
+
+log = logging.getLogger(__name__)
+
+UNUSABLE = Result(error="no usable result")  # so nobody knows what the call has done
 
 
 class Backend:
@@ -58,17 +63,18 @@ class Backend:
         """For an `api_call`, or a reply such as "Let me check"."""
         return self._search(look_up_arguments(action, state), state)
 
-    def run(self, call: Call, state: DialogState) -> Result:
+    def run(self, call: Call, state: DialogState, key: str) -> Result:
         tool = state.domain.tools[call.name]
         if not self.needs_function(tool):
             arguments, slots = state.read_arguments(tool, call.arguments), state.domain.slot_numbers
             given = [(slots[p.slot], v) for p in tool.parameters for v in arguments.get(p.name, ())]
             return self._search(given, state)
-        result = running.run(tool, self.functions[tool.name], call, self.timeout)
         try:
+            result = running.run(tool, self.functions[tool.name], call, key, self.timeout)
             return result._replace(items=tuple(map(self._checked, result.items)))
-        except InputError as error:
-            raise ToolError(error) from None
+        except (ToolError, InputError) as error:
+            log.error(f"The tool {tool.name} failed: {error}")
+            return UNUSABLE
 
     def _search(self, given: Given, state: DialogState) -> Result:
         if self.look_up:

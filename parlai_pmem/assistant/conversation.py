@@ -1,17 +1,20 @@
 """A live conversation: takes in the user's turn, and keeps it only if it was understood."""
 
+import copy
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 from parlai_pmem.assistant.asides import aside_in, help_replies, repair
 from parlai_pmem.assistant.backend import Backend
+from parlai_pmem.assistant.calls import Calls, LiveCalls, NotRecorded, RecordedCalls
 from parlai_pmem.assistant.choices import Steps, run_alone
 from parlai_pmem.assistant.doubts import starts_anew
 from parlai_pmem.assistant.exchange import LastExchange
-from parlai_pmem.assistant.reading import Reading, tag
+from parlai_pmem.assistant.reading import Reading, read_on, tag
 from parlai_pmem.assistant.responding import Responder
-from parlai_pmem.dialogs.events import Dialog, Say, Turn, UserTurn
+from parlai_pmem.dialogs.events import Call, Dialog, Say, Turn, UserTurn
 from parlai_pmem.dialogs.readers.records import parse_text
 from parlai_pmem.ranking.ranking import Reply
 from parlai_pmem.tagging.tagger import TaggedSpan
@@ -44,12 +47,13 @@ class Conversation:
         state = reading.transcript.state
         state.is_live, state.knows_all_items = True, not backend.may_wait
 
-    def send(self, text: str) -> Answer:
-        return run_alone(self.steps(text))
+    def send(self, text: str, *, idempotency_key: str = "") -> Answer:
+        """A tool's function gets the key if it has a parameter of that name."""
+        return run_alone(self.steps(text, LiveCalls(self._backend, idempotency_key)))
 
-    def steps(self, text: str) -> Steps[Answer]:
+    def steps(self, text: str, calls: Calls | None = None) -> Steps[Answer]:
         """`send`, in a form that can run beside other conversations' turns."""
-        text, last = parse_text(text), self._last
+        text, last, calls = parse_text(text), self._last, calls or LiveCalls(self._backend)
         meant = last.option_picked_by(text) or text
         reading, tags, heard = _heard_after(self._reading, meant)
         if (
@@ -64,7 +68,7 @@ class Conversation:
         if not is_opening and (move := aside_in(heard, state, transcript.featurizer)):
             return self._answer_aside(move, text)
 
-        responder = Responder(self._backend, reading, heard, last, dry_run=self._dry_run)
+        responder = Responder(self._backend, calls, reading, heard, last, dry_run=self._dry_run)
         transcript.hear(_without_contested(heard, state))
         others = [each for each in tags if state.domain.slot_named(each.slot) is None]
         spans = _spans(heard, others, state) if meant == text else []
@@ -78,11 +82,40 @@ class Conversation:
             if is_whole or responder.has_committed:  # what a tool has done can't be taken back
                 self._reading = self._reading if responder.only_asks_back else reading
                 self._record(UserTurn(text, tuple(each.span for each in spans)), *responder.turns)
-                self._other_slots |= {each.slot: meant[each.start : each.end] for each in others}
+                self._other_slots = self._other_slots | {
+                    each.slot: meant[each.start : each.end] for each in others
+                }
         if not is_whole:
             fallback = Reply(self._backend.model.config.fallback, 0.0)
             return Answer([fallback], [], self.slots, True, needs_person=fell_back_before)
         return Answer(responder.replies, spans, self.slots, fell_back=False)
+
+    def recall(self, turns: Sequence[Turn]) -> Steps[None]:
+        """Takes in an earlier exchange, and runs no tool. One that fell back has no turns."""
+        if not turns:
+            self._last, self._fell_back = self._last.interrupted(), True
+            return
+        twin = copy.copy(self)
+        with suppress(NotRecorded):
+            yield from twin.steps(turns[0].text, RecordedCalls(turns))
+        redone = twin.dialog.turns[len(self.dialog.turns) :]
+        if [each.text for each in redone] == [each.text for each in turns]:
+            vars(self).update(vars(twin))
+        else:
+            self._read_as_log(turns)
+
+    def _read_as_log(self, turns: Sequence[Turn]) -> None:
+        """Another model's words. What they asked for is in doubt, so a yes commits to nothing."""
+        self._reading, self._fell_back = self._reading.fork(), False
+        read_on([self._reading], [turns])
+        tools = self._reading.transcript.domain.tools
+        called = (tools.get(each.name) for each in turns if isinstance(each, Call))
+        self._last = LastExchange(
+            [Reply(each.text, 0.0) for each in turns if isinstance(each, Say) and not each.result],
+            is_interrupted=True,
+            has_committed=self._last.has_committed or any(t and t.commits for t in called),
+        )
+        self._record(*turns)
 
     def _answer_aside(self, move: str, text: str) -> Answer:
         """The policy never hears of it, so the open question stays open."""

@@ -1,27 +1,24 @@
 """Says replies and runs tools in a live exchange. Nothing commits without consent."""
 
-import logging
 from collections.abc import Iterable, Sequence
 
 from parlai_pmem.assistant import doubts
 from parlai_pmem.assistant.asides import repair
-from parlai_pmem.assistant.backend import Backend
+from parlai_pmem.assistant.backend import UNUSABLE, Backend
+from parlai_pmem.assistant.calls import Calls
 from parlai_pmem.assistant.exchange import LastExchange, Question
 from parlai_pmem.assistant.reading import Reading
-from parlai_pmem.dialogs.events import Result, Say, SystemTurn
+from parlai_pmem.dialogs.events import Say, SystemTurn
 from parlai_pmem.ranking.ranking import Choice, Reply, reply_from
 from parlai_pmem.replies.templates import WITHHELD, Action, Template
 from parlai_pmem.text import english
 from parlai_pmem.text.moves import REFUSALS, YES
 from parlai_pmem.text.tokens import in_words, name_words
-from parlai_pmem.tools.running import ToolError
 from parlai_pmem.tools.signatures import Tool
 from parlai_pmem.tracking import consent
 from parlai_pmem.tracking.heard import Heard
 from parlai_pmem.tracking.rendering import as_call, spoken
 from parlai_pmem.values.gazetteer import NAME
-
-log = logging.getLogger(__name__)
 
 
 class Speaker:
@@ -31,10 +28,17 @@ class Speaker:
     """
 
     def __init__(
-        self, backend: Backend, reading: Reading, heard: Heard, last: LastExchange, *, dry_run: bool
+        self,
+        backend: Backend,
+        calls: Calls,
+        reading: Reading,
+        heard: Heard,
+        last: LastExchange,
+        *,
+        dry_run: bool,
     ) -> None:
         self.backend, self.reading, self.heard, self.last = backend, reading, heard, last
-        self.dry_run = dry_run
+        self.calls, self.dry_run = calls, dry_run
         self.model, self.state = backend.model, reading.transcript.state
         self.domain, self.before = self.state.domain, self.state.snapshot()
         self.replies: list[Reply] = []
@@ -68,7 +72,7 @@ class Speaker:
             self._repair("another")
         turn = Say(reply.text, approved.acts if approved else {})
         if looks_up := turn.is_look_up or number in searching.fetching:
-            turn = turn._replace(result=self.backend.fetch(action, self.state))
+            turn = turn._replace(result=self.calls.fetch(action, self.state))
         self.reading.add_system_turn(turn, action)
         self.replies.append(reply)
         self.turns.append(turn)
@@ -205,19 +209,20 @@ class Speaker:
         assert reply.call
         if tool.commits and self.dry_run:
             return self._repair("dry_run")
+        if tool.commits and (before_commit := self.calls.before_commit):
+            lost, unsure = reply.call._replace(result=UNUSABLE), repair(self.domain, "tool_unsure")
+            before_commit(
+                [*self.turns, lost, Say(unsure.text)],
+                [*self.replies, reply._replace(call=lost), unsure],
+            )
         self.has_committed |= tool.commits
-        is_unusable = False
-        try:
-            result = self.backend.run(reply.call, self.state)
-        except ToolError as error:
-            log.error(f"The tool {tool.name} failed: {error}")
-            result, is_unusable = Result(error="no usable result"), True
+        result = self.calls.run(reply.call, self.state)
         self.reading.add_system_turn(call := reply.call._replace(result=result))
         self.replies.append(reply._replace(call=call))
         self.turns.append(call)
         if tool.commits and consent.still_stands(tool, self.state):
             self._stands = english.UNDOING.isdisjoint(name_words(tool.name))
-        return not is_unusable or self._repair("tool_unsure" if tool.commits else "tool_failed")
+        return result != UNUSABLE or self._repair("tool_unsure" if tool.commits else "tool_failed")
 
     # The live loop's own words.
 

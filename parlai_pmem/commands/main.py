@@ -141,6 +141,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     serve.add_argument("--caution", type=float, help="Decline turns less likely to be in scope.")
     serve.add_argument("--no-match", metavar="TEXT", help="The reply to an empty look-up.")
     serve.add_argument("--log", type=Path, metavar="FILE", help="Append the conversations to it.")
+    serve.add_argument(
+        "--store",
+        default=os.environ.get("PMEM_STORE"),
+        metavar="URL",
+        help="Keeps conversations: an SQLite file, or redis://HOST. Default: $PMEM_STORE.",
+    )
+    serve.add_argument(
+        "--workers", type=_positive, default=1, metavar="N", help="Processes; they need a --store."
+    )
     _add_address(serve)
     for limit in fields(Limits):
         serve.add_argument(

@@ -1,16 +1,36 @@
 """`pmem serve MODEL`: the assistant over HTTP, with a page to talk to it."""
 
+from functools import partial
 from pathlib import Path
+from typing import Any
+
+from fastapi import FastAPI
 
 from parlai_pmem.assistant.assistant import Assistant
+from parlai_pmem.errors import InputError
 from parlai_pmem.serving.api import create_app
 from parlai_pmem.serving.guards import check_token
 from parlai_pmem.serving.limits import Limits
 from parlai_pmem.serving.server import serve
+from parlai_pmem.serving.stores.opening import open_store
+from parlai_pmem.serving.workers import serve_in_workers
 from parlai_pmem.tools.running import load_functions
 
 
-def run(
+def run(host: str, port: int, workers: int, **options: Any) -> int:
+    check_token(options["token"], host)
+    if workers > 1:
+        if not options["store"]:
+            raise InputError("--workers needs a --store, where they share the conversations")
+        open_store(options["store"])  # so that they don't race to make it
+        serve_in_workers(partial(_app, **options), workers, host, port)
+        return 0
+    serve(app := _app(**options), host, port)
+    logbook = app.state.conversations.logbook
+    return bool(logbook and logbook.unlogged)
+
+
+def _app(
     model: Path,
     tagger: Path | None,
     tools: Path | None,
@@ -19,13 +39,11 @@ def run(
     fallback: str | None,
     no_match: str | None,
     caution: float | None,
-    host: str,
-    port: int,
     token: str | None,
     log: Path | None,
+    store: str | None,
     **limits: int,
-) -> int:
-    check_token(token, host)
+) -> FastAPI:
     # One turn at a time is too little work for a GPU.
     assistant = Assistant.load(
         model,
@@ -38,6 +56,4 @@ def run(
         caution=caution,
         device="cpu",
     )
-    app = create_app(assistant, token=token, log=log, limits=Limits(**limits))
-    serve(app, host, port)
-    return bool(app.state.conversations)  # those that are left couldn't be logged
+    return create_app(assistant, token=token, log=log, store=store, limits=Limits(**limits))

@@ -1,8 +1,11 @@
 """The calls of `pmem serve`."""
 
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager
 from pathlib import Path
+from typing import Annotated
 
-from fastapi import APIRouter, Depends, FastAPI, HTTPException
+from fastapi import APIRouter, Depends, FastAPI, Header, HTTPException, Response
 from fastapi.security import HTTPBearer
 
 from parlai_pmem.assistant.assistant import Assistant
@@ -10,14 +13,22 @@ from parlai_pmem.dialogs.readers.records import parse_profile
 from parlai_pmem.errors import InputError
 from parlai_pmem.serving import schemas
 from parlai_pmem.serving.conversations import Conversations
-from parlai_pmem.serving.journal import Journal
 from parlai_pmem.serving.limits import Limits
+from parlai_pmem.serving.logbook import Logbook
+from parlai_pmem.serving.stores.opening import open_store
+from parlai_pmem.serving.stores.sqlite import SqliteStore
 from parlai_pmem.serving.web import UserTurn, errors, guarded_app
+from parlai_pmem.tools.threads import too_many_hang
 
 _UNKNOWN = {404: "No such conversation: it may have ended or expired."}
 _FULL = {429: "The open conversations are at the limit of their number or their memory."}
-_TOO_LONG = {409: "The conversation is at its limit of turns."}
+_TOO_LONG = {409: "The conversation is at its limit of turns, or its profile is of another model."}
 _UNLOGGED = {507: "The log can't be written, so the conversation stays open."}
+
+_Key = Annotated[
+    str | None,
+    Header(max_length=200, description="A turn that is sent again with its key applies only once."),
+]
 
 
 def create_app(
@@ -25,15 +36,27 @@ def create_app(
     *,
     token: str | None = None,
     log: str | Path | None = None,
+    store: str | Path | None = None,
     limits: Limits | None = None,
 ) -> FastAPI:
-    """An ASGI application. It holds the conversations, so it must run as one process."""
+    """An ASGI application. Without a `store`, it must run as one process."""
     limits = limits or Limits()
     assistant.backend.check()
-    conversations = Conversations(assistant, limits, Journal(log) if log else None)
-    app = guarded_app(
-        "pmem serve", "chat.html", token, limits, lifespan=lambda _: conversations.running()
-    )
+    logbook, closing = Logbook(log) if log else None, ExitStack()
+    if store:
+        events = open_store(store)
+    else:
+        events = closing.enter_context(logbook.own_store()) if logbook else SqliteStore()
+    served = assistant.for_serving()
+    conversations = Conversations(served, limits, events, logbook, is_shared=bool(store))
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with closing:
+            async with conversations.expiring():
+                yield
+
+    app = guarded_app("pmem serve", "chat.html", token, limits, lifespan=lifespan)
     app.state.conversations = conversations
     # This only describes the token. The guard checks it, before any body is read.
     calls = APIRouter(dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [])
@@ -44,16 +67,22 @@ def create_app(
         body = body or schemas.NewConversation.model_validate({})
         try:
             profile = parse_profile(body.profile or {})
-            return schemas.Started(
-                id=conversations.start(profile, body.now, body.log, body.dry_run)
+            id = await conversations.start(
+                profile, body.now, is_logged=body.log, is_dry_run=body.dry_run
             )
+            return schemas.Started(id=id)
         except InputError as error:
             raise HTTPException(422, str(error)) from None
 
-    @calls.post("/conversations/{id}/turns", responses=errors(_UNKNOWN | _TOO_LONG | _FULL))
-    async def send_turn(id: str, body: UserTurn) -> schemas.Answer:
+    @calls.post(
+        "/conversations/{id}/turns",
+        responses=errors(_UNKNOWN | _TOO_LONG | _FULL),
+        response_model=schemas.Answer,
+    )
+    async def send_turn(id: str, body: UserTurn, idempotency_key: _Key = None) -> Response:
         """The turns of one conversation apply in the order in which they arrive."""
-        return schemas.Answer.model_validate(await conversations.send(id, body.text))
+        answer = await conversations.send(id, body.text, idempotency_key)
+        return Response(answer, media_type="application/json")
 
     @calls.get("/conversations/{id}", responses=errors(_UNKNOWN), response_model_exclude_unset=True)
     async def read_conversation(id: str) -> schemas.Dialog:
@@ -83,7 +112,10 @@ def create_app(
 
     @app.get("/health")
     async def check_health() -> schemas.Health:
-        """Needs no token. The port opens once the model is loaded, so any answer means ready."""
+        """Needs no token. It fails while the store does, or while too many calls hang."""
+        await conversations.count()
+        if too_many_hang():
+            raise HTTPException(503, "too many calls of the tools or the look-up hang")
         return schemas.Health()
 
     app.include_router(calls)

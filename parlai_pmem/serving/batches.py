@@ -1,9 +1,11 @@
 """Answers the turns that arrive together in one pass of the ranker."""
 
 import asyncio
+from typing import Any, TypeVar
 
 from parlai_pmem.assistant.choices import Steps, run_together
-from parlai_pmem.assistant.conversation import Answer
+
+T = TypeVar("T")
 
 MAX_TURNS = 32  # of one batch, so that other calls get their turn
 
@@ -12,9 +14,9 @@ class Batches:
     """No turn waits for company: a batch is whatever came while the last one ran."""
 
     def __init__(self) -> None:
-        self._waiting: list[tuple[Steps[Answer], asyncio.Future[Answer]]] = []
+        self._waiting: list[tuple[Steps[Any], asyncio.Future[Any]]] = []
 
-    async def run(self, steps: Steps[Answer]) -> Answer:
+    async def run(self, steps: Steps[T]) -> T:
         loop = asyncio.get_running_loop()
         self._waiting.append((steps, answer := loop.create_future()))
         loop.call_soon(self._run_waiting)

@@ -1,31 +1,46 @@
-"""The open conversations: their limits, the order of their turns, their expiry and their log."""
+"""The open conversations: their limits, the order of their turns, and their end."""
 
 import asyncio
-import logging
+import hashlib
+import math
 import secrets
 import time
-from collections import OrderedDict
-from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
-from dataclasses import dataclass, field, replace
-from itertools import takewhile
-from typing import Any
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from fastapi import HTTPException
-from fastapi.concurrency import run_in_threadpool
 
 from parlai_pmem.assistant.assistant import Assistant
-from parlai_pmem.assistant.conversation import Answer, Conversation
-from parlai_pmem.dialogs.events import Profile
+from parlai_pmem.assistant.calls import LiveCalls
+from parlai_pmem.assistant.choices import Steps, run_alone
+from parlai_pmem.assistant.conversation import Answer
+from parlai_pmem.dialogs.events import Profile, SystemTurn, UserTurn
 from parlai_pmem.dialogs.readers.jsonl import to_record
-from parlai_pmem.serving import footprint
+from parlai_pmem.errors import InputError
+from parlai_pmem.ranking.ranking import Reply
+from parlai_pmem.serving import footprint, history, schemas
 from parlai_pmem.serving.batches import Batches
-from parlai_pmem.serving.journal import Journal
+from parlai_pmem.serving.history import Exchange, Opening
 from parlai_pmem.serving.limits import Limits
+from parlai_pmem.serving.logbook import Logbook
+from parlai_pmem.serving.replicas import Replica, Replicas
+from parlai_pmem.serving.stores.store import EXPIRED_AT_ONCE, Store, StoreError
+from parlai_pmem.tools import threads
 
-log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 SECONDS_BETWEEN_SWEEPS = 1
+_SECONDS_BETWEEN_POLLS = 0.05
+_SPARE_SECONDS = 1  # for the rest of a turn whose call has taken all of its time
+_UNTIMED_CALL = 60  # seconds that a call with no timeout is waited for
+
+
+class _Overtaken(Exception):
+    """Another worker has added to the conversation, or ended it."""
 
 
 def new_id() -> str:
@@ -40,136 +55,207 @@ def check_turn(text: str, turns_sent: int, limits: Limits) -> None:
         raise HTTPException(409, f"the conversation is at its limit of {limits.max_turns:,} turns")
 
 
-@dataclass(slots=True)
-class _Open:
-    id: str
-    conversation: Conversation
-    is_logged: bool
-    size: int = 0  # in bytes
-    turns_sent: int = 0
-    last_used: float = field(default_factory=time.monotonic)
-    lock: asyncio.Lock = field(default_factory=asyncio.Lock)  # first come, first served
-
-    @property
-    def record(self) -> dict[str, Any]:
-        return to_record(replace(self.conversation.dialog, id=self.id))
-
-
 class Conversations:
-    """Call it from one event loop. A conversation is dropped only once it is in the journal."""
+    """Call it from one event loop. The store has the truth, and each answer before it is sent.
 
-    def __init__(self, assistant: Assistant, limits: Limits, journal: Journal | None) -> None:
-        # In double precision, what a turn is batched with changes nothing that is reported.
-        self.assistant = assistant.doubled()
-        self.limits, self.journal = limits, journal
-        self._batches = Batches()
-        self._open: OrderedDict[str, _Open] = OrderedDict()  # the longest idle first
-        self._size = 0
-        self._journal_is_failing = False
+    Past the limit of memory, a shared store's replicas are dropped, and else turns are refused.
+    """
 
-    def __len__(self) -> int:
-        return len(self._open)
-
-    def start(
+    def __init__(
         self,
-        profile: Profile,
-        now: str | None = None,
-        is_logged: bool = True,
-        dry_run: bool = False,
+        assistant: Assistant,
+        limits: Limits,
+        store: Store,
+        logbook: Logbook | None,
+        *,
+        is_shared: bool,
+    ) -> None:
+        self.assistant, self.limits, self.store, self.logbook = assistant, limits, store, logbook
+        self._is_shared = is_shared
+        self._batches, self._replicas = Batches(), Replicas()
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def count(self) -> int:
+        return await self._stored(self.store.count)
+
+    async def start(
+        self, profile: Profile, now: str | None, *, is_logged: bool, is_dry_run: bool
     ) -> str:
-        if len(self) >= (most := self.limits.max_conversations):
+        if await self.count() >= (most := self.limits.max_conversations):
             raise _full(f"too many conversations are open (the limit is {most:,})")
         self._check_memory()
-        entry = _Open(new_id(), self.assistant.start(profile, now, dry_run=dry_run), is_logged)
-        self._open[entry.id] = entry
-        self._grow(entry, footprint.at_start(self.assistant, profile))
-        return entry.id
+        dialog = replace(self.assistant.ranker.opening(profile, now), id=new_id())
+        opening = Opening(to_record(dialog), is_logged, is_dry_run)
+        replica = self._replica_of(opening)
+        await self._stored(self.store.append, dialog.id, 0, history.as_event(opening))
+        self._replicas.put(dialog.id, replica)
+        return dialog.id
 
-    async def send(self, id: str, text: str) -> Answer:
-        async with self._use(id) as entry:
-            check_turn(text, entry.turns_sent, self.limits)
+    async def send(self, id: str, text: str, key: str | None = None) -> str:
+        """The answer, as JSON. A key that was used before gets the answer that it got then."""
+        key = key or new_id()
+        async with self._lock(id):
             self._check_memory()
-            conversation = entry.conversation
-            earlier = len(conversation.dialog.turns)
-            if self.assistant.backend.may_wait:
-                answer = await run_in_threadpool(conversation.send, text)
-            else:
-                answer = await self._batches.run(conversation.steps(text))
-            entry.turns_sent += 1
-            added = conversation.dialog.turns[earlier:]
-            self._grow(entry, footprint.of_turns(self.assistant, added))
-            return answer
+            while True:
+                with suppress(_Overtaken):
+                    return await self._exchange(id, text, key)
 
     async def read(self, id: str) -> dict[str, Any]:
-        async with self._use(id) as entry:
-            return entry.record
+        async with self._lock(id):
+            events = await self._events(id)
+            await self._stored(self.store.touch, id)
+            return history.dialog_in(events)
 
     async def finish(self, id: str) -> dict[str, Any]:
-        async with self._use(id) as entry:
-            if not self._close([entry]):
-                raise HTTPException(507, "the log can't be written, so the conversation stays open")
-            return entry.record
+        async with self._lock(id):
+            while not await self._close(id, events := await self._events(id)):
+                pass
+            return history.dialog_in(events)
 
     @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        """Expires conversations meanwhile, and closes the rest at the end."""
+    async def expiring(self) -> AsyncIterator[None]:
         sweeper = asyncio.create_task(self._sweep())
         try:
             yield
         finally:
             sweeper.cancel()
-            if not self._close(self._open.values()):
-                log.error(f"Conversations lost, as the log can't be written: {len(self):,}")
 
-    @asynccontextmanager
-    async def _use(self, id: str) -> AsyncIterator[_Open]:
-        async with self._find(id).lock:
-            entry = self._find(id)  # the call before this one may have closed it
-            try:
-                yield entry
-            finally:
-                if id in self._open:
-                    entry.last_used = time.monotonic()
-                    self._open.move_to_end(id)
+    # A turn.
 
-    def _find(self, id: str) -> _Open:
-        if id not in self._open or self._has_expired(self._open[id]):
-            raise HTTPException(404, "no such conversation; it may have ended or expired")
-        return self._open[id]
+    async def _exchange(self, id: str, text: str, key: str) -> str:
+        replica = self._replicas.get(id)
+        events = await self._events(id, replica.length if replica else 0)
+        if not replica:
+            replica = self._replica_of(history.opening_in(events.pop(0)))
+        news = history.exchanges_in(events)
+        if key in replica.keys or any(key == each.key for each in news):
+            return await self._answer_again(id, text, key)
+        check_turn(text, len(replica.keys) + len(news), self.limits)
+        self._replicas.remove(id)  # it comes back only if the store takes this turn
+        for exchange in news:
+            await self._run(replica.conversation.recall(exchange.turns))
+            self._note(replica, exchange)
+        replica.length += len(events)
 
-    def _has_expired(self, entry: _Open) -> bool:
-        return self._is_old(entry) and not entry.lock.locked()
+        conversation = replica.conversation
+        earlier = len(conversation.dialog.turns)
+        before_commit = partial(self._announce, id, replica, text, key)
+        calls = LiveCalls(self.assistant.backend, _for_tools(key, id), before_commit)
+        answer = await self._run(conversation.steps(text, calls))
+        records = history.records_of(conversation.dialog.turns[earlier:])
+        exchange = Exchange(key, text, records, _as_json(answer))
+        await self._stored(self._append, id, replica, exchange)
+        self._note(replica, exchange)
+        self._replicas.put(id, replica)
+        return exchange.answer
 
-    def _is_old(self, entry: _Open) -> bool:
-        return time.monotonic() - entry.last_used > self.limits.idle_seconds
+    def _announce(
+        self,
+        id: str,
+        replica: Replica,
+        text: str,
+        key: str,
+        turns: Sequence[SystemTurn],
+        replies: Sequence[Reply],
+    ) -> None:
+        """Only the worker that stores this makes the call, and none makes it again."""
+        answer = Answer(list(replies), [], replica.conversation.slots, fell_back=False)
+        seconds = (self.assistant.backend.timeout or _UNTIMED_CALL) + _SPARE_SECONDS
+        records = history.records_of([UserTurn(text), *turns])
+        exchange = Exchange(key, text, records, _as_json(answer), time.time() + seconds)
+        self._append(id, replica, exchange)
+
+    def _append(self, id: str, replica: Replica, exchange: Exchange) -> None:
+        if not self.store.append(id, replica.length, history.as_event(exchange)):
+            raise _Overtaken
+        replica.length += 1
+
+    async def _answer_again(self, id: str, text: str, key: str) -> str:
+        exchanges = history.exchanges_in((await self._events(id))[1:])
+        (first,) = (each for each in exchanges if each.key == key)
+        if first.text != text:
+            raise HTTPException(422, "the Idempotency-Key was sent with another text before")
+        return first.answer
+
+    async def _run(self, steps: Steps[T]) -> T:
+        """A thread for each turn that may wait, so that no number of hung ones holds up another."""
+        if self.assistant.backend.may_wait:
+            return await asyncio.wrap_future(threads.started(partial(run_alone, steps)))
+        return await self._batches.run(steps)
+
+    def _replica_of(self, opening: Opening) -> Replica:
+        profile, now = opening.dialog["profile"], opening.dialog.get("now")
+        try:
+            conversation = self.assistant.start(profile, now, dry_run=opening.is_dry_run)
+        except InputError as error:
+            raise HTTPException(409, f"another model began this conversation: {error}") from None
+        return Replica(conversation, footprint.at_start(self.assistant, profile))
+
+    def _note(self, replica: Replica, exchange: Exchange) -> None:
+        turns = replica.conversation.dialog.turns[-len(exchange.records) :]
+        replica.keys.add(exchange.key)
+        replica.size += footprint.of_turns(self.assistant, turns if exchange.records else ())
+        replica.size += footprint.of_event(exchange.text, exchange.answer)
+
+    def _check_memory(self) -> None:
+        most = self.limits.max_megabytes
+        if self._is_shared:
+            self._replicas.drop(unused_since=0, beyond=most * 2**20)
+        elif self._replicas.size >= most * 2**20:
+            raise _full(f"the open conversations fill their memory (the limit is {most:,} MB)")
+
+    # The store.
+
+    def _lock(self, id: str) -> asyncio.Lock:
+        """First come, first served."""
+        return self._locks.setdefault(id, asyncio.Lock())
+
+    async def _stored(self, work: Callable[..., T], *given: Any) -> T:
+        return await asyncio.to_thread(work, *given) if self.store.may_wait else work(*given)
+
+    async def _events(self, id: str, start: int = 0) -> list[str]:
+        """Once no call is under way."""
+        used_since = time.time() - self.limits.idle_seconds
+        while (events := await self._stored(self.store.read, id, start, used_since)) is not None:
+            if not history.is_busy(events):
+                return events
+            await asyncio.sleep(_SECONDS_BETWEEN_POLLS)
+        raise HTTPException(404, "no such conversation; it may have ended or expired")
+
+    async def _close(self, id: str, events: Sequence[str]) -> bool:
+        """False if it has gone on meanwhile."""
+        if self.logbook and not await self._stored(self.logbook.add, events):
+            raise HTTPException(507, "the log can't be written, so the conversation stays open")
+        self._replicas.remove(id)
+        return await self._stored(self.store.remove, id, len(events))
 
     async def _sweep(self) -> None:
         while True:
             await asyncio.sleep(min(SECONDS_BETWEEN_SWEEPS, self.limits.idle_seconds))
-            self._close(filter(self._has_expired, takewhile(self._is_old, self._open.values())))
+            with suppress(StoreError, HTTPException):  # the next sweep tries again
+                while await self._close_idle() == EXPIRED_AT_ONCE:
+                    await asyncio.sleep(0)
 
-    def _close(self, entries: Iterable[_Open]) -> bool:
-        """False if a write failed. That conversation and the later ones are then kept."""
-        for entry in list(entries):
-            if self.journal and entry.is_logged and entry.conversation.dialog.turns:
-                try:
-                    self.journal.append(entry.record)
-                except OSError as error:
-                    if not self._journal_is_failing:
-                        log.error(f"{self.journal.path}: can't be written: {error.strerror}")
-                    self._journal_is_failing = True
-                    return False
-                self._journal_is_failing = False
-            self._size -= self._open.pop(entry.id).size
-        return True
+    async def _close_idle(self) -> int:
+        unused_since = time.time() - self.limits.idle_seconds
+        if self._is_shared:  # another worker may have closed them
+            self._replicas.drop(unused_since, beyond=math.inf)
+        ids = await self._stored(self.store.take_idle, unused_since)
+        for id in ids:
+            events = await self._stored(self.store.read, id, 0, 0)
+            is_revived = await self._stored(self.store.read, id, 0, unused_since)
+            if events and not (is_revived or id in self._locks or history.is_busy(events)):
+                await self._close(id, events)
+        return len(ids)
 
-    def _grow(self, entry: _Open, size: int) -> None:
-        entry.size += size
-        self._size += size
 
-    def _check_memory(self) -> None:
-        if self._size >= (most := self.limits.max_megabytes) * 2**20:
-            raise _full(f"the open conversations fill their memory (the limit is {most:,} MB)")
+def _for_tools(key: str, id: str) -> str:
+    """Two conversations' clients may choose the same key. The id itself is a secret."""
+    return f"{key}.{hashlib.sha256(id.encode()).hexdigest()[:16]}"
+
+
+def _as_json(answer: Answer) -> str:
+    return schemas.Answer.model_validate(answer).model_dump_json()
 
 
 def _full(cause: str) -> HTTPException:

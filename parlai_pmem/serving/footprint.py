@@ -50,6 +50,11 @@ def of_turns(assistant: Assistant, turns: Iterable[Turn]) -> int:
     return size
 
 
+def of_event(text: str, answer: str) -> int:
+    """In a store in memory, which has the turns once as such and once in the answer."""
+    return _TURN + 2 * (len(text.encode()) + len(answer.encode()))
+
+
 def _token(hidden_size: int) -> int:
     """A float32 vector and an int64 in the tagger's memory, and the gaps left as it grows."""
     return 2 * (4 * hidden_size + 8)

@@ -15,6 +15,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from parlai_pmem.errors import InputError
+from parlai_pmem.serving.stores.store import StoreError
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +67,9 @@ class Guard:
             refusal = error
         except asyncio.CancelledError:  # uvicorn would print its traceback
             refusal = HTTPException(503, "the server is stopping")
+        except StoreError as error:
+            log.error(f"The store failed: {error}")
+            refusal = HTTPException(503, "the store of conversations has failed; try again")
         except Exception as error:
             _log_without_message(error)
             refusal = HTTPException(500, "the server failed; its console shows where")

@@ -23,6 +23,7 @@ _GUARDS_ERRORS = {
     413: "The body or its text is too long.",
     422: "A field is missing, unknown or wrong.",
     500: "The server, or the builder's look-up, failed. The conversation is as it was.",
+    503: "The server is stopping, or its store has failed. Send the call again, with its key.",
 }
 
 

@@ -5,11 +5,8 @@ import inspect
 import json
 import runpy
 import sys
-import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Future
-from contextvars import copy_context
-from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +15,7 @@ from parlai_pmem.dialogs.readers.records import parse_result
 from parlai_pmem.errors import InputError, did_you_mean
 from parlai_pmem.tools.outcomes import reports_failure
 from parlai_pmem.tools.signatures import Tool
+from parlai_pmem.tools.threads import within
 from parlai_pmem.values.columns import read_numbers
 from parlai_pmem.values.dialog_values import cell_text
 
@@ -25,6 +23,7 @@ Functions = Mapping[str, Callable[..., Any]]
 
 TIMEOUT = 10.0  # seconds
 MAX_RESULTS = 1000
+KEY = "idempotency_key"  # the parameter by which a function asks for its call's key
 
 
 class ToolError(Exception):
@@ -56,16 +55,18 @@ def check_functions(tools: Iterable[Tool], functions: Functions) -> None:
         for given in (tool.parameters, [each for each in tool.parameters if each.is_required]):
             names = _nested(dict.fromkeys(each.name for each in given))
             try:
-                inspect.signature(function).bind(**names)
+                inspect.signature(function).bind(**_with_key(function, names, ""))
             except TypeError as error:
                 called = f"{tool.name}({', '.join(names)})"
                 raise InputError(f"the function can't be called as {called}: {error}") from None
 
 
-def run(tool: Tool, function: Callable[..., Any], call: Call, timeout: float | None) -> Result:
-    work = partial(_returned_by, function, _nested(call.arguments))
+def run(
+    tool: Tool, function: Callable[..., Any], call: Call, key: str, timeout: float | None
+) -> Result:
+    arguments = _with_key(function, _nested(call.arguments), key)
     try:
-        returned = _within(timeout, work) if timeout else work()
+        returned = within(timeout, lambda: completed(function(**arguments)))
         result = parse_result(json.loads(json.dumps(returned, default=_as_json, allow_nan=False)))
     except Exception as error:
         raise ToolError(f"{type(error).__name__}: {error}") from error
@@ -82,28 +83,14 @@ def run(tool: Tool, function: Callable[..., Any], call: Call, timeout: float | N
     return result
 
 
-def _returned_by(function: Callable[..., Any], arguments: Fields) -> Any:
-    returned = function(**arguments)
+def _with_key(function: Callable[..., Any], arguments: Fields, key: str) -> Fields:
+    return {**arguments, KEY: key} if KEY in inspect.signature(function).parameters else arguments
+
+
+def completed(returned: Any) -> Any:
+    """A coroutine or a generator has yet to do its work."""
     returned = asyncio.run(returned) if inspect.iscoroutine(returned) else returned
-    return list(returned) if isinstance(returned, Iterator) else returned
-
-
-def _within(seconds: float, work: Callable[[], Any]) -> Any:
-    """In a thread that never keeps the program from ending, as a pool's would."""
-    outcome: Future[Any] = Future()
-
-    def settle() -> None:
-        try:
-            outcome.set_result(work())
-        except BaseException as error:
-            outcome.set_exception(error if isinstance(error, Exception) else RuntimeError(error))
-
-    thread = threading.Thread(target=copy_context().run, args=[settle], daemon=True)
-    thread.start()
-    thread.join(seconds)
-    if not outcome.done():
-        raise TimeoutError(f"no answer within {seconds:g} s")
-    return outcome.result()
+    return list(islice(returned, MAX_RESULTS + 1)) if isinstance(returned, Iterator) else returned
 
 
 def _as_json(value: Any) -> Any:

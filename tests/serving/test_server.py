@@ -171,7 +171,7 @@ def test_a_slow_look_up_holds_up_only_the_later_turns_of_its_conversation(assist
         assert asked.wait(10)
         later = pool.submit(say, client, path, "I'll take it")
         start(client, "Hello")
-        wait_for(lambda: len(app.state.conversations) == 1)  # a busy one doesn't expire
+        wait_for(lambda: app.state.conversations.store.count() == 1)  # a busy one doesn't expire
         assert not later.done()
         released.set()
         assert later.result().json()["replies"][0]["text"] == "Snake Plant comes on Sunday."
@@ -203,9 +203,7 @@ def test_an_idle_conversation_is_logged_though_no_request_comes(assistant, tmp_p
     assert [f"/conversations/{each['id']}" for each in logged(log)] == [idle]
 
 
-def test_a_conversation_that_cant_be_logged_is_kept_and_its_loss_is_told(
-    assistant, tmp_path, caplog
-):
+def test_a_conversation_that_cant_be_logged_is_kept_until_it_can(assistant, tmp_path, caplog):
     folder, away = tmp_path / "logs", tmp_path / "away"
     folder.mkdir()
     with running(create_app(assistant, log=folder / "log.jsonl")) as client:
@@ -216,7 +214,10 @@ def test_a_conversation_that_cant_be_logged_is_kept_and_its_loss_is_told(
         dialog = client.ok("DELETE", saved)
         folder.rename(away)
     assert logged(away / "log.jsonl") == [dialog]
-    assert "Conversations lost, as the log can't be written: 1" in caplog.text
+    assert ".open for the next start: 1" in caplog.text
+    with running(create_app(assistant, log=away / "log.jsonl")):
+        assert logged(away / "log.jsonl")[1]["turns"][0]["text"] == "Hi there"
+    assert [each.name for each in away.iterdir()] == ["log.jsonl"]
 
 
 @contextmanager
@@ -250,6 +251,10 @@ def test_a_server_that_cant_start_says_why(tmp_path, capsys, monkeypatch):
             (["--token", ""], "the token must be"),
             (["--log", str(tmp_path / "no" / "log")], "can't be written: No such file"),
             (["--log", str(tmp_path)], "isn't a plain file"),
+            (["--workers", "2"], "--workers needs a --store"),
+            (["--store", str(RANKER)], "can't be the store: file is not a database"),
+            (["--store", "postgres://me:secret@db"], "error: postgres://db: can't be the store"),
+            (["--store", f"unix://{tmp_path}/none"], "can't be the store: Error 2"),
         ]:
             assert main(["serve", str(RANKER), "--port", str(taken.getsockname()[1]), *flags]) == 1
             assert cause in capsys.readouterr().err

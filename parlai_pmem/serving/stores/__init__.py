@@ -1,0 +1,1 @@
+"""Where conversations' events are kept: in SQLite, or in Redis."""
