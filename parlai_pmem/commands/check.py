@@ -14,6 +14,7 @@ from parlai_pmem.errors import InputError, OnError
 from parlai_pmem.learning.domain import Learnt, learn_domain
 from parlai_pmem.learning.missing_sources import missing_sources
 from parlai_pmem.replies.templates import WITHHELD, Template
+from parlai_pmem.tagging.markup import mark_up
 from parlai_pmem.text.tokens import split_with_places
 from parlai_pmem.tools.signatures import Tool
 from parlai_pmem.tracking.domain import Domain
@@ -22,6 +23,7 @@ from parlai_pmem.tracking.replay import Reader, replay
 
 SHOWN = 10  # examples of each finding
 SHOWN_TEMPLATES = 100
+SHOWN_DIALOGS, SHOWN_TURNS = 3, 6
 
 Reading = tuple[str, str, Template | None]  # a response's place, its text, and its template
 
@@ -43,6 +45,9 @@ def _describe(corpus: Corpus, min_dialogs: int, on_error: OnError) -> Iterator[s
     yield "Dialogs: " + ", ".join(f"{len(corpus.dialogs(split))} {split}" for split in SPLITS)
     kb = corpus.kb
     yield f"Items: {len(kb.rows)}" + (f" (columns: {', '.join(kb.columns)})" if kb.rows else "")
+    yield "\nThe first dialogs, as they were read:"
+    yield from (line for dialog in training[:SHOWN_DIALOGS] for line in _as_read(dialog))
+    yield ""
     yield from _profiles(training)
     said = (turn for dialog in training for turn in dialog.turns if isinstance(turn, UserTurn))
     spans = Counter(span.slot for turn in said for span in turn.spans)
@@ -54,12 +59,24 @@ def _describe(corpus: Corpus, min_dialogs: int, on_error: OnError) -> Iterator[s
         learnt = learn_domain(corpus, min_dialogs=min_dialogs, on_error=on_error)
         yield from _tools(learnt.domain)
         yield from _responses(corpus, learnt)
+    if not (spans or (corpus.responses("train") and set(learnt.domain.templates) - {WITHHELD})):
+        cause = "no slot and no reply to learn"
+        if corpus.responses("train"):
+            cause += f", as no reply was given to {min_dialogs} people; see --min-dialogs"
+        on_error(InputError(f"{training[0].place}: the training dialogs have {cause}"))
 
     seen = {_content(dialog): dialog for dialog in training}
     repeats = [(d, seen[_content(d)]) for d in corpus.dialogs("test") if _content(d) in seen]
     repeats = [(test, train) for test, train in repeats if test is not train]
     yield f"\nTest dialogs that also occur in training: {len(repeats)}"
     yield from _examples(f"{test.place} repeats {train.place}" for test, train in repeats)
+
+
+def _as_read(dialog: Dialog) -> Iterator[str]:
+    yield f"  {dialog.place}"
+    for turn in dialog.turns[:SHOWN_TURNS]:
+        text = mark_up(turn.text, turn.spans) if isinstance(turn, UserTurn) else turn.text
+        yield f"    {turn.speaker}: {text!r:.160}"
 
 
 def _profiles(dialogs: Iterable[Dialog]) -> Iterator[str]:

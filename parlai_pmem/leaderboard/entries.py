@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import mean
 from typing import Any, NamedTuple
 
-from parlai_pmem.dialogs.readers.lines import read_lines
+from parlai_pmem.dialogs.readers.lines import read_text
 from parlai_pmem.errors import InputError, did_you_mean
 from parlai_pmem.leaderboard.cells import Cell
 from parlai_pmem.leaderboard.spec import MEAN, Spec
@@ -107,7 +107,7 @@ def entries_of_reports(paths: Sequence[Path], metric: str) -> list[Entry]:
 
 
 def _read_report(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
-    text = "\n".join(line for _, line in read_lines(path))
+    text = read_text(path)
     try:
         content = json.loads(text)
         return dict(content["opt"]), dict(content["report"])

@@ -11,7 +11,7 @@ from pathlib import Path
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from parlai_pmem.dialogs.readers.lines import read_lines
+from parlai_pmem.dialogs.readers.lines import read_text
 from parlai_pmem.errors import InputError, did_you_mean
 
 MEAN = "Mean"  # the column of `mean: true`
@@ -60,7 +60,7 @@ def read_spec(path: Path) -> Spec:
         if path.stem not in shipped or len(path.parts) > 1:
             raise InputError(f"{path}: no such file, nor one of our specs: {', '.join(shipped)}")
         path = shipped[path.stem]
-    text = "\n".join(line for _, line in read_lines(path))
+    text = read_text(path)
     try:
         # Nodes keep their line numbers, and a name such as `no` or `007` as it was typed.
         root = yaml.compose(text, yaml.BaseLoader)

@@ -11,7 +11,7 @@ from yaml.cyaml import CParser  # type: ignore[attr-defined]
 from yaml.resolver import BaseResolver
 
 from parlai_pmem.dialogs.knowledge_base import name_key
-from parlai_pmem.dialogs.readers.lines import read_lines
+from parlai_pmem.dialogs.readers.lines import read_text
 from parlai_pmem.errors import InputError, OnError, did_you_mean, stop
 from parlai_pmem.text.english import FALSE, TRUE
 
@@ -139,7 +139,7 @@ def read_assistant_file(path: Path, on_error: OnError = stop) -> AssistantFile:
 
 
 def _compose(path: Path) -> Entry:
-    text = "\n".join(line for _, line in read_lines(path))
+    text = read_text(path)
     if len(text) > MAX_CHARACTERS:
         raise InputError(
             f"{path}: has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}"

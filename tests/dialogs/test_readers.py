@@ -122,10 +122,10 @@ MENU = "name;course;price\nSoup;first;4,50\nPie;main;1.200,00\nFish;main;9\nTart
         ("name,price\nShell,2\nTotal,2\n", True),
     ],
 )
-def test_a_row_of_sums_is_no_item_but_an_item_may_cost_a_sum(tmp_path, caplog, content, is_item):
-    path, last = saved(tmp_path, content), content.count("\n")
-    assert len(read_kb(path).rows) == last - 2 + is_item
-    assert (f"kb.csv:{last}: " in caplog.text) != is_item
+def test_a_row_of_sums_is_refused_but_an_item_may_cost_a_sum(tmp_path, content, is_item):
+    path, last, errors = saved(tmp_path, content), content.count("\n"), []
+    assert len(read_kb(path, errors.append).rows) == last - 2 + is_item
+    assert [f"kb.csv:{last}: " in str(error) for error in errors] == [True] * (not is_item)
 
 
 def test_a_row_that_dialogs_name_is_an_item_whatever_it_adds_up(tmp_path):
@@ -156,7 +156,7 @@ def test_jsonl_reads_the_same_however_it_was_saved(tmp_path):
         ("[]", "expected an object"),
         ({"turn": []}, "unknown field 'turn'; did you mean 'turns'"),
         (
-            {"turns": [system("a", reslts=[])]},
+            {"turns": [system("api_call", reslts=[])]},
             "turn 1: unknown field 'reslts'; did you mean 'results'",
         ),
         ({"turns": [{"speaker": "bot", "text": ""}]}, "the speaker 'bot' must be"),

@@ -15,6 +15,7 @@ from parlai_pmem.dialogs.readers.turns import parse_call, spoken_turn
 from parlai_pmem.errors import InputError
 
 _PROMPTS = ("system", "developer")
+_SPOKEN = {"refusal", "audio"}  # which stand in for a message's content
 _FIELDS = ("role", "content", "spans", "acts", "results", "tool_calls", "tool_call_id")
 
 
@@ -24,10 +25,13 @@ class ChatLog:
     def __init__(self) -> None:
         self.turns: list[Turn] = []
         self._unanswered: list[tuple[Any, int]] = []  # each call's id, and its place in `turns`
+        self._is_question_unknown = False  # the user's last message had only audio or an image
 
     def add(self, record: Any) -> None:
         match record:  # most messages are this plain, and need none of the checks below
-            case {"role": "user" | "assistant" as role, "content": str(text)} if len(record) == 2:
+            case {"role": "user" | "assistant" as role, "content": str(text)} if (
+                len(record) == 2 and not self._is_question_unknown
+            ):
                 self.turns.append((UserTurn if role == "user" else Say)(parse_text(text)))
                 return
         fields = fields_of(record, _FIELDS)
@@ -51,12 +55,20 @@ class ChatLog:
             elif part.get("type") == "tool_result":
                 self._answer(part.get("tool_use_id"), part.get("content"), part.get("is_error"))
                 has_results = True
-        is_plain = not calls and not isinstance(fields.get("content"), list)
-        text = get(fields, "content", str) if is_plain else _text(fields.get("content"))
+        is_plain = not (calls or isinstance(fields.get("content"), list) or _SPOKEN & fields.keys())
+        text = (
+            get(fields, "content", str)
+            if is_plain
+            else _text(fields.get("content")) or _words(fields)
+        )
         turn = spoken_turn(fields["role"], text, fields)
         if calls and isinstance(turn, UserTurn):
             raise InputError("a tool call belongs in a message of the assistant")
-        if text.strip() or not (calls or has_results):
+        if isinstance(turn, UserTurn) and (text or not has_results):
+            self._is_question_unknown = bool(parts) and not text
+        if self._is_question_unknown or (isinstance(turn, Say) and fields.get("weight") == 0):
+            return  # nothing can be learnt from it, or should be
+        if text.strip() or is_plain:
             self.turns.append(turn)
         if calls:
             self._unanswered = [(id, at) for at, (id, _) in enumerate(calls, len(self.turns))]
@@ -80,7 +92,15 @@ def _parts(content: Any) -> list[dict[str, Any]]:
 def _text(content: Any) -> str:
     if isinstance(content, str):
         return content
-    return " ".join(filter(None, (get(part, "text", str, "").strip() for part in _parts(content))))
+    return " ".join(filter(None, map(_words, _parts(content))))
+
+
+def _words(part: Mapping[str, Any]) -> str:
+    """Its text, its refusal, or the transcript of its audio."""
+    audio = part.get("audio") or part.get("input_audio")
+    fields = {**part, **fields_of(audio, ())} if isinstance(audio, Mapping) else part
+    given = (get(fields, name, str, "").strip() for name in ("text", "refusal", "transcript"))
+    return next(filter(None, given), "")
 
 
 def _result(content: Any, is_error: bool) -> Result:

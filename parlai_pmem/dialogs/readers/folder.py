@@ -1,7 +1,6 @@
 """A user's own corpus: the folder that `--dialogs` names."""
 
 import logging
-import re
 import zlib
 from bisect import bisect
 from collections.abc import Callable, Iterable, Sequence
@@ -13,23 +12,19 @@ from parlai_pmem.dialogs.corpus import SPLITS, Corpus, Split
 from parlai_pmem.dialogs.events import Dialog, Say, UserTurn
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase, name_key
 from parlai_pmem.dialogs.readers.conll import read_conll
+from parlai_pmem.dialogs.readers.file_names import files_by_role, looks_meant_for_us, warn_of_unread
 from parlai_pmem.dialogs.readers.jsonl import read_jsonl
 from parlai_pmem.dialogs.readers.kb_csv import read_kb
-from parlai_pmem.dialogs.readers.lines import read_lines
+from parlai_pmem.dialogs.readers.lines import format_of, read_lines
 from parlai_pmem.errors import InputError, OnError, did_you_mean, stop
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-READERS: dict[str, Callable[[Path, OnError], list[Dialog]]] = {
-    ".jsonl": read_jsonl,
-    ".conll": read_conll,
-}
 ASSISTANT_FILE = "assistant.yaml"
 HELD_OUT_ONE_IN = 10
 # Comparing spellings is slow, so few short names get a suggestion, from those that sort near them.
 _SUGGESTIONS, _LONGEST_NAME, _NEIGHBOURS = 20, 100, 1000
-_VALID = re.compile(r"^(dev|val)\.")  # other names for that split; valid. sorts last, and wins
 
 
 @without_collections()
@@ -37,13 +32,18 @@ def read_folder(folder: str | Path, on_error: OnError = stop) -> Corpus:
     """Reads every file at once, so that a fault in the test split shows before training."""
     try:
         folder = Path(folder).expanduser()
-        files = {_VALID.sub("valid.", p.name.lower()): p for p in sorted(folder.iterdir())}
+        paths = list(folder.iterdir())
     except PermissionError as error:
         raise InputError(f"{folder}: can't be read: {error.strerror}") from None
     except (OSError, ValueError, RuntimeError):  # the last is for ~ before an unknown user
         raise InputError(f"{folder}: no such folder; it should hold train.jsonl") from None
-    if not any(f"train{suffix}" in files for suffix in READERS):
-        raise InputError(f"{folder / 'train.jsonl'}: no such file")
+    files = files_by_role(paths)
+    if "train" not in files:
+        found = ", ".join(sorted(path.name for path in paths if looks_meant_for_us(path))[:5])
+        raise InputError(
+            f"{folder / 'train.jsonl'}: no such file" + f", among {found}" * bool(found)
+        )
+    warn_of_unread(paths, files)
 
     def attempt(read: Callable[..., T], *arguments: object, **options: object) -> T | None:
         try:
@@ -54,21 +54,21 @@ def read_folder(folder: str | Path, on_error: OnError = stop) -> Corpus:
 
     splits: dict[Split, list[Dialog]] = {}
     for split in SPLITS:
-        if paths := [files[split + suffix] for suffix in READERS if split + suffix in files]:
-            splits[split] = attempt(_read_split, paths[0], on_error) or []
+        if split in files:
+            splits[split] = attempt(_read_split, files[split], on_error) or []
     dialogs = [dialog for split in splits.values() for dialog in split]
 
     names = dict.fromkeys(name for d in dialogs for result in d.results for name in result.names)
     kb: KnowledgeBase | None = None
-    if "kb.csv" in files and (kb := attempt(read_kb, files["kb.csv"], on_error, names=names)):
+    if "kb" in files and (kb := attempt(read_kb, files["kb"], on_error, names=names)):
         _check_results(dialogs, kb, on_error)
 
     candidates = None
-    if "candidates.txt" in files:
-        candidates = attempt(read_candidates, files["candidates.txt"], splits["train"], on_error)
+    if "candidates" in files:
+        candidates = attempt(read_candidates, files["candidates"], splits["train"], on_error)
 
     held_out = _hold_out(splits, folder)
-    approved = files.get(ASSISTANT_FILE) or files.get("assistant.yml")
+    approved = files.get("assistant")
     return Corpus(splits.__getitem__, kb, candidates or (), approved, held_out=held_out)
 
 
@@ -95,7 +95,7 @@ def read_candidates(
 
 
 def _read_split(path: Path, on_error: OnError) -> list[Dialog]:
-    dialogs = READERS[path.suffix.lower()](path, on_error)
+    dialogs = (read_conll if format_of(path) == ".conll" else read_jsonl)(path, on_error)
     if not any(dialog.turns for dialog in dialogs):
         raise InputError(f"{path}: has no usable dialogs")
     return dialogs

@@ -1,6 +1,7 @@
 """Dialogs as JSON Lines: our own shape, or that of a chat log."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,37 +9,52 @@ from typing import Any
 from parlai_pmem.bulk import without_collections
 from parlai_pmem.dialogs.events import Call, Dialog, Result, Say, Turn, UserTurn
 from parlai_pmem.dialogs.readers.chat_logs import ChatLog
-from parlai_pmem.dialogs.readers.lines import read_lines
+from parlai_pmem.dialogs.readers.lines import opened, read_lines, read_text
 from parlai_pmem.dialogs.readers.records import (
     TOO_DEEP,
     fields_of,
     get,
     parse_now,
     parse_profile,
+    refuse_misspelt,
     whole,
 )
 from parlai_pmem.dialogs.readers.turns import parse_turn
 from parlai_pmem.errors import InputError, OnError, stop
 
 MAX_TURNS = 10_000
+_OPENING = 1000  # characters
+_DOCUMENT = re.compile(
+    r'\s*(?:\[\s*\{|\{[ \t]*\n|\{\s*"(?:dialog(?:ue)?s|conversations|data)":\s*\[)'
+)
 
 
 @without_collections()
 def read_jsonl(path: Path, on_error: OnError = stop) -> list[Dialog]:
+    """One dialog a line, or else one JSON document that has them."""
+    with opened(path) as file:
+        is_document = _DOCUMENT.match(file.read(_OPENING))
+    if is_document:
+        entries = enumerate(_dialogs_in(_decode(read_text(path), path)), 1)
+        records = ((f"{path}: dialog {number}", entry) for number, entry in entries)
+    else:
+        records = ((f"{path}:{n}", line) for n, line in read_lines(path) if line.strip())
     dialogs = []
-    for number, line in read_lines(path):
-        if line.strip() in ("[", "{") or line.startswith("[{"):
-            raise InputError(
-                f"{path}:{number}: isn't JSON Lines; put each whole dialog on one line, "
-                "with no [ ] around them and no commas between"
-            )
-        if line.strip():
-            place = f"{path}:{number}"
-            try:
-                dialogs.append(parse_dialog(_decode(line, place), place))
-            except InputError as error:
-                on_error(error)
+    for place, record in records:
+        try:
+            dialogs.append(parse_dialog(record if is_document else _decode(record, place), place))
+        except InputError as error:
+            on_error(error)
     return dialogs
+
+
+def _dialogs_in(document: Any) -> list[Any]:
+    """An array of them, an object with one such array, or a single one."""
+    if isinstance(document, list):
+        return document
+    arrays = [each for each in document.values() if isinstance(each, list)]
+    is_dialog = not {"turns", "messages"}.isdisjoint(map(str.lower, document))
+    return arrays[0] if len(arrays) == 1 and not is_dialog else [document]
 
 
 def parse_dialogs(records: Iterable[Mapping[str, Any] | Dialog]) -> list[Dialog]:
@@ -55,6 +71,8 @@ def parse_dialog(record: Any, place: str) -> Dialog:
     try:
         fields = fields_of(record, ("id", "profile", "turns", "messages"))
         is_chat = "messages" in fields and "turns" not in fields
+        if not is_chat and "turns" not in fields:
+            refuse_misspelt(fields, "turns", "messages")
         records = get(fields, "messages" if is_chat else "turns", list)
         if len(records) > MAX_TURNS:
             raise InputError(f"has {len(records):,} turns, and the limit is {MAX_TURNS:,}")
@@ -109,11 +127,14 @@ def _json(result: Result) -> Any:
     return {**result.fields, "items": items} if items else {**result.fields}
 
 
-def _decode(line: str, place: str) -> Any:
+def _decode(text: str, place: str | Path) -> Any:
+    """Of a line, or of a whole file."""
     try:
-        return json.loads(line)
+        return json.loads(text)
     except json.JSONDecodeError as error:
         cause = f"{error.msg} (column {error.colno})"
+        if isinstance(place, Path):
+            raise InputError(f"{place}:{error.lineno}: isn't one JSON document: {cause}") from None
         raise InputError(f"{place}: isn't a whole JSON dialog on one line: {cause}") from None
     except ValueError as error:  # a number of thousands of digits
         raise InputError(f"{place}: {error}") from None

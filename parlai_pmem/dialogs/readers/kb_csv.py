@@ -1,7 +1,7 @@
-"""A knowledge base from a CSV file, as spreadsheets save it."""
+"""A knowledge base from a table, as spreadsheets save it."""
 
 import csv
-import logging
+import io
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -12,11 +12,10 @@ from pathlib import Path
 
 from parlai_pmem.bulk import without_collections
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase, name_key
-from parlai_pmem.dialogs.readers.lines import read_lines
+from parlai_pmem.dialogs.readers.lines import format_of, read_lines
 from parlai_pmem.dialogs.readers.totals import is_total
+from parlai_pmem.dialogs.readers.workbook import WORKBOOKS, read_sheet
 from parlai_pmem.errors import InputError, OnError, stop
-
-log = logging.getLogger(__name__)
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs"}
 _SAMPLE = 1000  # lines that rule separators out, so that a large file is split only once
@@ -52,9 +51,11 @@ def read_kb(
             rows.append(cells)
     if rows and is_total(rows[-1], rows[:-1]) and name_key(rows[-1][0]) not in map(name_key, names):
         name = rows.pop()[0]
-        log.warning(
-            f"{path}:{lines_by_name[name_key(name)]}: {name!r:.80} is left out, as it adds up "
-            "the rows above; if it is an item, move it up"
+        on_error(
+            InputError(
+                f"{path}:{lines_by_name[name_key(name)]}: {name!r:.80} adds up the rows above; "
+                "delete it, or if it is an item, move it up"
+            )
         )
     return KnowledgeBase([header[at] for at in order], rows, str(path))
 
@@ -71,12 +72,16 @@ class _Table:
 
 
 def _read_table(path: Path) -> _Table:
-    lines = [line + "\n" for _, line in read_lines(path)]
+    if format_of(path) in WORKBOOKS:
+        lines = list(map(_with_tabs, read_sheet(path)))
+    else:
+        lines = [line + "\n" for _, line in read_lines(path)]
     if lines and lines[0][:4] == "sep=" and len(lines[0]) == 6:  # Excel's hint isn't a row
         lines[0] = "\n"
     sample = list(islice(filter(str.strip, lines), _SAMPLE))
-    separators = [table.separator for table in _plausible_tables(sample, SEPARATORS)]
-    tables = _plausible_tables(lines, separators or SEPARATORS)
+    possible = "\t" if format_of(path) in (".tsv", *WORKBOOKS) else SEPARATORS
+    separators = [table.separator for table in _plausible_tables(sample, possible)]
+    tables = _plausible_tables(lines, separators or possible)
     if not tables:
         raise InputError(f"{path}: is empty; it needs a header, then one item a row")
     consistent = [table for table in tables if not table.faults]
@@ -84,6 +89,11 @@ def _read_table(path: Path) -> _Table:
         both = " and ".join(SEPARATORS[table.separator] for table in consistent)
         raise InputError(f"{path}: {both} each give a table; put the cells in double quotes")
     return max(consistent or tables, key=lambda table: len(table.rows) * len(table.header))
+
+
+def _with_tabs(cells: Sequence[str]) -> str:
+    csv.writer(line := io.StringIO(), delimiter="\t").writerow(cells)
+    return line.getvalue()
 
 
 def _plausible_tables(lines: Sequence[str], separators: Iterable[str]) -> list[_Table]:

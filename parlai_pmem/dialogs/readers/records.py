@@ -154,17 +154,21 @@ def whole(text: str, what: str) -> str:
 
 
 def fields_of(record: Any, known: tuple[str, ...]) -> dict[str, Any]:
-    """An object's fields. Logs carry others of their own, which pass unless they look misspelt."""
+    """An object's fields. Logs carry others of their own."""
     if not isinstance(record, Mapping):
         raise InputError(f"expected an object, not {record!r:.40}")
     fields = {str(key).lower(): value for key, value in record.items() if value is not None}
     for key, value in fields.items():
         if key not in known:
             _check_nesting(value, MAX_NESTING)
-            absent = tuple(name for name in known if name not in fields)
-            if suggestion := _suggest(key, absent, likeness=0.8):
-                raise InputError(f"unknown field {key!r:.40}{suggestion}")
     return fields
+
+
+def refuse_misspelt(fields: Mapping[str, Any], *needed: str) -> None:
+    """For fields that are missing where they are needed."""
+    for key in fields:
+        if suggestion := _suggest(key, needed, likeness=0.8):
+            raise InputError(f"unknown field {key!r:.40}{suggestion}")
 
 
 _suggest = lru_cache(maxsize=256)(did_you_mean)  # a log repeats its own fields on every turn
@@ -181,6 +185,7 @@ def _check_nesting(value: Any, levels_left: int) -> None:
 def get(fields: Mapping[str, Any], name: str, kind: type, default: Any = None) -> Any:
     value = fields.get(name, default)
     if value is None:
+        refuse_misspelt(fields, name)
         raise InputError(f'the field "{name}" is missing')
     if not isinstance(value, (list, tuple) if kind is list else kind) or isinstance(value, bool):
         raise InputError(f'"{name}" must be {_JSON_NAMES[kind]}, not {value!r:.40}')

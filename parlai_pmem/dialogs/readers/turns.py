@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from parlai_pmem.dialogs.events import SYSTEM, USER, Call, Result, Say, Turn, UserTurn
+from parlai_pmem.dialogs.events import SYSTEM, USER, Call, Result, Say, Turn, UserTurn, is_look_up
 from parlai_pmem.dialogs.readers.records import (
     fields_of,
     get,
@@ -12,6 +12,7 @@ from parlai_pmem.dialogs.readers.records import (
     parse_result,
     parse_span,
     parse_text,
+    refuse_misspelt,
     whole,
 )
 from parlai_pmem.errors import InputError
@@ -26,7 +27,12 @@ def parse_turn(record: Any) -> list[Turn]:
             return [UserTurn(parse_text(text)) if speaker == USER else Say(parse_text(text))]
     fields = fields_of(record, ("speaker", "text", "spans", "acts", "results", "call"))
     name = get(fields, "speaker", str)
+    has_results = "call" in fields or is_look_up(str(fields.get("text")))
+    if has_results and not {"results", "error"} & fields.keys():
+        refuse_misspelt(fields, "results")
     if "call" not in fields:
+        if "text" not in fields:
+            refuse_misspelt(fields, "call")
         return [spoken_turn(name, get(fields, "text", str), fields)]
     said = spoken_turn(name, get(fields, "text", str, ""), {"acts": fields.get("acts", {})})
     if isinstance(said, UserTurn):
@@ -39,6 +45,8 @@ def parse_call(record: Any, arguments: str = "arguments") -> Call:
     fields = fields_of(record, ("name", arguments))
     if not (name := whole(get(fields, "name", str).strip(), "the tool's name")):
         raise InputError("the call has an empty name")
+    if arguments not in fields:
+        refuse_misspelt(fields, arguments)
     return Call(name, parse_arguments(fields.get(arguments, {})))
 
 
