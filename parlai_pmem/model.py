@@ -12,12 +12,12 @@ from torch import nn
 
 from parlai_pmem import model_file
 from parlai_pmem.config import TrainingConfig
+from parlai_pmem.devices import Device, chosen, one_thread
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.events import Dialog
 from parlai_pmem.migrations import upgrades
 from parlai_pmem.model_zoo import store
 
-Device = torch.device | str | None  # None: a GPU if there is one
 SMALL_WIDTH = 128
 _FROZEN = "frozen."
 
@@ -99,17 +99,13 @@ class Model(ABC):
         file = store.locate(path)
         description, weights = model_file.read(file, cls.kind)
         # Making the fresh weights mustn't disturb the caller's random numbers.
-        with model_file.interpreting(file), torch.random.fork_rng(devices=[]):
+        with model_file.interpreting(file), torch.random.fork_rng(devices=[]), one_thread():
             description = upgrades.upgraded(description, model_file.read_header(file))
             names = [name for name in weights if name.startswith(_FROZEN)]
             description["frozen"] = {n.removeprefix(_FROZEN): weights.pop(n) for n in names}
             model = cls.from_description(description, cls.config_type(**description["config"]))
             model_file.restore(model.networks(), weights)
         return model.to(device)
-
-
-def chosen(device: Device) -> torch.device:
-    return torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
 
 
 def seed_everything(seed: int) -> None:

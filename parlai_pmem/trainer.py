@@ -58,7 +58,7 @@ class Trainer:
             group["lr"] = share * rate
 
     def _update(self) -> None:
-        parallel.average_gradients(self.weights)
+        parallel.average_gradients([each for each in self.weights if each.requires_grad])
         if self.config.gradient_clip:
             for group in zip(self.weights) if self.config.clip_each else [self.weights]:
                 nn.utils.clip_grad_norm_(group, self.config.gradient_clip, foreach=True)
@@ -75,6 +75,9 @@ class Trainer:
         groups = self.model.parameter_groups(self.network)
         if config.optimizer == "adam":
             return torch.optim.AdamW(groups, betas=(config.momentum, 0.999), **shared)
-        return torch.optim.SGD(
+        sgd = torch.optim.SGD(
             groups, momentum=config.momentum, nesterov=config.momentum > 0, **shared
         )
+        for weight in self.weights:  # or the fused step fails on one that the first batch left out
+            sgd.state[weight]["momentum_buffer"] = torch.zeros_like(weight)
+        return sgd

@@ -3,7 +3,7 @@
 import json
 import random
 
-from parlai_pmem import Assistant
+from parlai.scripts.train_model import TrainModel
 
 TOWNS = ("Ely", "Rye", "Deal", "Hove")
 TOOLS = """
@@ -45,5 +45,8 @@ def train(folder, question="Shall I book it?"):
     rng = random.Random(0)
     lines = (json.dumps(dialog(rng, question)) for _ in range(80))
     (folder / "train.jsonl").write_text("\n".join(lines))
-    Assistant.train(folder, encoder="none").save(folder / "model")
+    flags = (
+        "-m pmem -t response_ranking -tstep 150 --tagger-turns 3000 --encoder none --refit false"
+    )
+    TrainModel.main(*f"{flags} --dialogs {folder} -mf {folder}/model --datapath {folder}".split())
     return folder / "model"

@@ -13,13 +13,15 @@ from selenium import webdriver
 BIN = Path(sys.executable).parent
 
 
-def pytest_configure():
+def pytest_configure(config):
+    if config.getoption("markexpr") != "gpu":  # the other tests expect a CPU's exact results
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
     torch.set_num_threads(1)  # the tests run two at a time
 
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not torch.cuda.is_available():
-        pytest.skip("needs a CUDA device")
+        pytest.skip("needs a CUDA device, and -m gpu")
 
 
 class Shell:

@@ -53,7 +53,7 @@ def main(rank, processes, rendezvous, script, *flags):
         if seen.get("kind") != trainer.model.kind:  # an assistant's own tagger has come first
             seen.update(kind=trainer.model.kind, dialogs=[])
         seen["dialogs"] += [dialog.place for dialog in dialogs]
-        seen["weights"] = [zlib.crc32(each.numpy().tobytes()) for each in trainer.averages]
+        seen["weights"] = [zlib.crc32(each.cpu().numpy().tobytes()) for each in trainer.averages]
         return losses
 
     Trainer.learn = watched

@@ -9,8 +9,8 @@ from parlai_pmem.assistant.backend import Backend, LookUp
 from parlai_pmem.assistant.conversation import Conversation
 from parlai_pmem.assistant.ranker import Now, Ranker
 from parlai_pmem.assistant.training import train
+from parlai_pmem.devices import Device
 from parlai_pmem.dialogs.readers.folder import read_folder
-from parlai_pmem.model import Device
 from parlai_pmem.tagging.tagger import Tagger
 from parlai_pmem.tools.running import TIMEOUT, Functions, completed
 from parlai_pmem.tools.threads import within

@@ -14,7 +14,8 @@ from parlai_pmem.assistant.doubts import starts_anew
 from parlai_pmem.assistant.exchange import LastExchange
 from parlai_pmem.assistant.reading import Reading, read_on, tag
 from parlai_pmem.assistant.responding import Responder
-from parlai_pmem.dialogs.events import Call, Dialog, Say, Turn, UserTurn
+from parlai_pmem.devices import one_thread
+from parlai_pmem.dialogs.events import Call, Dialog, Say, Turn, UserTurn, is_look_up
 from parlai_pmem.dialogs.readers.records import parse_text
 from parlai_pmem.ranking.ranking import Reply
 from parlai_pmem.tagging.tagger import TaggedSpan
@@ -49,7 +50,8 @@ class Conversation:
 
     def send(self, text: str, *, idempotency_key: str = "") -> Answer:
         """A tool's function gets the key if it has a parameter of that name."""
-        return run_alone(self.steps(text, LiveCalls(self._backend, idempotency_key)))
+        with one_thread(self._backend.model.is_small):
+            return run_alone(self.steps(text, LiveCalls(self._backend, idempotency_key)))
 
     def steps(self, text: str, calls: Calls | None = None) -> Steps[Answer]:
         """`send`, in a form that can run beside other conversations' turns."""
@@ -95,27 +97,29 @@ class Conversation:
         if not turns:
             self._last, self._fell_back = self._last.interrupted(), True
             return
-        twin = copy.copy(self)
+        twin, earlier = copy.copy(self), self.dialog
         with suppress(NotRecorded):
             yield from twin.steps(turns[0].text, RecordedCalls(turns))
-        redone = twin.dialog.turns[len(self.dialog.turns) :]
-        if [each.text for each in redone] == [each.text for each in turns]:
+        redone = twin.dialog.turns[len(earlier.turns) :]
+        if redone and _calls_in(redone) == _calls_in(turns):
             vars(self).update(vars(twin))
         else:
             self._read_as_log(turns)
+        if [each.text for each in redone] != [each.text for each in turns]:
+            self._last = (
+                self._last.interrupted()
+            )  # another model asked, so a yes commits to nothing
+        self.dialog = earlier.with_turns([*earlier.turns, *turns])
 
     def _read_as_log(self, turns: Sequence[Turn]) -> None:
-        """Another model's words. What they asked for is in doubt, so a yes commits to nothing."""
         self._reading, self._fell_back = self._reading.fork(), False
         read_on([self._reading], [turns])
         tools = self._reading.transcript.domain.tools
         called = (tools.get(each.name) for each in turns if isinstance(each, Call))
         self._last = LastExchange(
             [Reply(each.text, 0.0) for each in turns if isinstance(each, Say) and not each.result],
-            is_interrupted=True,
             has_committed=self._last.has_committed or any(t and t.commits for t in called),
         )
-        self._record(*turns)
 
     def _answer_aside(self, move: str, text: str) -> Answer:
         """The policy never hears of it, so the open question stays open."""
@@ -152,6 +156,10 @@ class Conversation:
         names = state.domain.gazetteer.slots
         believed = {names[slot]: ", ".join(state.believed(slot)) for slot in state.beliefs}
         return self._other_slots | {name: value for name, value in believed.items() if value}
+
+
+def _calls_in(turns: Sequence[Turn]) -> list[str]:
+    return [each.text for each in turns if isinstance(each, Call) or is_look_up(each.text)]
 
 
 def _heard_after(earlier: Reading, text: str) -> tuple[Reading, list[Tag], Heard]:

@@ -14,6 +14,7 @@ from parlai_pmem.assistant.outside_values import ItemChecker, linked_profile
 from parlai_pmem.assistant.reading import Reading, tagged
 from parlai_pmem.assistant.thresholds import Thresholds, calibrate
 from parlai_pmem.bulk import without_collections
+from parlai_pmem.devices import Device, chosen
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.events import USER, Dialog
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
@@ -21,7 +22,7 @@ from parlai_pmem.dialogs.readers.kb_csv import read_kb
 from parlai_pmem.errors import InputError
 from parlai_pmem.learning.domain import learn_domain
 from parlai_pmem.migrations import upgrades
-from parlai_pmem.model import SMALL_WIDTH, Device, Model, chosen
+from parlai_pmem.model import SMALL_WIDTH, Model
 from parlai_pmem.ranking.augmentation import example_dialogs, vary
 from parlai_pmem.ranking.config import RankerConfig
 from parlai_pmem.ranking.examples import Examples, training_examples

@@ -12,12 +12,12 @@ from parlai_pmem.assistant.conversation import Conversation
 from parlai_pmem.assistant.model import AssistantModel
 from parlai_pmem.assistant.outside_values import linked_profile
 from parlai_pmem.bulk import without_collections
+from parlai_pmem.devices import Device, one_thread
 from parlai_pmem.dialogs.events import Dialog, Turn
 from parlai_pmem.dialogs.knowledge_base import name_key
 from parlai_pmem.dialogs.readers.jsonl import parse_dialogs
 from parlai_pmem.dialogs.readers.records import parse_now, parse_profile, parse_text
 from parlai_pmem.errors import InputError, did_you_mean
-from parlai_pmem.model import Device
 from parlai_pmem.ranking.ranking import Reply
 from parlai_pmem.tools.running import Functions
 
@@ -68,11 +68,12 @@ class Ranker(AssistantModel):
         self, dialogs: Iterable[Mapping[str, Any] | Dialog], alternatives: int = ALTERNATIVES
     ) -> list[list[Reply]]:
         """For each dialog, a reply for each system turn, from the turns before it alone."""
-        with without_collections():
-            examples = self.examples(list(map(self._linked, parse_dialogs(dialogs))))
-        rankings = self.policy.rank_dialogs(examples)
-        replies = (reply for ranking in rankings for reply in ranking.replies(alternatives))
-        return [[next(replies) for _ in each.examples] for each in examples]
+        with one_thread(self.is_small):
+            with without_collections():
+                examples = self.examples(list(map(self._linked, parse_dialogs(dialogs))))
+            rankings = self.policy.rank_dialogs(examples)
+            replies = (reply for ranking in rankings for reply in ranking.replies(alternatives))
+            return [[next(replies) for _ in each.examples] for each in examples]
 
     def start(
         self,

@@ -17,11 +17,11 @@ from tqdm import tqdm
 from parlai_pmem import parallel
 from parlai_pmem.assistant.model import AssistantModel
 from parlai_pmem.config import Schedule, options_of
-from parlai_pmem.devices import one_thread
+from parlai_pmem.devices import Device, one_thread
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.events import SYSTEM, Dialog
 from parlai_pmem.errors import InputError, did_you_mean
-from parlai_pmem.model import Device, Model, seed_everything
+from parlai_pmem.model import Model, seed_everything
 from parlai_pmem.ranking.config import RankerConfig
 from parlai_pmem.ranking.examples import Examples
 from parlai_pmem.ranking.policy import Policy

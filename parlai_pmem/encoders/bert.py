@@ -30,14 +30,19 @@ def first_position(config: Config) -> int:
 
 
 def width(config: Config) -> int:
-    return config.get("hidden_size") or config["dim"]
+    for name in ("hidden_size", "dim", "d_model", "n_embd", "emb_dim"):
+        if name in config:
+            return config[name]
+    raise InputError(f"--encoder: a {config['model_type']} model doesn't state its width")
 
 
 def tokenizer(config: Config, stored: str, most_pieces: int) -> Tokenizer:
     reader = Tokenizer.from_str(stored)
     reader.no_padding()
     positions = config.get("max_position_embeddings", most_pieces) - 2  # some count from 2
-    reader.enable_truncation(min(most_pieces, positions))
+    reader.enable_truncation(
+        min(most_pieces, positions) if positions > 0 else most_pieces
+    )  # -1: any
     return reader
 
 

@@ -29,8 +29,10 @@ def run_cells(
     for cell in cells:
         by_training[cell.folder].append(cell)
     waiting = deque(by_training.values())
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([_WORKER])  # so torch is imported once, not for each cell
+    can_fork = "forkserver" in multiprocessing.get_all_start_methods()
+    context: Any = multiprocessing.get_context("forkserver" if can_fork else "spawn")
+    if can_fork:
+        context.set_forkserver_preload([_WORKER])  # so torch is imported once, not for each cell
     threads = max(1, (os.cpu_count() or 1) // jobs) if jobs > 1 else 0
     free = [gpus[slot % len(gpus)] if gpus else None for slot in range(jobs)]
     running: dict[int, tuple[Any, list[Cell], str | None, float]] = {}

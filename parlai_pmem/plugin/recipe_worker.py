@@ -12,7 +12,10 @@ from typing import Any
 
 def main(model: Path, flags: list[str]) -> None:
     model.parent.mkdir()  # a new folder, so that all in it is ours to remove
-    threading.Thread(target=_end_with_parent, args=(model.parent,), daemon=True).start()
+    # On Windows, a library's import looks at stdin, and would wait for a thread that reads it.
+    from_parent = os.dup(sys.stdin.fileno())
+    os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
+    threading.Thread(target=_end_with_parent, args=(model.parent, from_parent), daemon=True).start()
     with os.fdopen(os.dup(sys.stdout.fileno()), "w") as to_parent:
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
         json.dump(_train([*flags, "-mf", str(model)]), to_parent)
@@ -34,9 +37,9 @@ def _train(flags: list[str]) -> dict[str, Any]:
     return {"report": dict_report(report), "cpu_seconds": time.process_time()}
 
 
-def _end_with_parent(folder: Path) -> None:
+def _end_with_parent(folder: Path, from_parent: int) -> None:
     """The parent holds stdin open. After a kill, nothing trains on unseen, and nothing is left."""
-    os.read(sys.stdin.fileno(), 1)
+    os.read(from_parent, 1)
     shutil.rmtree(folder, ignore_errors=True)
     os._exit(1)
 

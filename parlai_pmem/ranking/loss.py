@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from parlai_pmem.devices import send
+from parlai_pmem.devices import moved, send
 from parlai_pmem.dialogs.events import candidates_of
 from parlai_pmem.ranking.examples import Examples
 from parlai_pmem.ranking.inputs.batch import Window, windows
@@ -65,9 +65,7 @@ class Targets(NamedTuple):
 
     def _list_losses(self, scores: Scores) -> tuple[Tensor, Tensor]:
         """Each item of a list is the best of those that are left (Plackett and Luce)."""
-        rows = padded(list(map(pack, self.later_items)))[..., 0].to(
-            scores.keys.device, non_blocking=True
-        )
+        rows = moved(padded(list(map(pack, self.later_items)))[..., 0], scores.keys.device)
         turns, keys = rows[:, 0], scores.keys[rows[:, 0], 0]
         is_gone = (keys[..., None] == rows[:, None, 3:]).any(2) | (keys == 0)
         left = scores.choices[turns, scores.tables.factors[rows[:, 1], 0]].masked_fill(

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any, ClassVar, Self, TypeVar
 
+import numpy as np
 import torch
 
 from parlai_pmem.devices import moved
@@ -32,6 +33,7 @@ from parlai_pmem.ranking.similar_users import SimilarUsers
 from parlai_pmem.tracking.domain import Domain
 
 T = TypeVar("T")
+_HAS_LONG_INTEGERS = np.dtype(int) == np.int64  # by default, which numpy 1 on Windows hasn't
 
 TURNS_PER_BATCH = 256  # in `rank_dialogs`
 _TELLING = 0.2  # the norm of a column's embeddings
@@ -164,7 +166,8 @@ class Policy:
         own: Sequence[Sequence[str]] = (),
     ) -> Scores:
         tensors = collate(batch, self.config.memory_size, self.schema, self.catalog)
-        if self.device.type != "cpu" or network.A.weight.dtype != torch.float32:
+        is_as_made = self.device.type == "cpu" and network.A.weight.dtype == torch.float32
+        if not (is_as_made and _HAS_LONG_INTEGERS):
             tensors = self._beside_weights(tensors)
         scores: Scores = network(tensors, candidates.tables, self.knowledge)
         if own:
@@ -188,7 +191,9 @@ class Policy:
         return twin
 
     def doubled(self) -> Self:
-        """A copy that computes in double precision."""
+        """A copy that computes in double precision, which Apple's GPU lacks."""
+        if self.device.type == "mps":
+            return self
         twin = copy.copy(self)
         twin.network, twin.candidates = (
             copy.deepcopy(self.network).double(),
@@ -244,6 +249,7 @@ class Policy:
     def _beside_weights(self, tensors: T) -> T:
         return moved(tensors, self.device, self.network.A.weight.dtype)
 
+    @torch.inference_mode(False)  # or training couldn't use a table that evaluation has made
     def _among(self, own: Sequence[Sequence[str]]) -> Guards:
         """Many tasks give each turn the same candidates, so the last table often serves again."""
         texts = {text for each in {id(each): each for each in own}.values() for text in each}

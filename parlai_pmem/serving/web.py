@@ -1,5 +1,6 @@
 """What the chat's and the judges' applications share: the guard, the errors and the page."""
 
+import mimetypes
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from parlai_pmem.serving.guards import Guard, check_token
 from parlai_pmem.serving.limits import Limits
 
 STATIC = Path(__file__).with_name("static")
+# Windows's registry may give others, which a browser then refuses.
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}
 
 _GUARDS_ERRORS = {
     400: "The body isn't valid JSON text.",
@@ -58,6 +61,8 @@ def guarded_app(title: str, page: str, token: str | None, limits: Limits, **more
         **more,
     )
     app.add_middleware(Guard, token=token, max_body_bytes=limits.max_body_bytes)
+    for suffix, kind in _TYPES.items():
+        mimetypes.add_type(kind, suffix)
     app.mount("/static", StaticFiles(directory=STATIC))
 
     @app.get("/", include_in_schema=False)

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from parlai_pmem.bulk import without_collections
-from parlai_pmem.devices import send
+from parlai_pmem.devices import Device, one_thread, send
 from parlai_pmem.dialogs import bio
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.events import SYSTEM, USER, Dialog, Say, Span, Turn, UserTurn
@@ -18,7 +18,7 @@ from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 from parlai_pmem.dialogs.readers.jsonl import parse_dialogs
 from parlai_pmem.dialogs.readers.records import parse_acts, parse_text
 from parlai_pmem.migrations import upgrades
-from parlai_pmem.model import SMALL_WIDTH, Device, Model
+from parlai_pmem.model import SMALL_WIDTH, Model
 from parlai_pmem.tagging import cca
 from parlai_pmem.tagging.augmentation import Augmenter
 from parlai_pmem.tagging.batch import Batch
@@ -120,8 +120,9 @@ class Tagger(Model):
             current = {at: each[step] for at, each in enumerate(pieces) if step < len(each)}
             for members in _batches(current):
                 batch = Batch([current[at] for at in members], self.vocabulary, self.device)
-                scores, pasts = self.network(batch, [conversations[at].past for at in members])
-                decoded = iter(self.network.decoder.decode(scores, batch.tokens_by_turn))
+                with one_thread(self.is_small):
+                    scores, pasts = self.network(batch, [conversations[at].past for at in members])
+                    decoded = iter(self.network.decoder.decode(scores, batch.tokens_by_turn))
                 for at, past in zip(members, pasts, strict=True):
                     conversations[at].past = past
                     spans[at] += [self._spans(exchange, next(decoded)) for exchange in current[at]]

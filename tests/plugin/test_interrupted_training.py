@@ -86,6 +86,34 @@ def test_the_score_to_beat_is_the_stored_models_own():
     assert by_rank["best_valid"] == pytest.approx(by_rank["final_valid_report"]["mrr"])
 
 
+@pytest.mark.parametrize("first", ["", "-vstep -1"], ids=["validated", "unscored"])
+@pytest.mark.parametrize("then", ["", "-vstep -1", "-vmt mrr"])
+def test_a_worse_model_never_takes_the_place_of_a_better_one(first, then):
+    train(f"-tstep 12 {first}")
+    best = MODEL.read_bytes()
+    train(f"-tstep 20 -lr 9 {then}")
+    assert MODEL.read_bytes() == best
+    if then == "-vstep -1":
+        assert Ranker.load("out/model.last").config.learningrate == 9
+
+
+def test_a_better_model_takes_its_place_without_a_schedule():
+    losses = [train(f"-tstep {n} -vstep -1")["final_valid_report"]["loss"] for n in (2, 12)]
+    assert losses[1] < losses[0] and not Path("out/model.last").exists()
+
+
+def test_a_second_training_of_one_model_is_refused():
+    command = [BIN / "parlai", "train_model", *TRAIN.split(), "-tstep", "99999", "-vp", "-1"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as first:
+        try:
+            assert any("training..." in line for line in first.stdout)
+            with pytest.raises(SystemExit, match="out/model: another process is training it"):
+                train("-tstep 5")
+        finally:
+            first.kill()
+    assert train("-tstep 5")["final_valid_report"]["exs"]
+
+
 def test_a_finished_command_that_is_run_again_changes_nothing():
     train("-tstep 9")
     best = MODEL.read_bytes()

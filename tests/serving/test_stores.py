@@ -146,7 +146,7 @@ def test_a_yes_to_another_models_question_is_asked_again(assistant, tools, tmp_p
         before = client.ok("GET", path)
     with running(create_app(other, store=tmp_path / "store")) as client:
         assert client.ok("GET", path) == before
-        assert last_reply(say(client, path, "Yes"))["text"].endswith("?") and not bookings(tools)
+        assert last_reply(say(client, path, "Yes"))["name"] == "confirm" and not bookings(tools)
         assert last_reply(say(client, path, "Yes"))["text"] == BOOKED
 
 

@@ -8,7 +8,7 @@ import torch
 import transformers
 from tagging_helpers import bookings, corpus_of, train, values
 
-from parlai_pmem import InputError, Tagger
+from parlai_pmem import InputError, Tagger, parallel
 
 PIECES = ["[UNK]", "[CLS]", "[SEP]", "a", "table", "in", "os", "##lo", "lima", "three", ","]
 
@@ -66,6 +66,20 @@ def test_each_token_gets_its_own_piece_even_past_the_encoders_length(encoder, mo
     tagger.start().tag("in  Oslo,\u200b " * 10 + " Lima")
     pieces = [PIECES[int(number)] for number in chosen]
     assert pieces[:3] == ["in", "os", ","] and pieces[-1] == "lima" and pieces.count("os") == 10
+
+
+def test_an_encoder_without_a_limit_of_length(encoder):
+    shape = transformers.XLNetConfig(vocab_size=len(PIECES), d_model=16, n_layer=1, n_head=2)
+    transformers.XLNetModel(shape).save_pretrained(encoder)
+    tagger = train(corpus_of(bookings(60)), 3, encoder=str(encoder), dialogs_per_update=4)
+    assert values(tagger.start().tag("A table in Oslo, please")) == [("Oslo", "city")]
+
+
+def test_a_frozen_word_table_gets_no_gradient_from_other_processes(encoder, monkeypatch):
+    shared = []
+    monkeypatch.setattr(parallel, "average_gradients", shared.extend)
+    train(corpus_of(bookings(8)), 1, encoder=str(encoder))
+    assert shared and all(each.requires_grad for each in shared)
 
 
 def test_a_folder_without_an_encoder_is_named(tmp_path):

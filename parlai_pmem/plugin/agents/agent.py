@@ -8,12 +8,12 @@ import atexit
 import gc
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, ClassVar
 
 import torch
+from filelock import FileLock
 from parlai.core import build_data
 from parlai.core.exceptions import StopTrainException
 from parlai.core.loader import load_teacher_module
@@ -30,13 +30,13 @@ from tqdm import tqdm
 from parlai_pmem import parallel
 from parlai_pmem.assistant.training import refit
 from parlai_pmem.config import Schedule, flag, options_of
-from parlai_pmem.devices import one_thread, use_one_thread
+from parlai_pmem.devices import chosen, one_thread, use_one_thread
 from parlai_pmem.dialogs.corpus import REFIT_BELOW, Corpus
 from parlai_pmem.dialogs.events import Dialog
 from parlai_pmem.errors import InputError
 from parlai_pmem.model import Model, seed_everything
 from parlai_pmem.plugin import options
-from parlai_pmem.plugin.agents import resuming
+from parlai_pmem.plugin.agents import resuming, scoring
 from parlai_pmem.plugin.exits import exit_on_bad_input
 from parlai_pmem.plugin.patches import interrupts, short_help
 from parlai_pmem.plugin.process import is_parlai_command
@@ -113,9 +113,14 @@ class DialogAgent(TorchAgent):
         self._check_tasks()
         for name in sorted(self._unused_flags().intersection(opt.get("override", ()))):
             logging.warning(f"{flag(name)} doesn't apply to -m {self.id}, and is ignored")
-        if opt.get("dynamic_batching") or opt.get("num_workers"):
-            raise InputError(f"-m {self.id} batches for itself: leave out -dynb and --num-workers")
-        self.use_cuda = torch.cuda.is_available() and not opt.get("no_cuda")
+        for name in ("dynamic_batching", "eval_dynamic_batching", "num_workers"):
+            if opt.get(name) and opt[name] != "off":
+                raise InputError(f"-m {self.id} batches for itself: leave out {flag(name)}")
+        self.device = chosen("cpu" if opt.get("no_cuda") else None, max(opt.get("gpu", 0), 0))
+        self.use_cuda = self.device.type == "cuda"
+        self.claim: FileLock | None = None
+        if options.is_training(opt) and opt.get("model_file") and not parallel.rank():
+            self.claim = resuming.claim(opt["model_file"])
         torch.set_flush_denormal(True)  # attention makes many, and CPUs are slow on them
         self.trainer: Trainer | None = None
         self.unfinished: list[Dialog] = []
@@ -128,8 +133,7 @@ class DialogAgent(TorchAgent):
         self.best_loss = 0.0
         self.earlier_updates: int | None = 0  # of the runs that this one resumes
         self.is_worse = self.is_solved = self.has_evaluated = False
-        self.device = f"cuda:{max(opt.get('gpu', 0), 0)}" if self.use_cuda else "cpu"
-        with one_thread() if is_parlai_command() else nullcontext():
+        with one_thread():
             self.core = self.build_model().to(self.device)
         if self.core.config.refitted_on is not None:
             self._check_held_out()
@@ -245,6 +249,10 @@ class DialogAgent(TorchAgent):
         return reply
 
     def batch_act(self, observations: Sequence[Message]) -> list[Message]:
+        with one_thread(self.core.is_small):
+            return self._replies_to(observations)
+
+    def _replies_to(self, observations: Sequence[Message]) -> list[Message]:
         replies = [Message(id=self.id, episode_done=False) for _ in observations]
         if lessons := [each for each in observations if "labels" in each]:
             self.parent.train_step(lessons)
@@ -294,7 +302,10 @@ class DialogAgent(TorchAgent):
         parent = self.parent
         if options.is_training(self.opt) and parent.has_evaluated and not parent.trainer:
             parent.has_evaluated = False  # each of its clones and worlds comes here
-            parent._refit()
+            with one_thread(parent.core.is_small):
+                parent._refit()
+            if parent.claim:
+                resuming.release(parent.claim)
 
     @exit_on_bad_input()
     def _refit(self) -> None:
@@ -326,14 +337,13 @@ class DialogAgent(TorchAgent):
 
     @exit_on_bad_input()
     def receive_metrics(self, report: dict[str, Any]) -> None:
-        if (metric := self.opt["validation_metric"]) not in report:
-            raise InputError(f"--validation-metric {metric}: must be one of {', '.join(report)}")
-        self.score = score = float(report[metric])
-        sign = -1 if metric == "loss" or self.opt.get("validation_metric_mode") == "min" else 1
+        self.score = score = scoring.score_in(report, self.opt)
+        if self.best_score is None:
+            self.best_score = self._stored_score()
         loss = float(report.get("loss", 0)) if self.schedule.loss_breaks_ties else 0
         wins_tie = score == self.best_score and loss < self.best_loss
-        self.is_worse = (
-            self.best_score is not None and sign * score <= sign * self.best_score and not wins_tie
+        self.is_worse = self.best_score is not None and not (
+            wins_tie or scoring.beats(score, self.best_score, self.opt)
         )
         if not self.is_worse:
             self.best_score, self.best_loss = score, loss
@@ -344,21 +354,44 @@ class DialogAgent(TorchAgent):
     @exit_on_bad_input()
     def save(self, path: str | None = None) -> None:
         path = path or self.opt.get("model_file")
+        is_target = options.is_training(self.opt) and path == self.opt.get("model_file")
         # If a resumed run never beats the stored model, ParlAI still saves its last weights.
-        if (
-            path
-            and not parallel.rank()
-            and not (self.is_worse and path == self.opt.get("model_file"))
-        ):
-            self.catch_up()
-            if self.corpus:
-                self.core.calibrate(self.corpus)
+        if not path or parallel.rank() or (is_target and self.is_worse):
+            return
+        self.catch_up()
+        if self.corpus:
+            self.core.calibrate(self.corpus)
+        if not (is_target and self.score is None and self._loses_to_stored(path)):
             self._write(self.core, path, self._training())
 
-    def _write(self, model: Model, path: str, training: resuming.Training) -> None:
+    def _stored_score(self) -> float | None:
+        """Of the model that this run would replace, if there is one."""
+        if not (target := self.opt.get("model_file")) or not Path(target).exists():
+            return None
+        path = resuming.to_train_on(Path(target), self._training())
+        return scoring.validation_score(type(self), path, self.opt)
+
+    def _loses_to_stored(self, target: str) -> bool:
+        """For weights that the training loop hasn't validated."""
+        if (stored := self._stored_score()) is None:
+            return False
+        self.core.save(last := resuming.last_model(target), agent=self._subclass)
+        own = scoring.validation_score(type(self), last, self.opt)
+        if loses := scoring.beats(stored, own, self.opt):
+            resuming.remove_checkpoint(self.opt)
+            logging.warning(
+                f"{target} stays as it was: its {self.opt['validation_metric']} is {stored:.4g}, "
+                f"and that of this run's model is {own:.4g}. That one is in {last}."
+            )
+        return loses
+
+    @property
+    def _subclass(self) -> str | None:
         module, name = type(self).__module__, type(self).__qualname__
-        subclass = None if module.startswith(f"{__package__}.") else f"{module}:{name}"
-        resuming.save(model, path, self.opt, training, subclass)
+        return None if module.startswith(f"{__package__}.") else f"{module}:{name}"
+
+    def _write(self, model: Model, path: str, training: resuming.Training) -> None:
+        resuming.save(model, path, self.opt, training, self._subclass)
 
     def report(self) -> dict[str, Metric]:
         parent = self.parent

@@ -7,11 +7,13 @@ is in the model's own header, and the files beside it are brought into line with
 import json
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, fields, replace
 from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from filelock import FileLock, Timeout
 from parlai.core.opt import Opt
 from parlai.utils import logging
 
@@ -50,6 +52,31 @@ def validated_model(target: str | Path) -> Path:
     return Path(f"{target}.validated")
 
 
+def last_model(target: str) -> Path:
+    """Where a run's last weights are kept, if they are worse than the model that it resumed."""
+    return Path(f"{target}.last")
+
+
+def claim(target: str) -> FileLock:
+    """Keeps other processes from training under this `-mf`, until it is released or collected."""
+    refuse_to_write(target)
+    path = Path(target).resolve()
+    lock = FileLock(path.with_name(f".{path.name}.lock"), thread_local=False, is_singleton=True)
+    with files.writing(Path(target)):
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            cause = "another process is training it; wait for that, or give another -mf"
+            raise InputError(f"{target}: {cause}") from None
+    return lock
+
+
+def release(lock: FileLock) -> None:
+    with suppress(OSError):  # Windows removes it on release
+        Path(lock.lock_file).unlink()
+    lock.release(force=True)
+
+
 def to_train_on(path: Path, now: Training) -> Path:
     """A refit has learnt from the held-out dialogs, so they can't score it."""
     validated = validated_model(path)
@@ -70,11 +97,10 @@ def stored_model(opt: Opt) -> Path | None:
 
 def prepare_to_write(target: str, kind: str, loaded: Path | None) -> None:
     """Find out now, not after training, if the place is unfit or has a file that isn't ours."""
-    refuse_to_write(target)
     for path in own_models(target):
         if path != loaded and path.exists():
             model_file.read(path, kind)
-        for suffix in ("", ".opt", ".trainstats", ".validated"):
+        for suffix in ("", ".opt", ".trainstats", ".validated", ".last"):
             files.remove_leftovers(Path(f"{path}{suffix}"))
     with files.writing(Path(target)), tempfile.TemporaryFile(dir=Path(target).parent):
         pass
@@ -122,10 +148,15 @@ def save(model: Model, path: str, opt: Opt, training: Training, subclass: str | 
     # That of a refit which this replaces. A model that has no count may have started from it.
     if training.updates is not None and not training.is_refit:
         validated_model(path).unlink(missing_ok=True)
-    # ParlAI prefers a checkpoint to the model, so ours mustn't outlive what it stood in for.
-    if is_training(opt) and path == opt["model_file"] and not wants_checkpoints(opt):
-        for suffix in ("", ".opt", ".trainstats"):
-            Path(f"{path}.checkpoint{suffix}").unlink(missing_ok=True)
+    if is_training(opt) and path == opt["model_file"]:
+        last_model(path).unlink(missing_ok=True)
+        remove_checkpoint(opt)
+
+
+def remove_checkpoint(opt: Opt) -> None:
+    """ParlAI prefers a checkpoint to the model, so ours mustn't outlive what it stood in for."""
+    for suffix in () if wants_checkpoints(opt) else ("", ".opt", ".trainstats"):
+        Path(f"{opt['model_file']}.checkpoint{suffix}").unlink(missing_ok=True)
 
 
 def keep_validated(target: str) -> None:

@@ -4,17 +4,12 @@ That is safe, as each file is written whole or not at all. A `KeyboardInterrupt`
 ParlAI swallows one that comes while it saves, and trains on.
 """
 
-import re
 import signal
 import sys
 from contextlib import suppress
-from pathlib import Path
 
-from parlai_pmem.model_header import KINDS, resembles_ours
+from parlai_pmem.plugin.patches.our_runs import names_our_agent
 from parlai_pmem.plugin.process import is_parlai_command
-
-# As in `pmem`, `--model=pmem`, `pmem/ungrounded` and `zoo:pmem/demo/model`.
-_OUR_NAME = re.compile(rf"(zoo:)?({'|'.join(KINDS)})(/.*)?")
 
 
 def end_at_once() -> None:
@@ -25,6 +20,5 @@ def end_at_once() -> None:
 
 def cover_start_up() -> None:
     """ParlAI imports for seconds before it reads its arguments, so we glance at them first."""
-    values = (word.rpartition("=")[2] for word in sys.argv[1:])
-    if any(_OUR_NAME.fullmatch(each) or resembles_ours(Path(each)) for each in values):
+    if names_our_agent(sys.argv[1:]):
         end_at_once()

@@ -1,10 +1,11 @@
 """Keeps ParlAI from reading a .opt file on our agents' behalf.
 
 ParlAI unpickles one that isn't UTF-8, imports the class that it names, and lets its paths beat the
-command's. Our model files need none. Stock agents' files are read as ever.
+command's. Our model files need none. With their `-m`, stock agents' files are read as ever.
 """
 
 import json
+from contextlib import nullcontext
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -16,9 +17,9 @@ from parlai.core.opt import Opt
 from parlai_pmem.errors import InputError
 from parlai_pmem.model_header import read_header, resembles_ours
 from parlai_pmem.plugin.exits import exit_on_bad_input
+from parlai_pmem.plugin.patches import stock_files
+from parlai_pmem.plugin.patches.our_runs import TASKS
 from parlai_pmem.plugin.process import is_parlai_command
-
-_TASKS = "personalized_babi, response_ranking and slot_tagging"
 
 
 class _JsonOpt(Opt):
@@ -38,7 +39,10 @@ def extend(params: ModuleType) -> None:
 
     @exit_on_bad_input()
     def name_model(opt: dict[str, Any]) -> Any:
-        name = opt.get("model") or _implied_agent(opt) or get_model_name(opt)
+        name = opt.get("model") or _implied_agent(opt)
+        if not name and opt.get("model_file"):
+            stock_files.warn_of_pickled_options(opt["model_file"])
+        name = name or get_model_name(opt)
         if not name and _cannot_go_on(opt):
             read_header(Path(opt["model_file"]))  # which says what is wrong with it
         return name
@@ -52,7 +56,8 @@ def extend(params: ModuleType) -> None:
     @exit_on_bad_input()
     def create_agent(opt: Opt) -> Any:
         if not (name := _our_agent(opt)):
-            return from_opt_file(opt)
+            with nullcontext() if opt.get("model") else stock_files.loading_weights_only():
+                return from_opt_file(opt)
         paths = {key: opt[key] for key in ("model_file", "init_model") if opt.get(key)}
         merged = Opt({**opt, **opt.get("override", {}), **paths, "model": name})
         if opt.get("init_model") == f"{opt['model_file']}.checkpoint":
@@ -70,7 +75,7 @@ def extend(params: ModuleType) -> None:
             add_task_args(parser, task, partial)
         except ModuleNotFoundError as error:
             if (error.name or "").startswith("parlai.tasks.") and _our_agent(partial):
-                raise InputError(f"-t {task}: no such task; ours are {_TASKS}") from None
+                raise InputError(f"-t {task}: no such task; ours are {', '.join(TASKS)}") from None
             raise
 
     params.ParlaiParser.add_task_args = add_task_flags

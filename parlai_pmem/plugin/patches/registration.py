@@ -9,11 +9,12 @@ from typing import Any
 import parlai.utils.logging
 
 from parlai_pmem.plugin.patches import loading, zoo
+from parlai_pmem.plugin.patches.our_runs import names_our_agent, names_our_task
 
 
 def extend(params: ModuleType) -> None:
     """`params` is `parlai.core.params`, which has just been loaded."""
-    load_init = params.Opt.load_init.__func__
+    load_init, fix_underscores = params.Opt.load_init.__func__, params.fix_underscores
 
     def load_preset(cls: Any, name: str) -> Any:
         try:
@@ -24,8 +25,14 @@ def extend(params: ModuleType) -> None:
                 raise
             return cls.load(str(preset))
 
+    def respell_flags(words: Sequence[Any] | None) -> Any:
+        given = [word for word in words or () if isinstance(word, str)]
+        is_at_stake = any("_" in word.partition("=")[2] for word in given if word.startswith("-"))
+        is_ours = is_at_stake and (names_our_task(given) or names_our_agent(given))
+        return _with_hyphens(words or ()) if is_ours else fix_underscores(words)
+
     params.Opt.load_init = classmethod(load_preset)
-    params.fix_underscores = _with_hyphens  # type: ignore[attr-defined]
+    params.fix_underscores = respell_flags  # type: ignore[attr-defined]
     loading.extend(params)
     zoo.extend(params)
 
@@ -40,4 +47,4 @@ def _with_hyphens(words: Sequence[Any]) -> list[Any]:
         name, equals, value = flag.partition("=")
         return name.replace("_", "-") + equals + value
 
-    return [respelt(w) if isinstance(w, str) and w.startswith("-") else w for w in words or ()]
+    return [respelt(w) if isinstance(w, str) and w.startswith("-") else w for w in words]
