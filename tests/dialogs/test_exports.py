@@ -100,7 +100,7 @@ def test_a_workbook_and_a_tsv_give_what_a_csv_does(tmp_path, caplog):
         ["007", 0.1 + 0.2, date(2027, 3, 2), time(10), "c\nd"],
     ):
         workbook.active.append(row)
-    workbook.create_sheet("Costs").append(["secret"])
+    workbook.create_sheet("Costs", 0).append(["secret"])
     workbook.save(tmp_path / "kb.xlsx")
     clean, *others = (read_kb(tmp_path / f"kb.{each}") for each in ("csv", "tsv", "xlsx"))
     assert [(kb.columns, kb.rows) for kb in others] == [(clean.columns, clean.rows)] * 2

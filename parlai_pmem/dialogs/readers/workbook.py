@@ -14,7 +14,7 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
 def read_sheet(path: Path) -> list[list[str]]:
-    """The first visible one that has cells."""
+    """The visible one that is named kb, or else the largest."""
     try:
         with CalamineWorkbook.from_path(path) as workbook:
             visible = (s for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
@@ -23,8 +23,11 @@ def read_sheet(path: Path) -> list[list[str]]:
         raise InputError(f"{path}: can't be read as a workbook: {error}") from None
     if not (sheets := [each for each in sheets if each.height]):
         return []
+    sheets.sort(key=lambda each: (each.name.lower() != "kb", -each.height * each.width))
     if others := ", ".join(repr(each.name) for each in sheets[1:]):
-        log.warning(f"{path}: only the sheet {sheets[0].name!r} is read, and not {others}")
+        log.warning(
+            f"{path}: only the sheet {sheets[0].name!r} is read, and not {others}; name one kb to choose it"
+        )
     return [list(map(_text, row)) for row in sheets[0].to_python(skip_empty_area=False)]
 
 
