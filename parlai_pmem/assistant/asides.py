@@ -14,6 +14,7 @@ from parlai_pmem.tracking.heard import Heard
 from parlai_pmem.tracking.state import DialogState
 from parlai_pmem.values.quantities import TEXT
 
+MORE = "…"
 _LIKELY = 0.6
 _SHOWN_QUESTIONS, _SHOWN_VALUES = 3, 12
 
@@ -52,14 +53,24 @@ def help_replies(domain: Domain) -> Iterator[Reply]:
     yield repair(domain, "help")
     if domain.tools:
         yield repair(domain, "help_actions", actions=domain.join(list(map(in_words, domain.tools))))
-    questions = (f'"{each.asked_as[0]}"' for each in domain.replies if each.asked_as)
-    if shown := list(islice(questions, _SHOWN_QUESTIONS)):
-        yield repair(domain, "help_questions", questions=" ".join(shown))
-    gazetteer = domain.gazetteer
+    if questions := example_questions(domain):
+        yield repair(domain, "help_questions", questions=" ".join(f'"{q}"' for q in questions))
+    for name, values in listed_values(domain).items():
+        text = ", ".join(values) if values[-1] == MORE else domain.join(values)
+        yield repair(domain, "help_values", slot=in_words(name), values=text)
+
+
+def example_questions(domain: Domain) -> list[str]:
+    questions = (each.asked_as[0] for each in domain.replies if each.asked_as)
+    return list(islice(questions, _SHOWN_QUESTIONS))
+
+
+def listed_values(domain: Domain) -> dict[str, list[str]]:
+    """Of the knowledge base, for each slot that users can give. A long list ends in `MORE`."""
+    gazetteer, found = domain.gazetteer, {}
     for number in sorted({*domain.searching.columns, *domain.user_slots} - {*domain.anchors}):
         listed = filter(gazetteer.is_in_kb, gazetteer.keys_in[number])
         values = [gazetteer.spellings[key] for key in islice(listed, _SHOWN_VALUES + 1)]
         if values and domain.kind_of(name := gazetteer.slots[number]) == TEXT:
-            is_whole = len(values) <= _SHOWN_VALUES
-            text = domain.join(sorted(values)) if is_whole else ", ".join([*values[:-1], "…"])
-            yield repair(domain, "help_values", slot=in_words(name), values=text)
+            found[name] = sorted(values) if len(values) <= _SHOWN_VALUES else [*values[:-1], MORE]
+    return found

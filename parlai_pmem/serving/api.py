@@ -8,6 +8,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, FastAPI, Header, HTTPException, Response
 from fastapi.security import HTTPBearer
 
+from parlai_pmem.assistant.asides import example_questions, listed_values
 from parlai_pmem.assistant.assistant import Assistant
 from parlai_pmem.dialogs.readers.records import parse_profile
 from parlai_pmem.errors import InputError
@@ -106,6 +107,9 @@ def create_app(
             attributes=assistant.ranker.attributes,
             slots=_slots(assistant),
             columns=list(domain.kb.columns),
+            greeting=domain.repairs["hello"],
+            examples=example_questions(domain),
+            values=listed_values(domain),
             limits=limits,
             logged=bool(log),
         )

@@ -104,6 +104,11 @@ class Model(_View):
     slots: list[str]
     columns: list[str]
     """Of the knowledge base."""
+    greeting: str
+    examples: list[str]
+    """Things to say, from assistant.yaml."""
+    values: dict[str, list[str]]
+    """Some of each slot's, from the knowledge base. A longer list ends in "…"."""
     limits: Limits
     logged: bool
     """Whether the server keeps a log of conversations."""
