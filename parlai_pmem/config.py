@@ -32,9 +32,9 @@ class Schedule(NamedTuple):
     # A small validation set is soon all right. With this, its loss then decides which model stays.
     loss_breaks_ties: bool = False
 
-    def is_solved(self, accuracy: float, turns: float) -> bool:
-        """Nearly all right, on enough turns to trust it."""
-        return accuracy >= 0.999 and turns >= 5000
+    def is_solved(self, accuracy: float, turns: float, is_rehearsed: bool = False) -> bool:
+        """Nearly all right, on enough turns to trust it. More rehearsing would teach no more."""
+        return accuracy >= 0.97 if is_rehearsed else accuracy >= 0.999 and turns >= 5000
 
 
 @dataclass(frozen=True)

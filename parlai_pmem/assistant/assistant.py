@@ -9,8 +9,8 @@ from parlai_pmem.assistant.backend import Backend, LookUp
 from parlai_pmem.assistant.conversation import Conversation
 from parlai_pmem.assistant.ranker import Now, Ranker
 from parlai_pmem.assistant.training import train
+from parlai_pmem.authoring.project import read_project
 from parlai_pmem.devices import Device
-from parlai_pmem.dialogs.readers.folder import read_folder
 from parlai_pmem.tagging.tagger import Tagger
 from parlai_pmem.tools.running import TIMEOUT, Functions, completed
 from parlai_pmem.tools.threads import within
@@ -68,7 +68,7 @@ class Assistant:
         **options: Any,
     ) -> Self:
         """`options` are those of `-m pmem`, as `min_dialogs=1`."""
-        ranker = train(Ranker, read_folder(folder), options, seed, device)
+        ranker = train(Ranker, read_project(folder), options, seed, device)
         return cls(ranker, tools=tools, timeout=timeout)
 
     def save(self, path: str | Path) -> None:
@@ -81,6 +81,12 @@ class Assistant:
     ) -> Conversation:
         """A `dry_run` stops short of each committing call."""
         self.backend.check()
+        return self.opened(profile, now, dry_run=dry_run)
+
+    def opened(
+        self, profile: Mapping[str, Any] | None, now: Now, *, dry_run: bool = False
+    ) -> Conversation:
+        """`start`, for a caller that answers the calls itself."""
         dialog = self.ranker.opening(profile, now)
         reading = self.ranker.reading(dialog, *filter(None, [self.tagger]))
         return Conversation(self.backend, reading, dialog, dry_run=dry_run)

@@ -8,6 +8,7 @@ from parlai_pmem.assistant.backend import Backend
 from parlai_pmem.dialogs.events import Call, Result, Say, SystemTurn, Turn
 from parlai_pmem.ranking.ranking import Reply
 from parlai_pmem.replies.templates import Action
+from parlai_pmem.tracking.replay import result_of
 from parlai_pmem.tracking.state import DialogState
 
 # Gets the system's turns and replies as they stand if the call never returns. It stops the call
@@ -25,15 +26,18 @@ class Calls(Protocol):
 
 class LiveCalls:
     def __init__(
-        self, backend: Backend, key: str = "", before_commit: BeforeCommit | None = None
+        self,
+        backend: Backend,
+        key_of: Callable[[Call], str] = lambda _: "",
+        before_commit: BeforeCommit | None = None,
     ) -> None:
-        self.backend, self.key, self.before_commit = backend, key, before_commit
+        self.backend, self.key_of, self.before_commit = backend, key_of, before_commit
 
     def fetch(self, action: Action, state: DialogState) -> Result:
         return self.backend.fetch(action, state)
 
     def run(self, call: Call, state: DialogState) -> Result:
-        return self.backend.run(call, state, self.key or secrets.token_hex(16))
+        return self.backend.run(call, state, self.key_of(call) or secrets.token_hex(16))
 
 
 class NotRecorded(Exception):
@@ -44,7 +48,7 @@ class RecordedCalls:
     before_commit: BeforeCommit | None = None
 
     def __init__(self, turns: Sequence[Turn]) -> None:
-        self._fetches = (turn.result for turn in turns if isinstance(turn, Say) and turn.result)
+        self._fetches = filter(None, (result_of(t) for t in turns if isinstance(t, Say)))
         self._calls = (turn for turn in turns if isinstance(turn, Call))
 
     def fetch(self, action: Action, state: DialogState) -> Result:

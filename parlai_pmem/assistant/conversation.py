@@ -51,7 +51,7 @@ class Conversation:
     def send(self, text: str, *, idempotency_key: str = "") -> Answer:
         """A tool's function gets the key if it has a parameter of that name."""
         with one_thread(self._backend.model.is_small):
-            return run_alone(self.steps(text, LiveCalls(self._backend, idempotency_key)))
+            return run_alone(self.steps(text, LiveCalls(self._backend, lambda _: idempotency_key)))
 
     def steps(self, text: str, calls: Calls | None = None) -> Steps[Answer]:
         """`send`, in a form that can run beside other conversations' turns."""
@@ -101,15 +101,15 @@ class Conversation:
         with suppress(NotRecorded):
             yield from twin.steps(turns[0].text, RecordedCalls(turns))
         redone = twin.dialog.turns[len(earlier.turns) :]
-        if redone and _calls_in(redone) == _calls_in(turns):
+        if [each.text for each in redone] == [each.text for each in turns]:
             vars(self).update(vars(twin))
-        else:
-            self._read_as_log(turns)
-        if [each.text for each in redone] != [each.text for each in turns]:
-            self._last = (
-                self._last.interrupted()
-            )  # another model asked, so a yes commits to nothing
-        self.dialog = earlier.with_turns([*earlier.turns, *turns])
+            return
+        # Another model spoke. Ours may know its words less well than its own for the same step.
+        self._read_as_log(turns)
+        is_same_item = twin._reading.transcript.state.focus == self._reading.transcript.state.focus
+        if redone and is_same_item and _calls_in(redone) == _calls_in(turns):
+            self._reading = twin._reading
+        self._record(*turns)
 
     def _read_as_log(self, turns: Sequence[Turn]) -> None:
         self._reading, self._fell_back = self._reading.fork(), False
@@ -118,6 +118,7 @@ class Conversation:
         called = (tools.get(each.name) for each in turns if isinstance(each, Call))
         self._last = LastExchange(
             [Reply(each.text, 0.0) for each in turns if isinstance(each, Say) and not each.result],
+            is_interrupted=True,  # what it asked for is in doubt, so a yes commits to nothing
             has_committed=self._last.has_committed or any(t and t.commits for t in called),
         )
 

@@ -1,6 +1,7 @@
 """All that `-m pmem` learns and stores: a domain, a tagger where it needs one, and the policy."""
 
 import copy
+import random
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
@@ -16,7 +17,7 @@ from parlai_pmem.assistant.thresholds import Thresholds, calibrate
 from parlai_pmem.bulk import without_collections
 from parlai_pmem.devices import Device, chosen
 from parlai_pmem.dialogs.corpus import Corpus
-from parlai_pmem.dialogs.events import USER, Dialog
+from parlai_pmem.dialogs.events import USER, Call, Dialog
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase
 from parlai_pmem.dialogs.readers.kb_csv import read_kb
 from parlai_pmem.errors import InputError
@@ -43,6 +44,7 @@ from parlai_pmem.values.quantities import TEXT
 from parlai_pmem.values.samples import sample_spellings
 
 TURNS_PER_UPDATE = 64  # the paper's batch
+LESSONS_PER_UPDATE = 4
 MOST_TAGGER_EPOCHS, LEAST_TAGGER_TURNS = 40, 10_000
 
 
@@ -54,6 +56,7 @@ class AssistantModel(Model):
     config: RankerConfig
     network: PersonalizedMemN2N
     thresholds = Thresholds()
+    _lessons: Sequence[Dialog] = ()
 
     def __init__(self, config: RankerConfig, policy: Policy, tagger: Tagger | None) -> None:
         self.config, self.tagger, self.network = config, tagger, policy.network
@@ -111,9 +114,7 @@ class AssistantModel(Model):
             raise InputError(f"{kb.place}: a model without grounding can't take other items")
         kb = self.item_checker.knowledge_base(kb.select(domain.kb.columns, domain.result_columns))
         self._use(self.policy.over(with_kb(domain, kb)))
-        if self.tagger:
-            self.tagger = copy.copy(self.tagger)
-            self.tagger.hints = _hints(self.domain)
+        self.tagger = _with_hints(self.tagger, self.domain)
 
     def follow_kb(self, kb: KnowledgeBase) -> bool:
         """Takes a folder's knowledge base if it has changed since training, and says if it had."""
@@ -126,7 +127,10 @@ class AssistantModel(Model):
     # Training.
 
     @classmethod
-    def untrained(cls, corpus: Corpus, config: RankerConfig, device: Device = "cpu") -> Self:
+    def untrained(
+        cls, corpus: Corpus, config: RankerConfig, device: Device = "cpu", like: Self | None = None
+    ) -> Self:
+        """`like` is a model of much the same corpus, whose tagger and encoder serve again."""
         with without_collections():
             dialogs = corpus.dialogs("train")
             if not corpus.responses("train"):
@@ -139,14 +143,24 @@ class AssistantModel(Model):
                 "people, so each could be private; copies of a dialog count once. Add dialogs, "
                 "list the replies in assistant.yaml, or keep them all with --min-dialogs 1"
             )
-        tagger = _trained_tagger(learnt.for_tagger, domain, config, device)
-        interpreter = interpreter_for(config, corpus, domain, chosen(device))
+        if like:
+            tagger, interpreter = _with_hints(like.tagger, domain), copy.copy(like.interpreter)
+        else:
+            most_turns = LEAST_TAGGER_TURNS if corpus.is_rehearsed else config.tagger_turns
+            tagger = _trained_tagger(learnt.for_tagger, domain, config, most_turns, device)
+            interpreter = interpreter_for(config, corpus, domain, chosen(device))
         with without_collections():
             read = tagged([*learnt.studied.values()], Featurizer.growing(config, domain), tagger)
+            lessons = tagged(_teachable(corpus, domain), Featurizer.growing(config, domain), tagger)
             if interpreter or (config.grounding and not corpus.is_scripted):
-                domain = study(interpreter, domain, read, config.min_dialogs)
+                domain = study(interpreter, domain, read, lessons, config.min_dialogs)
             written = [  # as if enough people had said them, so that their words stay
-                replace(each) for each in example_dialogs(domain) for _ in range(config.min_dialogs)
+                replace(each)
+                for each in (
+                    *example_dialogs(domain),
+                    *(d.with_turns(d.turns[-2:]) for d in lessons),
+                )
+                for _ in range(config.min_dialogs)
             ]
             policy = _policy_type(config).untrained(
                 config, domain, learnt.items, read + written, interpreter
@@ -158,6 +172,7 @@ class AssistantModel(Model):
         return model
 
     def prepare_to_learn(self, corpus: Corpus) -> None:
+        self._lessons = _teachable(corpus, self.domain)
         if not self.config.dialogs_per_update:
             turns = len(corpus.responses("train")) / len(corpus.dialogs("train"))
             size = max(1, round(TURNS_PER_UPDATE / turns))
@@ -166,6 +181,8 @@ class AssistantModel(Model):
     def loss(self, network: PersonalizedMemN2N, dialogs: Sequence[Dialog]) -> torch.Tensor | None:
         if self.policy.featurizer.only_answers:
             return None
+        if self._lessons:
+            dialogs = [*dialogs, *random.choices(self._lessons, k=LESSONS_PER_UPDATE)]
         new = [dialog for dialog in dialogs if dialog not in self._tagged]
         read = zip(new, tagged(new, self.policy.featurizer, self.tagger), strict=True)
         self._tagged.update((dialog, own) for dialog, own in read if dialog is not own)
@@ -242,8 +259,30 @@ def _hints(domain: Domain) -> Hints:
     return Hints(domain.gazetteer, quantities=True)
 
 
+def _with_hints(tagger: Tagger | None, domain: Domain) -> Tagger | None:
+    if tagger := copy.copy(tagger):
+        tagger.hints = _hints(domain)
+    return tagger
+
+
+def _teachable(corpus: Corpus, domain: Domain) -> list[Dialog]:
+    """A lesson outlives the reply or the tool that the builder has since dropped."""
+    names = {"", *domain.tools, *(each.name for each in domain.replies)}
+    return [
+        each
+        for each in corpus.lessons
+        if names.issuperset(
+            t.name if isinstance(t, Call) else getattr(t, "reply", "") for t in each.turns
+        )
+    ]
+
+
 def _trained_tagger(
-    labelled: Sequence[Dialog], domain: Domain, config: RankerConfig, device: Device
+    labelled: Sequence[Dialog],
+    domain: Domain,
+    config: RankerConfig,
+    most_turns: int,
+    device: Device,
 ) -> Tagger | None:
     if not labelled or not config.tagger_turns:
         return None
@@ -259,5 +298,5 @@ def _trained_tagger(
         if name not in (*domain.kb.columns, *domain.parameters)
     ]
     spellings = {name: sample_spellings(slot.kind) for name, slot in domain.slots.items()}
-    tagger.fit(labelled, Plan(min(config.tagger_turns, enough)), unlisted, spellings)
+    tagger.fit(labelled, Plan(min(config.tagger_turns, most_turns, enough)), unlisted, spellings)
     return tagger

@@ -95,7 +95,9 @@ def _fit(model: AssistantModel, corpus: Corpus, seed: int) -> int:
     validation = model.examples(list(_holding(SCHEDULE.validation_turns, corpus.dialogs("valid"))))
     turns = sum(len(each.examples) for each in validation)
     best, weights, updates, impatience = (-1.0, 0.0), model.network.state_dict(), 0, 0
-    while impatience < SCHEDULE.patience and not SCHEDULE.is_solved(best[0], turns):
+    while impatience < SCHEDULE.patience and not SCHEDULE.is_solved(
+        best[0], turns, corpus.is_rehearsed
+    ):
         trainer.learn(_holding(SCHEDULE.steps * SCHEDULE.batchsize, stream))
         accuracy, loss = _validate(model.policy, validation)
         impatience = 0 if accuracy > best[0] else impatience + 1

@@ -6,10 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from parlai_pmem.authoring.project import read_project
 from parlai_pmem.dialogs.corpus import SPLITS, Corpus
 from parlai_pmem.dialogs.events import Dialog, Say, UserTurn
 from parlai_pmem.dialogs.knowledge_base import name_key
-from parlai_pmem.dialogs.readers.folder import read_folder
 from parlai_pmem.errors import InputError, OnError
 from parlai_pmem.learning.domain import Learnt, learn_domain
 from parlai_pmem.learning.missing_sources import missing_sources
@@ -31,7 +31,7 @@ Reading = tuple[str, str, Template | None]  # a response's place, its text, and 
 def run(folder: Path, min_dialogs: int) -> int:
     logging.basicConfig(level=logging.INFO, format="%(message)s", stream=sys.stdout)
     errors: list[InputError] = []
-    corpus = read_folder(folder, errors.append)
+    corpus = read_project(folder, errors.append)
     if any(dialog.turns for dialog in corpus.dialogs("train")):
         print("\n".join(_describe(corpus, min_dialogs, errors.append)), end="\n\n")
     for error in errors:
@@ -45,6 +45,10 @@ def _describe(corpus: Corpus, min_dialogs: int, on_error: OnError) -> Iterator[s
     yield "Dialogs: " + ", ".join(f"{len(corpus.dialogs(split))} {split}" for split in SPLITS)
     kb = corpus.kb
     yield f"Items: {len(kb.rows)}" + (f" (columns: {', '.join(kb.columns)})" if kb.rows else "")
+    yield from (f"  {' | '.join(row)!r:.160}" for row in kb.rows[:SHOWN_DIALOGS])
+    for at, column in enumerate(kb.columns if kb.rows else ()):
+        if not any(row[at] for row in kb.rows):
+            yield f"  {column!r} is empty. If it has formulas, open the workbook and save it again."
     yield "\nThe first dialogs, as they were read:"
     yield from (line for dialog in training[:SHOWN_DIALOGS] for line in _as_read(dialog))
     yield ""
@@ -59,10 +63,17 @@ def _describe(corpus: Corpus, min_dialogs: int, on_error: OnError) -> Iterator[s
         learnt = learn_domain(corpus, min_dialogs=min_dialogs, on_error=on_error)
         yield from _tools(learnt.domain)
         yield from _responses(corpus, learnt)
-    if not (spans or (corpus.responses("train") and set(learnt.domain.templates) - {WITHHELD})):
+    if not (
+        spans
+        or (
+            corpus.responses("train")
+            and any(not t.tool and t != WITHHELD for t in learnt.domain.templates)
+        )
+    ):
         cause = "no slot and no reply to learn"
         if corpus.responses("train"):
-            cause += f", as no reply was given to {min_dialogs} people; see --min-dialogs"
+            cause += f", as no reply was given to {min_dialogs} people, and copies count once"
+            cause += "; see --min-dialogs"
         on_error(InputError(f"{training[0].place}: the training dialogs have {cause}"))
 
     seen = {_content(dialog): dialog for dialog in training}

@@ -4,7 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from parlai_pmem import files
-from parlai_pmem.dialogs.readers.folder import ASSISTANT_FILE, read_folder
+from parlai_pmem.authoring.project import read_project
+from parlai_pmem.dialogs.readers.folder import ASSISTANT_FILE
 from parlai_pmem.errors import InputError
 from parlai_pmem.learning.domain import learn_domain
 from parlai_pmem.learning.draft_file import draft_text
@@ -13,7 +14,7 @@ from parlai_pmem.replies.assistant_file import read_assistant_file
 
 
 def run(folder: Path, out: Path | None, min_dialogs: int) -> int:
-    corpus = read_folder(folder)
+    corpus = read_project(folder)
     path = out or corpus.assistant_file or folder.expanduser() / ASSISTANT_FILE
     if corpus.candidates:
         raise InputError(f"{folder}: its candidates.txt says what may be said; remove it first")

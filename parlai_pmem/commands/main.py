@@ -19,6 +19,29 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="pmem", description="Tools around -m pmem and -m ssdmn.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
+    init = commands.add_parser("init", help="Write a small assistant to edit.")
+    init.add_argument("folder", type=Path, metavar="DIR", help="A new folder.")
+    init.set_defaults(module="parlai_pmem.commands.init")
+
+    rasa = commands.add_parser("import", help="Turn a Rasa project into a folder of ours.")
+    rasa.add_argument("project", type=Path, metavar="DIR", help="The folder of domain.yml.")
+    rasa.add_argument("--out", type=Path, metavar="DIR", help="Default: DIR/pmem.")
+    rasa.set_defaults(module="parlai_pmem.commands.import_rasa")
+
+    teach = commands.add_parser("teach", help="Correct a folder's assistant, in the browser.")
+    teach.add_argument("folder", type=Path, metavar="DIR", help="The folder of assistant.yaml.")
+    teach.add_argument("-mf", dest="model", type=Path, help="To start from. Default: DIR/model.")
+    teach.add_argument("--logs", type=Path, metavar="FILE", help="Default: DIR/train.jsonl.")
+    teach.add_argument("--port", type=int, default=8000, help="Default: %(default)s.")
+    teach.set_defaults(module="parlai_pmem.commands.teach")
+
+    test = commands.add_parser(
+        "test", help="Hold the test conversations, and show each difference."
+    )
+    test.add_argument("model", type=Path, metavar="MODEL", help="A ranker's file or zoo name.")
+    test.add_argument("folder", type=Path, metavar="DIR", help="That of test.jsonl, or a file.")
+    test.set_defaults(module="parlai_pmem.commands.test")
+
     check = commands.add_parser("check", help="Find the faults and limits of a dialogs folder.")
     check.add_argument("folder", type=Path, metavar="DIR", help="The folder of train.jsonl.")
     check.set_defaults(module="parlai_pmem.commands.check")

@@ -1,5 +1,6 @@
 """`pmem serve MODEL`: the assistant over HTTP, with a page to talk to it."""
 
+import sys
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -56,4 +57,10 @@ def _app(
         caution=caution,
         device="cpu",
     )
+    try:
+        assistant.backend.check()
+    except InputError as error:
+        if tools:
+            raise
+        print(f"Only /v1/chat/completions can be used, as {error}", file=sys.stderr)
     return create_app(assistant, token=token, log=log, store=store, limits=Limits(**limits))

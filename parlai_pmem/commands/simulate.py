@@ -10,8 +10,8 @@ import torch
 from tqdm import tqdm
 
 from parlai_pmem.assistant.assistant import Assistant
+from parlai_pmem.authoring.project import read_project
 from parlai_pmem.dialogs.events import Dialog
-from parlai_pmem.dialogs.readers.folder import read_folder
 from parlai_pmem.errors import InputError
 from parlai_pmem.model_zoo.store import data_path
 from parlai_pmem.simulation.babi_world import BabiWorld
@@ -48,7 +48,7 @@ def run(
     # One generator each, so that a user is the same whatever was said to the others.
     rngs = [random.Random(f"{seed} {number}") for number in range(conversations)]
     if dialogs:
-        corpus = read_folder(dialogs)
+        corpus = read_project(dialogs)
         assistant.ranker.follow_kb(corpus.kb)
         recorded = corpus.dialogs("test")[:conversations]
         figures, failures = _replay(assistant, recorded, rngs, typos)

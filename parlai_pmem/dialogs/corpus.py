@@ -25,6 +25,8 @@ class Corpus:
     shipped_tools: str = ""  # the name of those that come with the package, as the demo's do
     is_scripted: bool = False  # a benchmark whose users have a few fixed sentences
     held_out: tuple[Dialog, ...] = ()  # taken from a train file, for the splits that had none
+    is_rehearsed: bool = False  # nearly all made from assistant.yaml, so they are soon learnt
+    lessons: tuple[Dialog, ...] = ()  # the builder's corrections; only the last turn of each counts
 
     def __post_init__(self) -> None:
         self.dialogs = cache(self.read)  # a split is read when it is first asked for
@@ -75,7 +77,7 @@ class Corpus:
     def fingerprint(self) -> int:
         """Changes with anything that training reads."""
         checksum = zlib.crc32(ascii((self.kb.rows, self.candidates)).encode())
-        for dialog in self.dialogs("train"):
+        for dialog in (*self.dialogs("train"), *self.lessons):
             turns = list(map(_content, dialog.turns))
             checksum = zlib.crc32(ascii((dialog.profile, turns)).encode(), checksum)
         approved = self.assistant_file.read_bytes() if self.assistant_file else b""
@@ -86,5 +88,12 @@ def _content(turn: Turn) -> tuple[object, ...]:
     if isinstance(turn, UserTurn):
         return turn.text, turn.spans, ()
     if isinstance(turn, Say):
-        return turn.text, (), turn.result.items if turn.result else (), *turn.acts.items()
+        return (
+            turn.text,
+            (),
+            turn.result.items if turn.result else (),
+            *turn.acts.items(),
+            *[0] * (not turn.is_learnt),
+            *filter(None, [turn.reply]),
+        )
     return turn

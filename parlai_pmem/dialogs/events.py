@@ -59,6 +59,7 @@ class Say(NamedTuple):
     result: Result | None = None
     candidates: tuple[str, ...] = ()  # when given, the text is one of these
     reply: str = ""  # the approved reply that it is, where that is known
+    is_learnt: bool = True  # if not, it is only the context of later turns
 
     @property
     def speaker(self) -> Speaker:
@@ -75,6 +76,7 @@ class Call(NamedTuple):
     name: str
     arguments: Fields = NOTHING
     result: Result | None = None  # None if it hasn't run, or the log doesn't tell
+    is_learnt: bool = True
 
     @property
     def speaker(self) -> Speaker:

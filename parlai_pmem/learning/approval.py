@@ -11,6 +11,7 @@ from parlai_pmem.errors import InputError, OnError, did_you_mean
 from parlai_pmem.learning.ties import tie
 from parlai_pmem.learning.written_replies import ReplyParser
 from parlai_pmem.replies.assistant_file import AssistantFile, Entry
+from parlai_pmem.replies.declarations import PARAMETER_FIELDS, TOOL_FIELDS
 from parlai_pmem.replies.inventory import REPAIRS, UNSAID, ApprovedReply
 from parlai_pmem.replies.templates import WITHHELD, Template
 from parlai_pmem.text.tokens import phrase
@@ -115,7 +116,7 @@ class _Approval:
 
     def _tool(self, name: Entry, entry: Entry) -> Tool:
         tool = self.draft.tools[name.one_of(self.draft.tools, "tool in the logs")]
-        fields = entry.fields(("confirm", "parameters"))
+        fields = entry.fields(TOOL_FIELDS)
         if "confirm" in fields and fields["confirm"].flag() != tool.commits:
             tool = replace(tool, commits=not tool.commits, follows_yes=False)
         parameters = {each.name: each for each in tool.parameters}
@@ -125,7 +126,7 @@ class _Approval:
         return replace(tool, parameters=list(parameters.values()))
 
     def _parameter(self, parameter: Parameter, entry: Entry) -> Parameter:
-        fields = entry.fields(("from", "default", "required"))
+        fields = entry.fields(PARAMETER_FIELDS)
         if "from" in fields:
             known = ["user", *self.parser.sources]
             sources = [each.one_of(known, "source") for each in fields["from"].entries()]

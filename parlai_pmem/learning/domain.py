@@ -13,7 +13,7 @@ from itertools import groupby
 
 from parlai_pmem.config import MIN_DIALOGS
 from parlai_pmem.dialogs.corpus import Corpus
-from parlai_pmem.dialogs.events import SYSTEM, Call, Dialog, Say, Turn
+from parlai_pmem.dialogs.events import Call, Dialog, Say, Turn, UserTurn
 from parlai_pmem.dialogs.knowledge_base import KnowledgeBase, name_key
 from parlai_pmem.dialogs.people import identified, support
 from parlai_pmem.errors import InputError, OnError, stop
@@ -29,6 +29,7 @@ from parlai_pmem.learning.wording.drafting import draft_from_free_wording
 from parlai_pmem.learning.wording.script import script_in
 from parlai_pmem.learning.written_replies import ReplyParser
 from parlai_pmem.replies.assistant_file import read_assistant_file
+from parlai_pmem.replies.declarations import add_implied_replies
 from parlai_pmem.replies.inventory import UNSAID
 from parlai_pmem.replies.templates import ARGUMENT, RESULT, STATED, Template
 from parlai_pmem.text.tokens import split
@@ -76,6 +77,8 @@ def learn_domain(
             f"{corpus.assistant_file}: candidates.txt also says what may be said; keep one of them"
         )
     approved = corpus.assistant_file and read_assistant_file(corpus.assistant_file, on_error)
+    if approved:
+        add_implied_replies(approved, corpus.kb)
 
     kb, result_columns = columns.with_result_columns(corpus.kb, dialogs)
     items = columns.sample_of_results(kb, dialogs)
@@ -162,7 +165,12 @@ def _literal_domain(corpus: Corpus, dialogs: Sequence[Dialog], min_dialogs: int)
     """As in the paper: each response is a string of its own."""
     templates = [Template((text,)) for text in dict.fromkeys(corpus.candidates)]
     if not templates:
-        uses = ((Template((t.text,)), d) for d in dialogs for t in d.turns if t.speaker == SYSTEM)
+        uses = (
+            (Template((t.text,)), d)
+            for d in dialogs
+            for t in d.turns
+            if not isinstance(t, UserTurn) and t.is_learnt
+        )
         templates = privacy.sayable(uses, min_dialogs)
     kb = corpus.kb
     if not kb.rows:  # it has no items of a dialog's own

@@ -96,7 +96,7 @@ def collect(dialogs: Iterable[Dialog], domain: Domain) -> Iterator[Use | Moment]
             turn, state = moment.turn, moment.state
             if moment.heard:
                 said.update(key for each in moment.heard.findings for key in each.keys)
-            if not isinstance(turn, Say):
+            if not (isinstance(turn, Say) and turn.is_learnt):
                 yield moment
             else:
                 gapped = alone(turn.text) if domain.has_candidates else find_gaps(turn.text, state)

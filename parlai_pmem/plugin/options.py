@@ -38,11 +38,13 @@ def wants_checkpoints(opt: Mapping[str, Any]) -> bool:
     return bool({"save_every_n_secs", "save_after_valid"} & opt.get("override", {}).keys())
 
 
-def is_solved(opt: Mapping[str, Any], report: Mapping[str, Any], plan: Schedule) -> bool:
+def is_solved(
+    opt: Mapping[str, Any], report: Mapping[str, Any], plan: Schedule, is_rehearsed: bool
+) -> bool:
     """Our default in place of ParlAI's cutoff."""
     if opt.get("validation_cutoff") != _OUT_OF_REACH or is_limited(opt):
         return False
-    return plan.is_solved(float(report[plan.metric]), float(report["exs"]))
+    return plan.is_solved(float(report[plan.metric]), float(report["exs"]), is_rehearsed)
 
 
 def add_flag(parser: ParlaiParser, group: Any, *names: str, **settings: Any) -> None:

@@ -35,7 +35,10 @@ class Examples(NamedTuple):
         *,
         with_states: bool = False,
     ) -> "Examples":
-        """The dialog's spans must be the tagger's, and no labels."""
+        """The dialog's spans must be the tagger's, and no labels.
+
+        `with_states` is for predicting, which needs each system turn, learnt or not.
+        """
         transcript = Transcript(featurizer, tagged.profile, tagged.known, tagged.now)
         examples, state = [], transcript.state
         for turn, following in zip_longest(tagged.turns, tagged.turns[1:]):
@@ -44,7 +47,7 @@ class Examples(NamedTuple):
                 continue
             query, before = transcript.query(), state.snapshot() if with_states else None
             action = featurizer.reader.system_turn(turn, state)
-            if transcript.turns not in only_context:
+            if transcript.turns not in only_context and (turn.is_learnt or with_states):
                 keeps_floor = following is not None and following.speaker == SYSTEM
                 examples.append(Example(query, turn, action, keeps_floor, before))
             transcript.add(turn, action=action)

@@ -121,7 +121,7 @@ class _Loader(Composer, CParser, BaseResolver):  # type: ignore[misc]
 def read_assistant_file(path: Path, on_error: OnError = stop) -> AssistantFile:
     approved = AssistantFile(path)
     try:
-        whole = _compose(path)
+        whole = composed(read_text(path, MAX_CHARACTERS), path)
         sections = whole.fields(("replies", "tools", "synonyms", "repairs"))
         approved.sections = list(whole.pairs())
         for section in sections.keys() - {"synonyms"}:
@@ -138,12 +138,7 @@ def read_assistant_file(path: Path, on_error: OnError = stop) -> AssistantFile:
     return approved
 
 
-def _compose(path: Path) -> Entry:
-    text = read_text(path)
-    if len(text) > MAX_CHARACTERS:
-        raise InputError(
-            f"{path}: has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}"
-        )
+def composed(text: str, path: Path) -> Entry:
     try:
         node = _Loader(text if text.strip() else "{}").get_single_node()
     except yaml.MarkedYAMLError as error:

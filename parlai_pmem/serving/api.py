@@ -13,6 +13,7 @@ from parlai_pmem.assistant.assistant import Assistant
 from parlai_pmem.dialogs.readers.records import parse_profile
 from parlai_pmem.errors import InputError
 from parlai_pmem.serving import schemas
+from parlai_pmem.serving.completions import api as completions
 from parlai_pmem.serving.conversations import Conversations
 from parlai_pmem.serving.limits import Limits
 from parlai_pmem.serving.logbook import Logbook
@@ -42,7 +43,8 @@ def create_app(
 ) -> FastAPI:
     """An ASGI application. Without a `store`, it must run as one process."""
     limits = limits or Limits()
-    assistant.backend.check()
+    if assistant.tools:  # with none, the clients of /v1 may run them all
+        assistant.backend.check()
     logbook, closing = Logbook(log) if log else None, ExitStack()
     if store:
         events = open_store(store)
@@ -122,6 +124,7 @@ def create_app(
             raise HTTPException(503, "too many calls of the tools or the look-up hang")
         return schemas.Health()
 
+    completions.add_routes(calls, conversations)
     app.include_router(calls)
     return app
 

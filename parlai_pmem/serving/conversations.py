@@ -5,8 +5,8 @@ import hashlib
 import math
 import secrets
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
@@ -18,12 +18,13 @@ from parlai_pmem.assistant.assistant import Assistant
 from parlai_pmem.assistant.calls import LiveCalls
 from parlai_pmem.assistant.choices import Steps, run_alone
 from parlai_pmem.assistant.conversation import Answer
-from parlai_pmem.dialogs.events import Profile, SystemTurn, UserTurn
+from parlai_pmem.dialogs.events import Call, Profile, SystemTurn, Turn, UserTurn
 from parlai_pmem.dialogs.readers.jsonl import to_record
 from parlai_pmem.errors import InputError
 from parlai_pmem.ranking.ranking import Reply
 from parlai_pmem.serving import footprint, history, schemas
 from parlai_pmem.serving.batches import Batches
+from parlai_pmem.serving.guards import log_without_message
 from parlai_pmem.serving.history import Exchange, Opening
 from parlai_pmem.serving.limits import Limits
 from parlai_pmem.serving.logbook import Logbook
@@ -34,6 +35,7 @@ from parlai_pmem.tools import threads
 T = TypeVar("T")
 
 SECONDS_BETWEEN_SWEEPS = 1
+SECONDS_TO_COMMIT = 8  # at shutdown, after the other requests' time
 _SECONDS_BETWEEN_POLLS = 0.05
 _SPARE_SECONDS = 1  # for the rest of a turn whose call has taken all of its time
 _UNTIMED_CALL = 60  # seconds that a call with no timeout is waited for
@@ -73,6 +75,7 @@ class Conversations:
         self.assistant, self.limits, self.store, self.logbook = assistant, limits, store, logbook
         self._is_shared = is_shared
         self._batches, self._replicas = Batches(), Replicas()
+        self._committing: set[str] = set()  # the ids of those whose call is under way here
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def count(self) -> int:
@@ -81,9 +84,9 @@ class Conversations:
     async def start(
         self, profile: Profile, now: str | None, *, is_logged: bool, is_dry_run: bool
     ) -> str:
-        if await self.count() >= (most := self.limits.max_conversations):
-            raise _full(f"too many conversations are open (the limit is {most:,})")
+        self.check_room(await self.count())
         self._check_memory()
+        self.assistant.backend.check()
         dialog = replace(self.assistant.ranker.opening(profile, now), id=new_id())
         opening = Opening(to_record(dialog), is_logged, is_dry_run)
         replica = self._replica_of(opening)
@@ -95,7 +98,6 @@ class Conversations:
         """The answer, as JSON. A key that was used before gets the answer that it got then."""
         key = key or new_id()
         async with self._lock(id):
-            self._check_memory()
             while True:
                 with suppress(_Overtaken):
                     return await self._exchange(id, text, key)
@@ -119,6 +121,26 @@ class Conversations:
             yield
         finally:
             sweeper.cancel()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(SECONDS_TO_COMMIT):
+                    while self._committing:
+                        await asyncio.sleep(_SECONDS_BETWEEN_POLLS)
+
+    def check_room(self, count: int) -> None:
+        if count >= (most := self.limits.max_conversations):
+            raise _full(f"too many conversations are open (the limit is {most:,})")
+
+    def call_deadline(self) -> float:
+        return time.time() + (self.assistant.backend.timeout or _UNTIMED_CALL) + _SPARE_SECONDS
+
+    @contextmanager
+    def committing(self, id: str) -> Iterator[None]:
+        """A shutdown waits for it."""
+        self._committing.add(id)
+        try:
+            yield
+        finally:
+            self._committing.discard(id)
 
     # A turn.
 
@@ -131,38 +153,58 @@ class Conversations:
         if key in replica.keys or any(key == each.key for each in news):
             return await self._answer_again(id, text, key)
         check_turn(text, len(replica.keys) + len(news), self.limits)
+        self._check_memory()
         self._replicas.remove(id)  # it comes back only if the store takes this turn
         for exchange in news:
-            await self._run(replica.conversation.recall(exchange.turns))
+            await self.run(replica.conversation.recall(exchange.turns))
             self._note(replica, exchange)
         replica.length += len(events)
 
-        conversation = replica.conversation
-        earlier = len(conversation.dialog.turns)
-        before_commit = partial(self._announce, id, replica, text, key)
-        calls = LiveCalls(self.assistant.backend, _for_tools(key, id), before_commit)
-        answer = await self._run(conversation.steps(text, calls))
-        records = history.records_of(conversation.dialog.turns[earlier:])
-        exchange = Exchange(key, text, records, _as_json(answer))
-        await self._stored(self._append, id, replica, exchange)
+        length = replica.length
+        exchange = await self.run(self._take_turn(id, replica, text, key))
+        if replica.length == length:
+            await self._stored(self._append, id, replica, exchange)
         self._note(replica, exchange)
         self._replicas.put(id, replica)
         return exchange.answer
 
-    def _announce(
-        self,
-        id: str,
-        replica: Replica,
-        text: str,
-        key: str,
-        turns: Sequence[SystemTurn],
-        replies: Sequence[Reply],
-    ) -> None:
-        """Only the worker that stores this makes the call, and none makes it again."""
-        answer = Answer(list(replies), [], replica.conversation.slots, fell_back=False)
-        seconds = (self.assistant.backend.timeout or _UNTIMED_CALL) + _SPARE_SECONDS
-        records = history.records_of([UserTurn(text), *turns])
-        exchange = Exchange(key, text, records, _as_json(answer), time.time() + seconds)
+    def _take_turn(self, id: str, replica: Replica, text: str, key: str) -> Steps[Exchange]:
+        """A turn that commits is stored here, so that no fault or shutdown loses its result."""
+        conversation, length = replica.conversation, replica.length
+        earlier = len(conversation.dialog.turns)
+
+        def outcome(turns: Sequence[Turn], answer: Answer, busy_until: float = 0) -> Exchange:
+            return Exchange(key, text, history.records_of(turns), _as_json(answer), busy_until)
+
+        def announce(turns: Sequence[SystemTurn], replies: Sequence[Reply]) -> None:
+            """Only the worker that stores this makes the call, and none makes it again."""
+            answer = Answer(list(replies), [], conversation.slots, fell_back=False)
+            self._append(
+                id, replica, outcome([UserTurn(text), *turns], answer, self.call_deadline())
+            )
+            commits.enter_context(self.committing(id))
+
+        calls = LiveCalls(self.assistant.backend, partial(_key_of_call, key, id), announce)
+        with ExitStack() as commits:
+            try:
+                answer = yield from conversation.steps(text, calls)
+            except Exception:
+                if replica.length == length:
+                    raise
+                said = conversation.dialog.turns[earlier + 1 :]
+                answer = Answer(list(map(_as_reply, said)), [], conversation.slots, False)
+            exchange = outcome(conversation.dialog.turns[earlier:], answer)
+            if replica.length > length:
+                self._append_result(id, replica, exchange)
+            return exchange
+
+    def _append_result(self, id: str, replica: Replica, exchange: Exchange) -> None:
+        """It is worth waiting for the store, as the call can't be made again."""
+        until = self.call_deadline()
+        while time.time() < until and self.assistant.backend.may_wait:
+            with suppress(StoreError):
+                return self._append(id, replica, exchange)
+            time.sleep(_SECONDS_BETWEEN_POLLS)
         self._append(id, replica, exchange)
 
     def _append(self, id: str, replica: Replica, exchange: Exchange) -> None:
@@ -177,7 +219,7 @@ class Conversations:
             raise HTTPException(422, "the Idempotency-Key was sent with another text before")
         return first.answer
 
-    async def _run(self, steps: Steps[T]) -> T:
+    async def run(self, steps: Steps[T]) -> T:
         """A thread for each turn that may wait, so that no number of hung ones holds up another."""
         if self.assistant.backend.may_wait:
             return await asyncio.wrap_future(threads.started(partial(run_alone, steps)))
@@ -217,6 +259,8 @@ class Conversations:
         """Once no call is under way."""
         used_since = time.time() - self.limits.idle_seconds
         while (events := await self._stored(self.store.read, id, start, used_since)) is not None:
+            if not (events or start):  # Redis has evicted them
+                break
             if not history.is_busy(events):
                 return events
             await asyncio.sleep(_SECONDS_BETWEEN_POLLS)
@@ -224,7 +268,7 @@ class Conversations:
 
     async def _close(self, id: str, events: Sequence[str]) -> bool:
         """False if it has gone on meanwhile."""
-        if self.logbook and not await self._stored(self.logbook.add, events):
+        if self.logbook and events and not await self._stored(self.logbook.add, events):
             raise HTTPException(507, "the log can't be written, so the conversation stays open")
         self._replicas.remove(id)
         return await self._stored(self.store.remove, id, len(events))
@@ -232,9 +276,13 @@ class Conversations:
     async def _sweep(self) -> None:
         while True:
             await asyncio.sleep(min(SECONDS_BETWEEN_SWEEPS, self.limits.idle_seconds))
-            with suppress(StoreError, HTTPException):  # the next sweep tries again
+            try:
                 while await self._close_idle() == EXPIRED_AT_ONCE:
                     await asyncio.sleep(0)
+            except (StoreError, HTTPException):  # which clients or the console are told of
+                continue
+            except Exception as error:  # or no conversation would expire again
+                log_without_message(error)
 
     async def _close_idle(self) -> int:
         unused_since = time.time() - self.limits.idle_seconds
@@ -244,14 +292,20 @@ class Conversations:
         for id in ids:
             events = await self._stored(self.store.read, id, 0, 0)
             is_revived = await self._stored(self.store.read, id, 0, unused_since)
-            if events and not (is_revived or id in self._locks or history.is_busy(events)):
+            if events is not None and not (
+                is_revived or id in self._locks or history.is_busy(events)
+            ):
                 await self._close(id, events)
         return len(ids)
 
 
-def _for_tools(key: str, id: str) -> str:
+def _key_of_call(key: str, id: str, call: Call) -> str:
     """Two conversations' clients may choose the same key. The id itself is a secret."""
-    return f"{key}.{hashlib.sha256(id.encode()).hexdigest()[:16]}"
+    return f"{key}.{hashlib.sha256(f'{id} {call.text}'.encode()).hexdigest()[:16]}"
+
+
+def _as_reply(turn: Turn) -> Reply:
+    return Reply("", 0.0, call=turn) if isinstance(turn, Call) else Reply(turn.text, 0.0)
 
 
 def _as_json(answer: Answer) -> str:

@@ -15,6 +15,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from parlai_pmem.errors import InputError
+from parlai_pmem.serving.limits import Limits
 from parlai_pmem.serving.stores.store import StoreError
 
 log = logging.getLogger(__name__)
@@ -39,8 +40,8 @@ _RESPONSE_HEADERS = {
 class Guard:
     """ASGI middleware. Without a token, it admits only requests from this machine."""
 
-    def __init__(self, app: ASGIApp, token: str | None, max_body_bytes: int) -> None:
-        self.app, self.token, self.max_body_bytes = app, token, max_body_bytes
+    def __init__(self, app: ASGIApp, token: str | None, limits: Limits) -> None:
+        self.app, self.token, self.limits = app, token, limits
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -71,7 +72,7 @@ class Guard:
             log.error(f"The store failed: {error}")
             refusal = HTTPException(503, "the store of conversations has failed; try again")
         except Exception as error:
-            _log_without_message(error)
+            log_without_message(error)
             refusal = HTTPException(500, "the server failed; its console shows where")
         if not has_answered:
             response = JSONResponse(
@@ -100,12 +101,15 @@ class Guard:
             )
 
     async def _read_json(self, request: Request) -> bytes:
-        body = b""
+        has_history = request.scope["path"].endswith("/v1/chat/completions")
+        most = self.limits.max_history_bytes if has_history else self.limits.max_body_bytes
+        body = bytearray()
         try:
             async with asyncio.timeout(SECONDS_FOR_A_BODY):
                 async for chunk in request.stream():
-                    if len(body := body + chunk) > self.max_body_bytes:
-                        raise HTTPException(413, f"the body is over {self.max_body_bytes:,} bytes")
+                    body += chunk
+                    if len(body) > most:
+                        raise HTTPException(413, f"the body is over {most:,} bytes")
         except TimeoutError:
             raise HTTPException(408, f"the body took over {SECONDS_FOR_A_BODY} seconds") from None
         try:
@@ -115,7 +119,7 @@ class Guard:
             raise HTTPException(400, f"the body {cause}") from None
         except (ValueError, RecursionError) as error:
             raise HTTPException(400, f"the body isn't valid JSON: {error}") from None
-        return body
+        return bytes(body)
 
 
 def check_token(token: str | None, host: str = "localhost") -> None:
@@ -157,7 +161,7 @@ def _replay(body: bytes, receive: Receive) -> Receive:
     return replay
 
 
-def _log_without_message(error: Exception) -> None:
+def log_without_message(error: Exception) -> None:
     """An exception's message may quote a user. Its type and the lines of code can't."""
     frames = "".join(traceback.format_tb(error.__traceback__))
     log.error(f"A request failed with {type(error).__name__}:\n{frames}")

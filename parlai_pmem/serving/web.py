@@ -60,7 +60,7 @@ def guarded_app(title: str, page: str, token: str | None, limits: Limits, **more
         generate_unique_id_function=lambda route: route.name,
         **more,
     )
-    app.add_middleware(Guard, token=token, max_body_bytes=limits.max_body_bytes)
+    app.add_middleware(Guard, token=token, limits=limits)
     for suffix, kind in _TYPES.items():
         mimetypes.add_type(kind, suffix)
     app.mount("/static", StaticFiles(directory=STATIC))

@@ -5,6 +5,7 @@ import signal
 import socket
 import sys
 import threading
+import time
 from collections.abc import Callable
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
@@ -14,6 +15,7 @@ from fastapi import FastAPI
 from parlai_pmem.errors import InputError
 from parlai_pmem.serving import server
 
+_SECONDS_AFTER_A_FAULT = 10
 _SPAWN = multiprocessing.get_context("spawn")  # a fork would inherit the encoder's threads' locks
 
 
@@ -31,8 +33,10 @@ def serve_in_workers(make_app: Callable[[], FastAPI], count: int, host: str, por
             while ended := wait([each.sentinel for each in workers]):
                 workers[:] = [each for each in workers if each.sentinel not in ended]
                 for _ in ended:
+                    print("A worker has died, and another is starting.", file=sys.stderr)
                     if fault := _fault_in(_start(make_app, listener, workers)):
-                        print(f"error: {fault}", file=sys.stderr)  # and it is replaced in turn
+                        print(f"error: {fault}", file=sys.stderr)
+                        time.sleep(_SECONDS_AFTER_A_FAULT)  # and then it is replaced in turn
         except KeyboardInterrupt:
             pass
         finally:

@@ -53,7 +53,7 @@ def check_functions(tools: Iterable[Tool], functions: Functions) -> None:
         if not callable(function := functions[tool.name]):
             raise InputError(f"the tool {tool.name!r} needs a function, not {function!r:.40}")
         for given in (tool.parameters, [each for each in tool.parameters if each.is_required]):
-            names = _nested(dict.fromkeys(each.name for each in given))
+            names = nested(dict.fromkeys(each.name for each in given))
             try:
                 inspect.signature(function).bind(**_with_key(function, names, ""))
             except TypeError as error:
@@ -64,7 +64,7 @@ def check_functions(tools: Iterable[Tool], functions: Functions) -> None:
 def run(
     tool: Tool, function: Callable[..., Any], call: Call, key: str, timeout: float | None
 ) -> Result:
-    arguments = _with_key(function, _nested(call.arguments), key)
+    arguments = _with_key(function, nested(call.arguments), key)
     try:
         returned = within(timeout, lambda: completed(function(**arguments)))
         result = parse_result(json.loads(json.dumps(returned, default=_as_json, allow_nan=False)))
@@ -116,13 +116,13 @@ def _faults(tool: Tool, result: Result) -> Iterator[str]:
                 yield f"its {name} is no number"
 
 
-def _nested(arguments: Fields) -> dict[str, Any]:
+def nested(arguments: Fields) -> dict[str, Any]:
     """`{"address.city": …}` as the logs had it."""
-    nested: dict[str, Any] = {}
+    whole: dict[str, Any] = {}
     for name, value in arguments.items():
         *path, last = name.split(".")
-        inner = nested
+        inner = whole
         for step in path:
             inner = inner.setdefault(step, {})
         inner[last] = value
-    return nested
+    return whole

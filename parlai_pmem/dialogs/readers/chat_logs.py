@@ -65,14 +65,13 @@ class ChatLog:
         if calls and isinstance(turn, UserTurn):
             raise InputError("a tool call belongs in a message of the assistant")
         if isinstance(turn, UserTurn) and (text or not has_results):
-            self._is_question_unknown = bool(parts) and not text
-        if self._is_question_unknown or (isinstance(turn, Say) and fields.get("weight") == 0):
-            return  # nothing can be learnt from it, or should be
+            self._is_question_unknown = not (text or is_plain)
+        is_learnt = not self._is_question_unknown and fields.get("weight") != 0
         if text.strip() or is_plain:
-            self.turns.append(turn)
+            self.turns.append(turn._replace(is_learnt=is_learnt) if isinstance(turn, Say) else turn)
         if calls:
             self._unanswered = [(id, at) for at, (id, _) in enumerate(calls, len(self.turns))]
-            self.turns += (call for _, call in calls)
+            self.turns += (call._replace(is_learnt=is_learnt) for _, call in calls)
 
     def _answer(self, id: Any, content: Any, is_error: Any = False) -> None:
         """A result whose call isn't in the log is passed over, as a cut log may start with one."""

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +18,8 @@ from parlai_pmem.errors import InputError, OnError, stop
 _TAG = re.compile(r"O|(?P<prefix>[BIESLU])-(?P<slot>\S.*)")
 _BEGINNINGS = "BSU"  # BIOES and BILOU say no more than BIO does
 _WORD = re.compile(r"[^ ]+")  # other kinds of space may be part of a token
+_NUMBER = re.compile(r"\d+(?:[.-]\d*)?")
+_RANGE = re.compile(r"\d+-\d+")  # of words that are written as one, and follow it
 _PROPERTY = re.compile(r"#+ ?[\w .-]+(?: =|:) ")  # as in "# intent = order"
 
 
@@ -30,10 +32,10 @@ class _Row(NamedTuple):
 def read_conll(path: Path, on_error: OnError = stop) -> list[Dialog]:
     """Each turn is a dialog of its own, as the format has no system turns."""
     turns, dialogs = list(_turns(list(read_lines(path)))), []
-    column = int(_are_numbered(turns))
+    token_in = _token_reader(turns)
     for rows in turns:
         try:
-            dialogs.append(Dialog((_turn(rows, column, path),), place=f"{path}:{rows[0].line}"))
+            dialogs.append(Dialog((_turn(rows, token_in, path),), place=f"{path}:{rows[0].line}"))
         except InputError as error:
             on_error(error)
     return dialogs
@@ -80,15 +82,22 @@ def _words_of_sentence(row: _Row) -> list[_Row]:
     return [_Row(row.line, pair) for pair in (pairs[1:-1] if is_framed else pairs)]
 
 
-def _are_numbered(turns: Sequence[Sequence[_Row]]) -> bool:
-    """Whether the first column counts the words of each turn, or of the whole file."""
-    firsts = [[row.cells[0] for row in rows if row.cells[2:]] for rows in turns]
-    return any(firsts) and all(
-        all(len(each) < 10 and each.isdecimal() for each in own) for own in firsts
-    )
+def _token_reader(turns: Sequence[Sequence[_Row]]) -> Callable[[Sequence[str]], str]:
+    """From a row's cells to its token, as most of the file's rows have it."""
+    rows = [row.cells for rows in turns for row in rows]
+    is_numbered = 2 * sum(bool(c[2:] and _NUMBER.fullmatch(c[0])) for c in rows) > len(rows)
+    has_ranges = any(cells[0].isdecimal() for cells in rows)  # or else 3-1 is a turn and a word
+    has_only_tags = 2 * sum(len(cells) == 2 for cells in rows) > len(rows)
+
+    def token(cells: Sequence[str]) -> str:
+        if is_numbered and cells[2:]:
+            return "" if has_ranges and _RANGE.fullmatch(cells[0]) else cells[1]
+        return " ".join(cells[:-1]) if has_only_tags else cells[0]
+
+    return token
 
 
-def _turn(rows: Sequence[_Row], column: int, path: Path) -> Turn:
+def _turn(rows: Sequence[_Row], token_in: Callable[[Sequence[str]], str], path: Path) -> Turn:
     tokens: list[str] = []
     tags = []
     slots: dict[str, int] = {}
@@ -98,9 +107,9 @@ def _turn(rows: Sequence[_Row], column: int, path: Path) -> Turn:
             raise InputError(
                 f"{path}:{line}: expected a token and then O, B-slot or I-slot, not {shown!r:.60}"
             )
-        if not (token := cells[:-1][column : column + 1]) or not token[0].strip():
+        if not (token := token_in(cells)).strip():
             continue
-        tokens += token
+        tokens.append(token)
         if tag["slot"]:
             slot = slots.setdefault(tag["slot"], len(slots))
             tags.append(bio.begin(slot) if tag["prefix"] in _BEGINNINGS else bio.inside(slot))

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from itertools import product
 from pathlib import Path
 
+from parlai_pmem.dialogs.readers.lessons import LESSONS_FILE
 from parlai_pmem.dialogs.readers.lines import GZIP, format_of
 from parlai_pmem.dialogs.readers.workbook import WORKBOOKS
 
@@ -13,6 +14,7 @@ log = logging.getLogger(__name__)
 
 _LOGS, _TABLES = (".jsonl", ".ndjson", ".json", ".conll"), (".csv", ".tsv")
 _OTHER_DATA = (".json", ".txt", ".yaml", ".yml", ".zip", ".parquet", ".xml", ".numbers")
+_NO_DATA = re.compile(r"\b(?:py|sh|ipynb|log|md|opt|trainstats|valid|test|validated|last)$")
 
 
 def _names(stems: str, suffixes: Iterable[str]) -> list[str]:
@@ -25,6 +27,7 @@ NAMES = {  # for each role, the preferred one first
     "test": _names("test testing", _LOGS),
     "kb": [*_names("kb", _TABLES), *(f"kb{suffix}" for suffix in WORKBOOKS)],
     "assistant": ["assistant.yaml", "assistant.yml"],
+    "taught": [LESSONS_FILE],
     "candidates": ["candidates.txt"],
 }
 _OUR_WORDS = {name.partition(".")[0] for names in NAMES.values() for name in names}
@@ -50,6 +53,9 @@ def warn_of_unread(paths: Iterable[Path], read: Mapping[str, Path]) -> None:
 def looks_meant_for_us(path: Path) -> bool:
     if path.name.startswith((".", "~")):  # an editor's or a system's own
         return False
+    stem, _, suffixes = path.name.lower().partition(".")
+    if stem in _OUR_WORDS and suffixes and not _NO_DATA.search(suffixes):
+        return True
     if (suffix := format_of(path)) in _OTHER_DATA:
         return not _OUR_WORDS.isdisjoint(re.findall("[a-z]+", path.name.lower()))
     return suffix in (*_LOGS, *_TABLES, *WORKBOOKS)

@@ -15,6 +15,7 @@ from parlai_pmem.dialogs.readers.conll import read_conll
 from parlai_pmem.dialogs.readers.file_names import files_by_role, looks_meant_for_us, warn_of_unread
 from parlai_pmem.dialogs.readers.jsonl import read_jsonl
 from parlai_pmem.dialogs.readers.kb_csv import read_kb
+from parlai_pmem.dialogs.readers.lessons import read_lessons
 from parlai_pmem.dialogs.readers.lines import format_of, read_lines
 from parlai_pmem.errors import InputError, OnError, did_you_mean, stop
 
@@ -28,8 +29,11 @@ _SUGGESTIONS, _LONGEST_NAME, _NEIGHBOURS = 20, 100, 1000
 
 
 @without_collections()
-def read_folder(folder: str | Path, on_error: OnError = stop) -> Corpus:
-    """Reads every file at once, so that a fault in the test split shows before training."""
+def read_folder(folder: str | Path, on_error: OnError = stop, hold_out_from: int = 0) -> Corpus:
+    """Reads every file at once, so that a fault in the test split shows before training.
+
+    With fewer training dialogs than `hold_out_from`, a split that has no file is empty.
+    """
     try:
         folder = Path(folder).expanduser()
         paths = list(folder.iterdir())
@@ -38,7 +42,9 @@ def read_folder(folder: str | Path, on_error: OnError = stop) -> Corpus:
     except (OSError, ValueError, RuntimeError):  # the last is for ~ before an unknown user
         raise InputError(f"{folder}: no such folder; it should hold train.jsonl") from None
     files = files_by_role(paths)
-    if "train" not in files:
+    if "train" not in files and "assistant" not in files:
+        if any(path.name in ("nlu.yml", "domain.yml") for path in paths):
+            raise InputError(f"{folder}: is a Rasa project; `pmem import` turns it into ours")
         found = ", ".join(sorted(path.name for path in paths if looks_meant_for_us(path))[:5])
         raise InputError(
             f"{folder / 'train.jsonl'}: no such file" + f", among {found}" * bool(found)
@@ -52,7 +58,7 @@ def read_folder(folder: str | Path, on_error: OnError = stop) -> Corpus:
             on_error(error)
             return None
 
-    splits: dict[Split, list[Dialog]] = {}
+    splits: dict[Split, list[Dialog]] = {"train": []}
     for split in SPLITS:
         if split in files:
             splits[split] = attempt(_read_split, files[split], on_error) or []
@@ -67,9 +73,15 @@ def read_folder(folder: str | Path, on_error: OnError = stop) -> Corpus:
     if "candidates" in files:
         candidates = attempt(read_candidates, files["candidates"], splits["train"], on_error)
 
-    held_out = _hold_out(splits, folder)
-    approved = files.get("assistant")
-    return Corpus(splits.__getitem__, kb, candidates or (), approved, held_out=held_out)
+    held_out = _hold_out(splits, folder) if len(splits["train"]) >= hold_out_from else ()
+    return Corpus(
+        lambda split: splits.get(split, []),
+        kb,
+        candidates or (),
+        files.get("assistant"),
+        held_out=held_out,
+        lessons=("taught" in files and attempt(read_lessons, files["taught"], on_error)) or (),
+    )
 
 
 def read_candidates(

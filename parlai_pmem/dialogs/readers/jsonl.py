@@ -35,14 +35,14 @@ def read_jsonl(path: Path, on_error: OnError = stop) -> list[Dialog]:
     with opened(path) as file:
         is_document = _DOCUMENT.match(file.read(_OPENING))
     if is_document:
-        entries = enumerate(_dialogs_in(_decode(read_text(path), path)), 1)
+        entries = enumerate(_dialogs_in(decode(read_text(path), path)), 1)
         records = ((f"{path}: dialog {number}", entry) for number, entry in entries)
     else:
         records = ((f"{path}:{n}", line) for n, line in read_lines(path) if line.strip())
     dialogs = []
     for place, record in records:
         try:
-            dialogs.append(parse_dialog(record if is_document else _decode(record, place), place))
+            dialogs.append(parse_dialog(record if is_document else decode(record, place), place))
         except InputError as error:
             on_error(error)
     return dialogs
@@ -114,6 +114,8 @@ def _fields(turn: Turn) -> Iterator[tuple[str, Any]]:
         if turn.spans:
             yield "spans", [span._asdict() for span in turn.spans]
         return
+    if not turn.is_learnt:
+        yield "weight", 0
     if isinstance(turn, Say) and turn.acts:
         yield "acts", {act: list(slots) for act, slots in turn.acts.items()}
     if turn.result:
@@ -127,7 +129,7 @@ def _json(result: Result) -> Any:
     return {**result.fields, "items": items} if items else {**result.fields}
 
 
-def _decode(text: str, place: str | Path) -> Any:
+def decode(text: str, place: str | Path) -> Any:
     """Of a line, or of a whole file."""
     try:
         return json.loads(text)

@@ -121,6 +121,8 @@ def _split(lines: Sequence[str], separator: str) -> _Table | None:
         for cells in reader:
             if cells and reader.line_num > len(lines):
                 faults[line] = "a double quote is opened and never closed"
+            elif reader.line_num > line and (lost := _holds_row(cells, separator)):
+                faults[line] = f"a double quote takes in the next rows, as {lost!r:.40}; double it"
             elif any(cells := [cell.strip() for cell in cells]):
                 rows[line] = cells
             line = reader.line_num + 1
@@ -141,6 +143,13 @@ def _split(lines: Sequence[str], separator: str) -> _Table | None:
             f"give each column a cell, and quote those that hold {SEPARATORS[separator]}"
         )
     return _Table(separator, header_line, header, rows, dict(sorted(faults.items())))
+
+
+def _holds_row(cells: Sequence[str], separator: str) -> str:
+    """A stray quote makes one cell of the rows up to the next one."""
+    lines = (line for cell in cells for line in cell.split("\n")[1:])
+    least = max(len(cells) - 1, 2 if separator == "," else 1)
+    return next((each for each in lines if each.count(separator) >= least and ", " not in each), "")
 
 
 def _find_header(rows: dict[int, list[str]], lines: Sequence[str]) -> int:

@@ -34,10 +34,12 @@ def parse_turn(record: Any) -> list[Turn]:
         if "text" not in fields:
             refuse_misspelt(fields, "call")
         return [spoken_turn(name, get(fields, "text", str), fields)]
-    said = spoken_turn(name, get(fields, "text", str, ""), {"acts": fields.get("acts", {})})
+    said = spoken_turn(name, get(fields, "text", str, ""), {**fields, "results": None})
     if isinstance(said, UserTurn):
         raise InputError('"call" belongs on a system turn')
-    call = parse_call(fields["call"])._replace(result=_result(fields))
+    call = parse_call(fields["call"])._replace(
+        result=_result(fields), is_learnt=fields.get("weight") != 0
+    )
     return [said, call] if said.text.strip() else [call]
 
 
@@ -60,7 +62,8 @@ def spoken_turn(name: str, text: str, fields: Mapping[str, Any]) -> UserTurn | S
         if fields.get("results"):
             raise InputError('"results" belongs on the system turn that looked them up')
         return UserTurn(parse_text(text), spans)
-    return Say(parse_text(text), acts, _result(fields) if fields.get("results") else None)
+    result = _result(fields) if fields.get("results") else None
+    return Say(parse_text(text), acts, result, is_learnt=fields.get("weight") != 0)
 
 
 def _result(fields: Mapping[str, Any]) -> Result | None:

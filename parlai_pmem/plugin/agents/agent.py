@@ -27,7 +27,7 @@ from parlai.utils import logging
 from parlai.utils.data import DatatypeHelper
 from tqdm import tqdm
 
-from parlai_pmem import parallel
+from parlai_pmem import model_file, parallel
 from parlai_pmem.assistant.training import refit
 from parlai_pmem.config import Schedule, flag, options_of
 from parlai_pmem.devices import chosen, one_thread, use_one_thread
@@ -132,7 +132,7 @@ class DialogAgent(TorchAgent):
         self.score: float | None = None  # of the present weights, if they have been validated
         self.best_loss = 0.0
         self.earlier_updates: int | None = 0  # of the runs that this one resumes
-        self.is_worse = self.is_solved = self.has_evaluated = False
+        self.is_worse = self.is_solved = self.has_evaluated = self.has_validated = False
         with one_thread():
             self.core = self.build_model().to(self.device)
         if self.core.config.refitted_on is not None:
@@ -191,6 +191,8 @@ class DialogAgent(TorchAgent):
             seed_everything(opt.get("seed") or 0)  # ParlAI seeds only after the model is built
             self.corpus = corpus = self.training_corpus()
             self.fingerprint = corpus.fingerprint()
+        if path and options.is_training(opt) and opt.get("model_file"):
+            self.loaded_from = path = self._unless_outdated(path)
         source = path
         if path and options.is_training(opt):
             self.earlier_updates = None
@@ -212,6 +214,18 @@ class DialogAgent(TorchAgent):
         config_type = self.model_type.config_type
         given = {f.name: opt[f.name] for f in options_of(config_type) if f.name in opt}
         return self.untrained(corpus, config_type(**given))
+
+    def _unless_outdated(self, path: Path) -> Path | None:
+        """The model to start from."""
+        target, start, now = self.opt["model_file"], self.opt.get("init_model"), self._training()
+        own = resuming.own_models(target)
+        if path not in own or not resuming.is_of_other_data(path, now):
+            return path
+        model_file.read(path, self.id)  # another agent's, or a broken one, is never replaced
+        parallel.agree_on(0, "MAX", self.device)  # so that each process has seen it
+        if not parallel.rank():
+            resuming.set_aside(target, now)
+        return Path(start) if start and Path(start) not in own else None
 
     def untrained(self, corpus: Corpus, config: Any) -> Model:
         return self.model_type.untrained(corpus, config, self.device)
@@ -273,7 +287,7 @@ class DialogAgent(TorchAgent):
     def train_step(self, observations: Sequence[Message]) -> None:
         """A dialog is learnt when it ends: one pass over it serves all of its turns."""
         if self.is_solved:
-            raise StopTrainException("a validation accuracy of 99.9% or more")
+            raise StopTrainException("nearly all of the validation turns are right")
         if not self.trainer:
             self.trainer = Trainer(self.core)
             if not self.opt.get("model_file"):
@@ -338,8 +352,8 @@ class DialogAgent(TorchAgent):
     @exit_on_bad_input()
     def receive_metrics(self, report: dict[str, Any]) -> None:
         self.score = score = scoring.score_in(report, self.opt)
-        if self.best_score is None:
-            self.best_score = self._stored_score()
+        if not self.has_validated:  # the stored score may be of other validation data
+            self.has_validated, self.best_score = True, self._stored_score()
         loss = float(report.get("loss", 0)) if self.schedule.loss_breaks_ties else 0
         wins_tie = score == self.best_score and loss < self.best_loss
         self.is_worse = self.best_score is not None and not (
@@ -347,7 +361,8 @@ class DialogAgent(TorchAgent):
         )
         if not self.is_worse:
             self.best_score, self.best_loss = score, loss
-        self.is_solved = options.is_solved(self.opt, report, self.schedule)
+        is_rehearsed = bool(self.corpus and self.corpus.is_rehearsed)
+        self.is_solved = options.is_solved(self.opt, report, self.schedule, is_rehearsed)
         if wins_tie:  # ParlAI saves only a higher score
             self.save()
 
@@ -368,6 +383,8 @@ class DialogAgent(TorchAgent):
         """Of the model that this run would replace, if there is one."""
         if not (target := self.opt.get("model_file")) or not Path(target).exists():
             return None
+        if resuming.is_of_other_data(Path(target), self._training()):  # it has been set aside
+            return None
         path = resuming.to_train_on(Path(target), self._training())
         return scoring.validation_score(type(self), path, self.opt)
 
@@ -377,7 +394,7 @@ class DialogAgent(TorchAgent):
             return False
         self.core.save(last := resuming.last_model(target), agent=self._subclass)
         own = scoring.validation_score(type(self), last, self.opt)
-        if loses := scoring.beats(stored, own, self.opt):
+        if loses := own != stored and not scoring.beats(own, stored, self.opt):
             resuming.remove_checkpoint(self.opt)
             logging.warning(
                 f"{target} stays as it was: its {self.opt['validation_metric']} is {stored:.4g}, "

@@ -57,6 +57,23 @@ def last_model(target: str) -> Path:
     return Path(f"{target}.last")
 
 
+def is_of_other_data(path: Path, now: Training) -> bool:
+    """Its data fixed its words and replies, so it can't be resumed."""
+    return path.exists() and training_of(path, now).data not in (None, now.data)
+
+
+def set_aside(target: str, now: Training) -> None:
+    """`target` still works until the new training replaces it."""
+    if is_of_other_data(Path(target), now):
+        files.replace(previous := Path(f"{target}.previous"), Path(target).read_bytes())
+        logging.warning(
+            f"The data has changed, so {target} is trained anew. It is kept as {previous}."
+        )
+    if is_of_other_data(own_models(target)[1], now):
+        for suffix in ("", ".opt", ".trainstats"):
+            Path(f"{target}.checkpoint{suffix}").unlink(missing_ok=True)
+
+
 def claim(target: str) -> FileLock:
     """Keeps other processes from training under this `-mf`, until it is released or collected."""
     refuse_to_write(target)
@@ -100,7 +117,7 @@ def prepare_to_write(target: str, kind: str, loaded: Path | None) -> None:
     for path in own_models(target):
         if path != loaded and path.exists():
             model_file.read(path, kind)
-        for suffix in ("", ".opt", ".trainstats", ".validated", ".last"):
+        for suffix in ("", ".opt", ".trainstats", ".validated", ".last", ".previous"):
             files.remove_leftovers(Path(f"{path}{suffix}"))
     with files.writing(Path(target)), tempfile.TemporaryFile(dir=Path(target).parent):
         pass
@@ -113,13 +130,9 @@ def resume(target: str, loaded: Path | None, now: Training) -> float | None:
         Path(f"{target}.trainstats").unlink(missing_ok=True)  # of a model that has been deleted
         return None
     assert loaded
-    if training_of(loaded, now).data not in (None, now.data):
-        raise InputError(
-            f"{loaded}: was trained on other data, which fixed its words and responses; "
-            "delete it, or train under another -mf"
-        )
     best = training_of(Path(target), now) if Path(target).exists() else Training()
-    score = best.score if best.metric == now.metric else None
+    is_comparable = best.metric == now.metric and best.data in (None, now.data)
+    score = best.score if is_comparable else None
     _mend_stats(Path(f"{loaded}.trainstats"), score)
     return score
 
@@ -127,9 +140,8 @@ def resume(target: str, loaded: Path | None, now: Training) -> float | None:
 def apply_overrides(model: Model, given: Mapping[str, Any], path: Path) -> None:
     """Training options and fixed replies may change. The others are part of the stored model."""
     stored = asdict(model.config)
-    changes = {
-        name: given[name] for name in stored if given.get(name, stored[name]) != stored[name]
-    }
+    asked = asdict(replace(model.config, **{name: given[name] for name in stored if name in given}))
+    changes = {name: value for name, value in asked.items() if value != stored[name]}
     changeable = {field.name for field in fields(model.config) if field.metadata.get("changeable")}
     for name in changes.keys() - changeable - {field.name for field in fields(TrainingConfig)}:
         raise InputError(

@@ -1,5 +1,6 @@
 """Scores a model file on a training's validation split, where the training loop hasn't."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -36,4 +37,4 @@ def score_in(report: Mapping[str, Any], opt: Opt) -> float:
 
 def beats(score: float, other: float, opt: Opt) -> bool:
     is_cost = opt["validation_metric"] == "loss" or opt.get("validation_metric_mode") == "min"
-    return score < other if is_cost else score > other
+    return math.isnan(other) or (score < other if is_cost else score > other)

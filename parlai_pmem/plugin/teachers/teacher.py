@@ -20,9 +20,10 @@ from parlai.core.teachers import Teacher
 from parlai.utils.data import DatatypeHelper
 
 from parlai_pmem import parallel
+from parlai_pmem.authoring.project import read_project
 from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.events import SYSTEM, Dialog, Speaker
-from parlai_pmem.dialogs.readers.folder import read_folder
+from parlai_pmem.dialogs.readers.file_names import files_by_role
 from parlai_pmem.errors import InputError
 from parlai_pmem.plugin.exits import exit_on_bad_input
 from parlai_pmem.plugin.options import add_flag, require_agent, require_model_file
@@ -177,15 +178,13 @@ def folder_corpus(opt: Opt) -> Corpus:
     if not opt.get("dialogs"):
         raise InputError(f"-t {opt['task']}: needs --dialogs DIR, the folder of your train.jsonl")
     folder = Path(opt["dialogs"]).expanduser()
-    files = sorted(folder.iterdir()) if folder.is_dir() else []
-    suffixes = (".jsonl", ".conll", ".csv", ".txt", ".yaml", ".yml")
-    inputs = (file for file in files if file.suffix.lower() in suffixes)
+    inputs = files_by_role(list(folder.iterdir()) if folder.is_dir() else []).values()
     return _read_folder(folder, tuple((f, f.stat().st_mtime_ns) for f in inputs if f.exists()))
 
 
 @lru_cache(maxsize=1)
 def _read_folder(folder: Path, version: object) -> Corpus:
-    return read_folder(folder)
+    return read_project(folder)
 
 
 def unknown_teacher(name: str, task: str, choices: str) -> Exception | SystemExit:

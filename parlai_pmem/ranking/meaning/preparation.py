@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from parlai_pmem.dialogs.corpus import Corpus
-from parlai_pmem.dialogs.events import USER, Dialog
+from parlai_pmem.dialogs.events import USER, Dialog, Say
 from parlai_pmem.encoders.checkpoint import DEFAULT
 from parlai_pmem.encoders.sentences import SentenceEncoder
 from parlai_pmem.learning.habits import learn_habits
@@ -43,7 +43,11 @@ def interpreter_for(
 
 
 def study(
-    interpreter: Interpreter | None, domain: Domain, tagged: Sequence[Dialog], min_dialogs: int
+    interpreter: Interpreter | None,
+    domain: Domain,
+    tagged: Sequence[Dialog],
+    lessons: Sequence[Dialog],
+    min_dialogs: int,
 ) -> Domain:
     """Gives the interpreter its exemplars, and returns the domain with its habits."""
     reader = InterpretingReader(domain, None, interpreter) if interpreter else Reader(domain)
@@ -57,6 +61,8 @@ def study(
         return replace(domain, habits=replace(habits, answers={}, follows={}))
     off_topic = np.stack([reader.interpreter.meaning(text).vector for text in phrases(OFF_TOPIC)])
     exemplars = _exemplars(reader, moments)
+    taught = (list(replay(reader, each))[-2:][0].heard for each in lessons)
+    exemplars += (Exemplar(each.meaning.vector) for each in taught if each and each.meaning)
     sole = _sole_answers(domain, moments, exemplars)
     reader.interpreter.exemplars = Exemplars.fit(exemplars, sole, off_topic, min_dialogs)
     return replace(domain, habits=habits)
@@ -121,7 +127,8 @@ def _exemplars(reader: InterpretingReader, moments: Sequence[Moment]) -> list[Ex
         exemplar = found.setdefault(meaning.text, Exemplar(meaning.vector))
         exemplar.people.add(moment.dialog.person)
         reply = domain.reply_of(domain.number(following.action.template))
-        if reply and not reply.is_free and _is_question(moment):
+        is_learnt = isinstance(following.turn, Say) and following.turn.is_learnt
+        if reply and is_learnt and not reply.is_free and _is_question(moment):
             exemplar.answers.add(reply.name)
     for reply in domain.replies:
         for text in reply.asked_as:

@@ -1,6 +1,8 @@
 """A store in Redis, for the processes of several machines."""
 
+import logging
 import time
+from contextlib import suppress
 from typing import Any
 
 import redis
@@ -11,6 +13,8 @@ from parlai_pmem.serving.stores.store import (
     SECONDS_TO_CLOSE,
     StoreError,
 )
+
+log = logging.getLogger(__name__)
 
 # A script runs atomically. KEYS are the ids by their last use, and then a conversation's events.
 _COUNT = "return redis.call('ZCARD', KEYS[1])"
@@ -35,7 +39,8 @@ return taken"""
 _REMOVE = """
 if redis.call('LLEN', KEYS[2]) ~= tonumber(ARGV[2]) then return 0 end
 redis.call('ZREM', KEYS[1], ARGV[1])
-return redis.call('DEL', KEYS[2])"""
+redis.call('DEL', KEYS[2])
+return 1"""
 
 
 class RedisStore:
@@ -46,6 +51,11 @@ class RedisStore:
             url, decode_responses=True, socket_timeout=SECONDS_TO_ANSWER
         )
         self.count()
+        with suppress(redis.RedisError):  # hosted servers don't tell
+            if self._client.config_get("appendonly") == {"appendonly": "no"}:
+                log.warning(
+                    "Redis has `appendonly no`, so it loses turns if it is restarted itself"
+                )
 
     def count(self) -> int:
         return self._run(_COUNT)

@@ -34,14 +34,15 @@ CREATE TABLE IF NOT EXISTS pmem_events (
 class SqliteStore:
     def __init__(self, path: Path | None = None) -> None:
         self.path, self.may_wait = path, bool(path)
-        self._lock = threading.Lock()
+        self._lock, self._has_removed = threading.Lock(), False
         try:
-            if path and not path.exists():
-                path.touch(0o600)  # SQLite gives its other files this one's mode
             self._database = sqlite3.connect(
                 path or ":memory:", timeout=SECONDS_TO_ANSWER, check_same_thread=False
             )
             self._database.executescript(_SET_UP)
+            self.count()  # which opens the write-ahead log
+            for suffix in ("", "-wal", "-shm") if path else ():
+                Path(f"{path}{suffix}").chmod(0o600)
         except (OSError, sqlite3.Error) as error:
             raise StoreError(getattr(error, "strerror", error)) from None
 
@@ -79,6 +80,10 @@ class SqliteStore:
         )
         now = time.time()
         with self._transaction() as database:
+            if self._has_removed:  # their words are still in the write-ahead log
+                self._has_removed = database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[
+                    0
+                ]
             database.execute("BEGIN IMMEDIATE")
             given = unused_since, now - SECONDS_TO_CLOSE, EXPIRED_AT_ONCE
             ids = [id for (id,) in database.execute(query, given)]
@@ -90,6 +95,7 @@ class SqliteStore:
     def remove(self, id: str, length: int) -> bool:
         query = "DELETE FROM pmem_conversations WHERE id = ? AND length = ?"
         with self._transaction() as database:
+            self._has_removed = True
             return bool(database.execute(query, (id, length)).rowcount)
 
     def ids(self) -> list[str]:

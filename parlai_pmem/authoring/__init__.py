@@ -1,0 +1,1 @@
+"""An assistant that its builder writes: from a starter, from Rasa, or by hand."""

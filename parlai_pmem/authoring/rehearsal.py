@@ -1,0 +1,184 @@
+"""Plays through dialogs with the declared tools, so that they are learnt as logged ones are."""
+
+import random
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from string import Formatter
+
+from parlai_pmem.authoring.utterances import Mouth, Value, filled
+from parlai_pmem.dialogs.events import Call, Dialog, Result, Say, Turn, UserTurn
+from parlai_pmem.learning.approval import DAYS
+from parlai_pmem.moves.phrases import phrases
+from parlai_pmem.replies.declarations import USER, Argument, Declaration, Line, Script, labels_in
+from parlai_pmem.replies.styles import styled
+from parlai_pmem.replies.templates import COUNT, ITEM
+from parlai_pmem.text.moves import ANOTHER, NO, YES
+from parlai_pmem.values.quantities import NUMBER
+
+_FIRST_DAY = datetime(2027, 1, 1)
+_WAYS = 40  # to say yes or no; the encoder knows the rest
+_MOST_RESULTS = 1000
+
+
+def questions(script: Script) -> Iterator[Dialog]:
+    """Each example of a reply that needs nothing else of a dialog."""
+    for line in (each for each in script.lines if not (labels_in(each.text) or each.when)):
+        reply = Say(line.text.replace("{{", "{").replace("}}", "}"))
+        place = f"{script.file.path}: {line.name}"
+        yield from (Dialog((UserTurn(text), reply), place=place) for text in line.asked_as)
+
+
+def rehearsals(script: Script, split: str, count: int) -> Iterator[Dialog]:
+    for number in range(count * len(script.tools)):
+        goal = script.tools[number % len(script.tools)]
+        yield _Rehearsal(script, random.Random(f"{split} {number}")).dialog(goal)
+
+
+class _Rehearsal:
+    """Each step returns whether the dialog goes on."""
+
+    def __init__(self, script: Script, rng: random.Random) -> None:
+        self.script, self.rng = script, rng
+        self.now = _FIRST_DAY + timedelta(rng.randrange(365))
+        examples = (text for tool in script.tools for text in tool.asked_as)
+        self.mouth = Mouth(rng, self.now.date(), examples)
+        self.arguments = {each.name: each for tool in script.tools for each in tool.arguments}
+        self.turns: list[Turn] = []
+        self.known: dict[str, str] = {}  # by the label of its placeholder
+        self.profile: dict[str, str] = {}
+
+    def dialog(self, goal: Declaration) -> Dialog:
+        self._pursue(goal)
+        if self._chance(0.2):  # users come with a second wish too
+            self._pursue(self.rng.choice(self.script.tools))
+        place = f"{self.script.file.path}: a rehearsal of {goal.name}"
+        return Dialog(tuple(self.turns), self.profile, place=place, now=self.now)
+
+    def _pursue(self, goal: Declaration, later: Sequence[Argument] = ()) -> bool:
+        """`later` are another tool's arguments, which users may give this early."""
+        earlier = self._giver(goal)
+        if earlier and not self._pursue(earlier, goal.arguments):
+            return False
+        if earlier and earlier.searches and self._chance(0.5):
+            self._user(self._phrase(YES))
+        else:
+            example = self.rng.choice(goal.asked_as)
+            extra = self._volunteered([*goal.arguments, *later], labels_in(example))
+            self._user(self.mouth.request(example, extra))
+        while missing := [a for a in goal.arguments if a.is_asked and a.name not in self.known]:
+            self._say(self.script.question(missing[0]))
+            extra = self._volunteered(goal.arguments, [missing[0].name])
+            self._user(self.mouth.answer(missing[0], extra))
+        if goal.searches:
+            return self._search(goal)
+        return (not goal.commits or self._confirm(goal)) and self._call(goal)
+
+    def _giver(self, goal: Declaration) -> Declaration | None:
+        """The tool whose result it needs."""
+        sources = [each.source for each in goal.arguments if each.source not in self.known]
+        owners = {source.partition(".")[0] for source in sources}
+        earlier = self.script.tools[: self.script.tools.index(goal)]
+        searches = (tool for tool in self.script.tools if tool.searches and ITEM in owners)
+        return next((tool for tool in earlier if tool.name in owners), next(searches, None))
+
+    def _search(self, tool: Declaration) -> bool:
+        kb, wanted = self.script.kb, self._given(tool)
+        columns = {kb.columns.index(name): str(value) for name, value in wanted.items()}
+        rows = [row for row in kb.rows if all(row[at] == cell for at, cell in columns.items())]
+        rows = rows[:_MOST_RESULTS]
+        self.turns.append(Call(tool.name, wanted, Result(tuple(row[0] for row in rows))))
+        self.known[COUNT] = str(len(rows))
+        if not rows:
+            self._say(self.script.no_match())
+            return False
+        for row in rows:
+            self.known |= {f"{ITEM}.{c}": cell for c, cell in zip(kb.columns, row, strict=True)}
+            self._say(self.script.offer())
+            while self._chance(0.35) and self._ask_about_it():
+                pass
+            if row is rows[-1] or self._chance(0.6):
+                break
+            self._user(self._phrase(self.rng.choice((NO, ANOTHER))))
+        said = [each for each in tool.arguments if each.name in wanted]
+        if said and self._chance(0.15):
+            self._user(self.mouth.correction(self.rng.choice(said)))
+            return self._search(tool)
+        return True
+
+    def _ask_about_it(self) -> bool:
+        def is_due(line: Line) -> bool:
+            labels = labels_in(line.text)
+            return bool(line.asked_as and labels) and all(map(self.known.get, labels))
+
+        if lines := list(filter(is_due, self.script.lines)):
+            line = self.rng.choice(lines)
+            self.turns.append(UserTurn(self.rng.choice(line.asked_as)))
+            self._say(line.text)
+        return bool(lines)
+
+    def _confirm(self, tool: Declaration) -> bool:
+        changeable = [each for each in tool.arguments if each.source == USER]
+        while True:
+            self._given(tool)
+            self._say(self.script.confirmation(tool))
+            if not (changeable and self._chance(0.25)):
+                break
+            self._user(self.mouth.correction(self.rng.choice(changeable)))
+        self._user(self._phrase(YES if (agrees := self._chance(0.85)) else NO))
+        if not agrees:
+            self._say(self.script.refusal(tool))
+        return agrees
+
+    def _call(self, tool: Declaration) -> bool:
+        arguments, failure = self._given(tool), self.script.failure(tool)
+        if failure and self._chance(0.1):
+            self.turns.append(Call(tool.name, arguments, Result(error="failed")))
+            self._say(failure)
+            return False
+        fields = {name: self.mouth.varied(example) for name, example in tool.returns.items()}
+        self.known |= {f"{tool.name}.{name}": value for name, value in fields.items()}
+        self.turns.append(Call(tool.name, arguments, Result(fields=fields or {"ok": True})))
+        self._say(self.script.report(tool))
+        return True
+
+    def _given(self, tool: Declaration) -> dict[str, object]:
+        given: dict[str, object] = {}
+        for each in tool.arguments:
+            label = each.name if each.source == USER else each.source
+            if each.default in DAYS and label not in self.known:
+                day = self.now + timedelta(int(DAYS[each.default or ""]))
+                self.known[label] = day.date().isoformat()
+            elif each.default is not None:
+                self.known.setdefault(label, each.default)
+            elif label.startswith("profile.") and label not in self.known:
+                value = self.mouth.varied(self.rng.choice(each.values or ["Ab 123456"]))
+                self.known[label] = self.profile[label.removeprefix("profile.")] = value
+            if value := self.known.get(label, ""):
+                given[each.name] = (
+                    int(value) if each.kind == NUMBER and value.isdecimal() else value
+                )
+        return given
+
+    def _volunteered(self, arguments: Sequence[Argument], said: Sequence[str]) -> list[Argument]:
+        own = {each.name: each for each in arguments if each.source == USER}
+        left = [each for name, each in own.items() if name not in said and name not in self.known]
+        return [each for each in self.rng.sample(left, len(left)) if self._chance(0.2)]
+
+    def _user(self, wording: str) -> None:
+        values: dict[str, Value] = {
+            name: self.mouth.value(self.arguments[name]) for name in labels_in(wording)
+        }
+        self.known |= {name: value.meant for name, value in values.items()}
+        self.turns.append(filled(wording, values))
+
+    def _say(self, wording: str) -> None:
+        text = ""
+        for literal, label, style, _ in Formatter().parse(wording):
+            text += literal + styled(self.known.get((label or "").strip(), ""), style or "")
+        self.turns.append(Say(text))
+
+    def _phrase(self, move: str) -> str:
+        return self.rng.choice(phrases(move)[:: len(phrases(move)) // _WAYS])
+
+    def _chance(self, probability: float) -> bool:
+        return self.rng.random() < probability
