@@ -1,4 +1,4 @@
-"""`pmem serve`: its calls, guards, limits, log and page."""
+"""`pmem serve`: its calls, guards, limits and log."""
 
 import json
 import resource
@@ -10,9 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
-from selenium.webdriver import Keys
-from selenium.webdriver.support.select import Select
-from servers import STORED, Client, find, pmem, refusal, running, texts, wait_for
+from servers import STORED, pmem, refusal, running, wait_for
 
 from parlai_pmem import Assistant
 from parlai_pmem.commands.main import main
@@ -84,7 +82,7 @@ def test_the_model_and_every_call_are_described(server):
 
     paths = server.ok("GET", "/openapi.json")["paths"]
     calls = [call for methods in paths.values() for call in methods.values()]
-    assert len(calls) == 6
+    assert len(calls) == 8
     for answer in (answer for call in calls for answer in call["responses"].values()):
         assert "$ref" in answer["content"]["application/json"]["schema"]
     assert server.call("GET", "/docs").status_code == 404
@@ -258,62 +256,3 @@ def test_a_server_that_cant_start_says_why(tmp_path, capsys, monkeypatch):
         ]:
             assert main(["serve", str(RANKER), "--port", str(taken.getsockname()[1]), *flags]) == 1
             assert cause in capsys.readouterr().err
-
-
-def test_a_server_with_a_token_and_a_log(browser, tmp_path):
-    log = tmp_path / "train.jsonl"
-    with pmem("serve", RANKER, "--log", log, token="sesame") as server:
-        for stranger in Client(server.url), Client(server.url, "sésame"):
-            assert refusal(stranger.call("POST", "/conversations")).startswith("401 the token")
-        assert server.call("GET", "/model", headers={"Host": "shop.example"}).ok
-        finished = server.ok("DELETE", start(server, *SCRIPT, tone="brief"))
-        assert logged(log) == [finished]
-        start(server)  # nothing to learn from
-
-        browser.get(server.url)
-        find(browser, "#token").send_keys("barley", Keys.ENTER)
-        wait_for(lambda: "wrong" in "".join(texts(browser, "dialog")))
-        find(browser, "#token").send_keys("sesame", Keys.ENTER)
-        wait_for(find(browser, "#logged").is_displayed)
-        find(browser, "#text").send_keys("Hello", Keys.ENTER)
-        find(browser, ".other .system")  # whose copy of the words mustn't be logged
-        assert server.stop(signal.SIGTERM) == (0, "")
-    assert [each["turns"][0]["text"] for each in logged(log)] == ["Hi there", "Hello"]
-    assert log.stat().st_mode & 0o777 == 0o600
-    assert main(["check", str(tmp_path)]) == 0
-
-
-def test_the_page_compares_two_profiles(server, browser):
-    browser.get("about:blank")
-    browser.get_log("browser")  # the earlier pages' messages
-    browser.set_window_size(1200, 800)
-    browser.get(server.url)
-    picker = Select(find(browser, "#other-profile select"))
-    assert [option.text for option in picker.options] == ["not given", "brief", "warm"]
-
-    browser.switch_to.active_element.send_keys("Hi there", Keys.ENTER)
-    wait_for(lambda: texts(browser, ".system") == ["Welcome, friend!", "Yes?"])
-    find(browser, ".mine summary").send_keys(Keys.ENTER)
-    assert find(browser, ".mine li").text.split() == ["Yes?", "<0.1%"]
-
-    browser.execute_script(f"document.getElementById('text').value = '🌿 {ORDER}'")
-    find(browser, "#text").send_keys(Keys.ENTER, "<img src=x>", Keys.ENTER)
-    wait_for(lambda: len(texts(browser, ".user")) == 6)
-    assert texts(browser, ".mine mark")[:2] == ["shade", "Sunday"]
-    assert texts(browser, ".mine .look-up") == ["api_call shade Sunday"]
-    assert texts(browser, ".mine .user")[1:] == [f"🌿 {ORDER}", "<img src=x>"]
-
-    picker.select_by_value("warm")
-    wait_for(lambda: texts(browser, ".other .system") == texts(browser, ".mine .system"))
-    assert browser.get_log("browser") == []  # nothing that the policy had to block
-
-    browser.execute_script("document.getElementById('text').value = 'a'.repeat(1001)")
-    find(browser, "#text").send_keys(Keys.ENTER)
-    wait_for(lambda: "1,001 characters" in find(browser, "#error").text)
-    assert len(find(browser, "#text").get_property("value")) == 1001
-
-    phone = {"width": 360, "height": 640, "deviceScaleFactor": 1, "mobile": True}
-    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
-    size = browser.execute_script("return [document.body.scrollWidth, document.body.scrollHeight]")
-    browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
-    assert size == [360, 640]

@@ -1,4 +1,6 @@
-// What the chat's and the judges' pages share. Text enters a page only as text nodes.
+// What the pages share. Text enters a page only as text nodes.
+
+const SECONDS_BEFORE_RETRY = 5;
 
 export const byId = (id) => document.getElementById(id);
 
@@ -25,24 +27,94 @@ export function scrollToEnd() {
   byId("log").scrollTop = byId("log").scrollHeight;
 }
 
+/** For `Idempotency-Key`. A page that comes over plain HTTP has no `crypto.randomUUID`. */
+export const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+let tokenAsked = null; // calls that are refused together share one question
+
 /** Calls the API, and asks for the token if the server wants one. A refusal throws. */
-export async function call(method, path, body) {
+export async function call(method, path, body, { key, signal } = {}) {
   const token = sessionStorage.getItem("token");
+  const unreachable = () => {
+    throw new Error("the server can't be reached");
+  };
   const response = await fetch(path, {
     method,
-    headers: token ? { Authorization: `Bearer ${token}` } : {},
+    headers: { ...(token && { Authorization: `Bearer ${token}` }), ...(key && { "Idempotency-Key": key }) },
     body: JSON.stringify(body),
     keepalive: method === "DELETE", // it may be a closing page's last act
-  }).catch(() => {
-    throw new Error("the server can't be reached");
-  });
-  if (response.status === 401) {
-    sessionStorage.setItem("token", await askForToken(Boolean(token)));
-    return call(method, path, body);
+    signal,
+  }).catch(unreachable);
+  const { ok, status } = response;
+  if (status === 401) {
+    sessionStorage.setItem("token", await (tokenAsked ??= askForToken(Boolean(token))));
+    tokenAsked = null;
+    return call(method, path, body, { key, signal });
   }
-  const answer = await response.json().catch(() => ({}));
-  if (response.ok) return answer;
-  throw Object.assign(new Error(answer.detail ?? response.statusText), { status: response.status });
+  if (ok) return status === 204 ? {} : response.json().catch(unreachable);
+  const { detail } = await response.json().catch(() => ({}));
+  throw Object.assign(new Error(detail ?? `the server gave error ${status}`), { status });
+}
+
+/**
+ * Shows in `place` that `send(signal)` is waiting, and offers to repeat it while its outcome is
+ * unknown, so it must be safe to repeat. A refusal throws, with `wasRetried`. Once `signal` aborts,
+ * the promise never settles. `isStalled` starts with the offer, for what an earlier page sent.
+ */
+export function patiently(place, send, { signal, waiting = "Waiting for a reply…", isStalled } = {}) {
+  const status = element("span", { role: "status" });
+  const retry = element("button", { type: "button", className: "quiet", hidden: true }, "Try again");
+  const line = element("p", { className: "waiting" }, status, retry);
+  const { promise, resolve, reject } = Promise.withResolvers();
+  let attempt, timer;
+
+  function drop() {
+    attempt?.abort(); // or hung calls would use up the browser's connections
+    clearTimeout(timer);
+  }
+
+  function stall(cause) {
+    clearTimeout(timer);
+    status.textContent = cause;
+    retry.hidden = false;
+    line.classList.add("stalled");
+    line.scrollIntoView({ block: "nearest" });
+  }
+
+  function finish() {
+    drop();
+    signal?.removeEventListener("abort", finish);
+    if (document.activeElement === retry) byId("text")?.focus({ preventScroll: true });
+    line.remove();
+  }
+
+  async function run(wasRetried) {
+    drop();
+    const own = (attempt = new AbortController()).signal;
+    status.textContent = waiting;
+    line.classList.remove("stalled");
+    timer = setTimeout(stall, 1000 * SECONDS_BEFORE_RETRY, "The server hasn't answered yet.");
+    try {
+      const answer = await send(own);
+      if (own.aborted) return;
+      resolve(answer);
+    } catch (error) {
+      if (own.aborted) return;
+      // A proxy's error, or none at all, doesn't say whether the call was carried out.
+      if ([undefined, 502, 503, 504].includes(error.status)) {
+        return stall(`${wasRetried ? "Still no" : "No"} answer: ${error.message}.`);
+      }
+      reject(Object.assign(error, { wasRetried }));
+    }
+    finish();
+  }
+
+  place.append(line);
+  retry.addEventListener("click", () => run(true));
+  signal?.addEventListener("abort", finish);
+  if (isStalled) stall("No answer had come when you left the page.");
+  else run(false);
+  return promise;
 }
 
 function askForToken(wasWrong) {
