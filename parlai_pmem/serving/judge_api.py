@@ -3,7 +3,7 @@
 import asyncio
 from typing import Annotated
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Header
 from pydantic import BaseModel, StringConstraints
 
 from parlai_pmem.serving.panel import Panel
@@ -11,6 +11,8 @@ from parlai_pmem.serving.scores import SIDES, Share
 from parlai_pmem.serving.web import Body, UserTurn, guarded_app
 
 SECONDS_PER_TURN = 0.25  # at least, or the faster model would show
+
+_Key = Annotated[str | None, Header(max_length=200)]
 
 
 class Judge(Body):
@@ -51,10 +53,10 @@ def create_judge_app(panel: Panel, token: str | None = None) -> FastAPI:
         return Progress(scored=panel.count_scored(body.judge), total=total, round=shown)
 
     @app.post("/rounds/{id}/turns")
-    async def send_turn(id: str, body: UserTurn) -> Replies:
+    async def send_turn(id: str, body: UserTurn, idempotency_key: _Key = None) -> Replies:
         loop = asyncio.get_running_loop()
         due = loop.time() + SECONDS_PER_TURN
-        replies = panel.send(id, body.text)
+        replies = panel.send(id, body.text, idempotency_key)
         await asyncio.sleep(due - loop.time())
         return Replies(replies=replies)
 

@@ -44,6 +44,7 @@ class Round:
     conversation: Conversation
     id: str = field(default_factory=new_id)
     turns: list[dict[str, str]] = field(default_factory=list)
+    answered: dict[str, tuple[str, list[str]]] = field(default_factory=dict)  # by idempotency key
 
 
 class Panel:
@@ -83,12 +84,22 @@ class Panel:
                 return self._rounds[judge]
         return None
 
-    def send(self, id: str, text: str) -> list[str]:
+    def send(self, id: str, text: str, key: str | None = None) -> list[str]:
+        """A key that was used before gets the replies that it got then."""
         round = self._find(id)
+        if key in round.answered:
+            first_text, replies = round.answered[key]
+            if first_text != text:
+                raise HTTPException(422, "the Idempotency-Key was sent with another text before")
+            return replies
+        if not text.strip():  # or a conversation in which nothing was said could be scored
+            raise HTTPException(422, "the message is empty")
         check_turn(text, sum(turn["speaker"] == USER for turn in round.turns), self.limits)
         replies = [reply.text for reply in round.conversation.send(text).replies if not reply.call]
         round.turns.append({"speaker": USER, "text": text})
         round.turns += ({"speaker": SYSTEM, "text": reply} for reply in replies)
+        if key:
+            round.answered[key] = text, replies
         return replies
 
     def score(self, id: str, task_completion: float, satisfaction: float) -> None:

@@ -4,7 +4,8 @@ import json
 import signal
 
 import pytest
-from selenium.webdriver import Keys
+from fastapi import HTTPException, Response
+from selenium.webdriver import ActionChains, Keys
 from servers import STORED, find, pmem, refusal, running, texts, wait_for
 
 from parlai_pmem import Assistant, InputError
@@ -68,6 +69,8 @@ def test_the_calls_hide_the_model_and_take_each_score_once(contenders, tmp_path)
         for _ in "AB":
             round = client.ok("POST", "/rounds", {"judge": "Ada"})["round"]
             path = f"/rounds/{round.pop('id')}"
+            blank = client.call("POST", f"{path}/turns", {"text": " "})
+            assert refusal(blank) == "422 the message is empty"
             assert "409 talk to" in refusal(client.call("POST", f"{path}/scores", VERDICT))
             answer = client.call("POST", f"{path}/turns", {"text": "zzxq qqq"})
             assert answer.elapsed.total_seconds() >= 0.25
@@ -83,6 +86,16 @@ def test_the_calls_hide_the_model_and_take_each_score_once(contenders, tmp_path)
         assert seen[0] == seen[1]
         assert client.call("POST", "/rounds", headers={"Origin": "null"}).status_code == 403
     assert sorted(score.side for score in read_scores(folder / "scores")) == ["A", "B"]
+
+
+def test_a_turn_that_is_sent_again_applies_once(contenders, tmp_path):
+    panel = Panel(contenders, CASES, tmp_path / "scores")
+    round = panel.deal("Ada")
+    replies = panel.send(round.id, "Hello", "key")
+    assert panel.send(round.id, "Hello", "key") == replies
+    with pytest.raises(HTTPException, match="another text"):
+        panel.send(round.id, "Bye", "key")
+    assert [turn["text"] for turn in round.turns] == ["Hello", *replies]
 
 
 def score(judge, case, side, task_completion):
@@ -109,6 +122,10 @@ def test_a_damaged_file_is_refused_with_its_line(tmp_path, capsys):
     assert "scores.jsonl:2: isn't a score: satisfaction" in capsys.readouterr().err
 
 
+def press(browser, *keys):
+    ActionChains(browser).send_keys(*keys).perform()
+
+
 def test_a_judge_works_through_the_page_by_keyboard(browser, tmp_path, capsys):
     scores, goals = tmp_path / "scores.jsonl", tmp_path / "goals.txt"
     goals.write_text("A <b>fern</b>\n")
@@ -121,15 +138,134 @@ def test_a_judge_works_through_the_page_by_keyboard(browser, tmp_path, capsys):
             progress = [f"Ada: {scored} of 2 scored"]
             wait_for(lambda progress=progress: texts(browser, "#progress") == progress)
             assert texts(browser, "#goal, .bubble") == ["A <b>fern</b>"]
-            browser.switch_to.active_element.send_keys("Hello", Keys.ENTER)
+            press(browser, Keys.TAB, Keys.TAB, "Hello", Keys.ENTER)
             find(browser, ".system")
             browser.refresh()  # no way to be rid of a bad conversation
             assert find(browser, ".user").text == "Hello"
-            keys = Keys.TAB, Keys.TAB, Keys.END, Keys.TAB, Keys.LEFT, Keys.TAB, Keys.ENTER
-            browser.switch_to.active_element.send_keys(*keys)
+            press(browser, Keys.TAB * 4, Keys.END, Keys.TAB, Keys.LEFT, Keys.TAB, Keys.ENTER)
         wait_for(find(browser, "#thanks").is_displayed)
         assert [(s.task_completion, s.satisfaction) for s in read_scores(scores)] == [(1, 0.4)] * 2
         status, printed = server.stop(signal.SIGINT)
     assert status == main(["judge", "--report", "--scores", str(scores)]) == 0
     assert printed == capsys.readouterr().out
     assert "Satisfaction 0.400 0.400 +0.000 n/a" in " ".join(printed.split())
+
+
+class Study:
+    """A server that can restart at its address, and can lose its answers."""
+
+    def __init__(self, contenders, scores):
+        self.contenders, self.scores, self.loses_answers = contenders, scores, False
+        self.restart()
+
+    def restart(self):
+        self.app = create_judge_app(Panel(self.contenders, CASES, self.scores))
+
+    async def __call__(self, scope, receive, send):
+        async def lose(message):
+            pass
+
+        if self.loses_answers:
+            self.loses_answers = False
+            await self.app(scope, receive, lose)
+            await Response(status_code=502)(scope, receive, send)
+        else:
+            await self.app(scope, receive, send)
+
+
+@pytest.fixture
+def study(contenders, browser, tmp_path):
+    """Ada is at her first case, on a phone."""
+    (tmp_path / "study").mkdir()
+    with running(study := Study(contenders, tmp_path / "study/scores")) as client:
+        phone = {"width": 360, "height": 640, "deviceScaleFactor": 1, "mobile": True}
+        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
+        browser.get(client.url)
+        sign_in(browser, "Ada")
+        yield study
+        browser.execute_script("sessionStorage.clear()")  # a later server may get this port
+        browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+
+def sign_in(browser, name):
+    find(browser, "#name").send_keys(name, Keys.ENTER)
+    wait_for(lambda: texts(browser, "#progress") == [f"{name}: 0 of 60 scored"])
+
+
+def talk_and_set_scores(browser):
+    find(browser, "#text").send_keys("Hello", Keys.ENTER)
+    find(browser, ".system")
+    press(browser, Keys.TAB * 2, Keys.END, Keys.TAB, Keys.HOME)
+
+
+def on_screen(browser, selector):
+    """Its text, once it has some, if all of it is in view."""
+    text = wait_for(lambda: find(browser, selector).text)
+    script = """const {top, bottom, right} = arguments[0].getBoundingClientRect();
+        return top >= 0 && bottom <= innerHeight && right <= 360"""
+    assert browser.execute_script(script, find(browser, selector))
+    return text
+
+
+def test_a_phone_shows_a_failed_save_and_then_the_next_goal(study, browser, tmp_path):
+    talk_and_set_scores(browser)
+    study.scores.parent.rename(tmp_path / "away")
+    find(browser, "#verdict > button").click()
+    assert on_screen(browser, "#unsaved").startswith("Not saved: the scores couldn't be saved")
+    (tmp_path / "away").rename(study.scores.parent)
+    ActionChains(browser).double_click(find(browser, "#verdict > button")).perform()
+    assert on_screen(browser, "#saved").startswith("Saved")
+    assert on_screen(browser, "#goal").startswith("goal")
+    assert [(s.task_completion, s.satisfaction) for s in read_scores(study.scores)] == [(1, 0)]
+
+    talk_and_set_scores(browser)
+    study.restart()
+    find(browser, "#verdict > button").click()
+    assert "wasn't saved" in on_screen(browser, "#error")
+    assert texts(browser, "#saved, #log, #progress") == ["Ada: 1 of 60 scored", "", ""]
+
+
+def test_only_words_and_chosen_scores_are_saved(study, browser):
+    save = find(browser, "#verdict > button")
+    find(browser, "#text").send_keys(" ", Keys.ENTER)
+    save.click()
+    assert "talk to the assistant" in on_screen(browser, "#unsaved")
+    find(browser, "#text").send_keys("Hello", Keys.ENTER)
+    find(browser, ".system")
+    save.click()
+    assert "set task completion and satisfaction" in on_screen(browser, "#unsaved")
+    press(browser, Keys.SPACE)
+    save.click()
+    assert "set satisfaction first" in on_screen(browser, "#unsaved")
+    find(browser, "#satisfaction").click()  # in its middle
+    save.click()
+    on_screen(browser, "#saved")
+    assert [(s.task_completion, s.satisfaction) for s in read_scores(study.scores)] == [(0.5, 0.5)]
+    assert texts(browser, "#verdict h2 span") == ["not set"] * 2
+
+
+def test_a_lost_answer_doubles_neither_a_turn_nor_a_score(study, browser):
+    study.loses_answers = True
+    talk = find(browser, "#text")
+    talk.send_keys("Hello", Keys.ENTER)
+    find(browser, "#log .stalled button").click()
+    find(browser, ".system")
+    press(browser, Keys.TAB * 2, Keys.END, Keys.TAB, Keys.HOME)
+    study.loses_answers = True
+    find(browser, "#verdict > button").click()
+    assert "No answer" in on_screen(browser, "#verdict .stalled")
+    press(browser, Keys.TAB, Keys.ENTER)
+    assert on_screen(browser, "#saved").startswith("Saved")
+    (saved,) = read_scores(study.scores)
+    assert [turn["text"] for turn in saved.turns if turn["speaker"] == "user"] == ["Hello"]
+
+
+def test_nothing_carries_over_to_the_next_judge(study, browser):
+    talk_and_set_scores(browser)
+    study.loses_answers = True
+    find(browser, "#text").send_keys("Unanswered", Keys.ENTER, "Unsent")
+    find(browser, ".stalled")
+    find(browser, "#leave").click()
+    sign_in(browser, "Bo")
+    assert find(browser, "#text").get_property("value") == ""
+    assert texts(browser, "#log, #verdict h2 span") == ["", "not set", "not set"]
