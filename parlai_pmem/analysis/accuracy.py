@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
+from parlai_pmem.analysis.causes import causes_of
 from parlai_pmem.analysis.mistakes import Mistake
-from parlai_pmem.analysis.questions import ask, in_batches
+from parlai_pmem.analysis.questions import Question, ask, in_batches, with_placeholders
+from parlai_pmem.analysis.unknowns import Unknown, unknown_to_ranker
 from parlai_pmem.assistant.ranker import Ranker
-from parlai_pmem.dialogs.events import Dialog
+from parlai_pmem.dialogs.events import Dialog, UserTurn
 from parlai_pmem.ranking.ranking import reply_from
 from parlai_pmem.replies.templates import WITHHELD, Action
 
@@ -33,21 +35,21 @@ class Tally(NamedTuple):
 def outcomes_of(ranker: Ranker, dialogs: Sequence[Dialog]) -> Iterator[Outcome]:
     for batch in in_batches(ranker, dialogs):
         ranking = ask(ranker, batch)
-        for question, choices in zip(batch, ranking.choices(), strict=True):
-            state, expected = question.transcript.state, question.answer.text
+        chosen = ranking.choices()
+        causes = causes_of(ranker, batch, ranking, chosen)
+        for question, choices, cause in zip(batch, chosen, causes, strict=True):
             template, mistake = template_of(question.action, ranker), None
-            if not ranking.is_right((expected, question.action), choices, state):
+            if cause:
                 kind = template, template_of(choices[0].action, ranker) if choices else ""
-                given = reply_from(choices, state).label
-                mistake = Mistake(kind, question.dialog, question.position, expected, given)
+                texts = question.answer.text, reply_from(choices, question.transcript.state).label
+                unknowns = _latest_unknowns(question)
+                mistake = Mistake(kind, question.dialog, question.position, *texts, cause, unknowns)
             number = ranker.policy.candidates.numbers.get(question.action.template)
             yield Outcome(question.dialog, template, number, mistake)
 
 
 def template_of(action: Action, ranker: Ranker) -> str:
-    """A model without grounding has no templates, but its responses still fall into them."""
-    if not ranker.domain.grounded:
-        action = ranker.policy.featurizer.reader.guess(action.template.parts[0])
+    action = with_placeholders(action, ranker)
     return "(a reply that may not be said)" if action.template == WITHHELD else str(action.template)
 
 
@@ -59,3 +61,11 @@ def tally_by(key: Callable[[Outcome], Key], outcomes: Iterable[Outcome]) -> dict
         wrong[name] += outcome.mistake is not None
     ordered = sorted(turns, key=lambda name: (wrong[name], turns[name]), reverse=True)
     return {name: Tally(turns[name], wrong[name]) for name in ordered}
+
+
+def _latest_unknowns(question: Question) -> list[Unknown]:
+    transcript, earlier = question.transcript, question.dialog.turns[: question.position]
+    turn = next((each for each in reversed(earlier) if isinstance(each, UserTurn)), None)
+    if not (turn and transcript.heard):
+        return []
+    return unknown_to_ranker(transcript.featurizer, turn, transcript.heard, transcript.state)

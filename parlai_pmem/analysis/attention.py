@@ -1,6 +1,6 @@
 """A memory's attention as a short table: its heaviest entries, by hop or by word."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from torch import Tensor
@@ -17,16 +17,23 @@ class Entry(NamedTuple):
     source: str  # who said it, or what else it is
     text: str
     weights: list[float]  # in each reading of the memory
+    within: Sequence["Entry"] = ()  # those that it sums up, where they are kept
 
 
-def heaviest(weights: Tensor, label: Callable[[int], Label]) -> list[Entry]:
-    """From [entries, readings], in the memory's order. A last entry sums up the others."""
+def heaviest(weights: Tensor, label: Callable[[int], Label], folded: int = 0) -> list[Entry]:
+    """From [entries, readings], in the memory's order.
+
+    A last entry sums up the others, and holds the `folded` heaviest of them.
+    """
     peaks, places = weights.amax(1).topk(min(SHOWN_ENTRIES, len(weights)))
     shown = sorted(places[peaks >= LEAST_WEIGHT].tolist())
     entries = [Entry(*label(at), weights[at].tolist()) for at in shown]
-    rest = (weights.sum(0) - weights[shown].sum(0)).clamp(min=0)
-    if rest.max() >= LEAST_WEIGHT:
-        entries.append(Entry("others", "", rest.tolist()))
+    others = [at for at in weights.amax(1).argsort(descending=True).tolist() if at not in shown]
+    if (rest := weights[others].sum(0)).max() >= LEAST_WEIGHT:
+        within = [Entry(*label(at), weights[at].tolist()) for at in sorted(others[:folded])]
+        if within and (beyond := others[folded:]):
+            within.append(Entry(f"{len(beyond)} more", "", weights[beyond].sum(0).tolist()))
+        entries.append(Entry("others", "", rest.tolist(), within))
     return entries
 
 

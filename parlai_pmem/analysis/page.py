@@ -9,8 +9,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from parlai_pmem.analysis.plots import Plot
+from parlai_pmem.analysis.unknowns import pieces
 from parlai_pmem.files import replace
-from parlai_pmem.tagging.markup import mark_up
 
 
 @dataclass
@@ -30,7 +30,7 @@ def write(report: Report, folder: Path, title: str, lack: str) -> Path:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["mark_up"] = mark_up
+    environment.globals["pieces"] = pieces
     images = {name: b64encode(plot.svg).decode() for name, plot in report.plots.items()}
     page = environment.get_template(report.template).render(
         title=title, lack=lack, numbers=report.numbers, images=images, **report.details

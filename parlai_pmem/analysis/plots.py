@@ -36,16 +36,25 @@ def heat_map(
     matrix: Matrix,
     rows_are: str,
     columns_are: str,
+    cells_are: str,
     spell: Callable[[float], str],
     logarithmic: bool = False,
 ) -> Plot:
-    """A darker cell is larger."""
+    """A darker cell is larger, by the scale beside it."""
     cells = np.array(matrix.cells)
-    shades = (SymLogNorm(1) if logarithmic else Normalize())(cells)
+    least, most = cells.min(), cells.max()
+    if least == most:  # a scale needs a range
+        least, most = 0, max(most, 1)
+    norm = SymLogNorm(1, vmin=0, vmax=most) if logarithmic else Normalize(least, most)
+    shades = norm(cells)
     with _plain_text():
         figure = Figure((0.55 * len(matrix.columns) + 0.6, 0.45 * len(matrix.rows) + 0.5))
         axes = figure.add_axes((0, 0, 1, 1), xlabel=columns_are, ylabel=rows_are, frame_on=False)
-        axes.pcolormesh(shades, cmap="Blues", vmin=0, vmax=1, edgecolors="white")
+        mesh = axes.pcolormesh(cells, cmap="Blues", norm=norm, edgecolors="white")
+        inch = 1 / figure.get_figwidth()
+        scale = figure.add_axes((1 + 0.15 * inch, 0, 0.15 * inch, 1))
+        ticks = [0, *(10**n for n in range(len(str(int(most)))))] if logarithmic else None
+        figure.colorbar(mesh, scale, label=cells_are, ticks=ticks, format="%g")
         axes.invert_yaxis()
         axes.tick_params(length=0)
         axes.set_yticks(np.arange(len(matrix.rows)) + 0.5, map(_label, matrix.rows))

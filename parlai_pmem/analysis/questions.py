@@ -41,6 +41,13 @@ def ask(ranker: Ranker, batch: Sequence[Question]) -> Ranking:
     return ranker.policy.rank([question.transcript for question in batch], own)
 
 
+def with_placeholders(action: Action, ranker: Ranker) -> Action:
+    """A model without grounding has no templates, but its responses still fall into them."""
+    if ranker.domain.grounded:
+        return action
+    return ranker.policy.featurizer.reader.guess(action.template.parts[0])
+
+
 def _walk(ranker: Ranker, dialog: Dialog, with_tags: Dialog) -> Iterator[Question]:
     transcript = ranker.reading(dialog).transcript
     remembered: dict[int, int] = {}

@@ -1,7 +1,7 @@
 """What a ranker reads at each hop, with a label for each entry of its memories."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
 
 import torch
@@ -12,17 +12,15 @@ from parlai_pmem.analysis.attention import Entry, Label, heaviest, turn_name
 from parlai_pmem.analysis.probes import Call
 from parlai_pmem.analysis.questions import Question
 from parlai_pmem.assistant.ranker import Ranker
-from parlai_pmem.assistant.reading import tagged
-from parlai_pmem.dialogs.events import Dialog, UserTurn
+from parlai_pmem.dialogs.events import SYSTEM, USER
 from parlai_pmem.ranking.inputs.featurizer import MARK
 from parlai_pmem.ranking.inputs.vocabulary import unpack
 from parlai_pmem.ranking.layers.memories import Memory
-from parlai_pmem.tracking.replay import tags_of
+from parlai_pmem.replies.templates import Action
 
 
 class MemoryReader:
-    def __init__(self, ranker: Ranker, dialogs: Iterable[Dialog]) -> None:
-        """The global memory keeps no texts, so those of `dialogs` stand for its bags of words."""
+    def __init__(self, ranker: Ranker) -> None:
         self.ranker = ranker
         self.softmaxes: dict[str, nn.Module] = {
             name: each.attend
@@ -30,18 +28,11 @@ class MemoryReader:
             if isinstance(each, Memory)
         }
         self._features = ["", *ranker.policy.featurizer.vocabularies.utterance.ids]
-        self._spellings: dict[tuple[int, ...], Counter[Label]] = defaultdict(Counter)
-        dialogs = list(dialogs) if ranker.config.global_memory else []
-        for dialog in tagged(dialogs, ranker.policy.featurizer, ranker.tagger):
-            transcript = ranker.reading(dialog).transcript
-            for turn in dialog.turns:
-                if isinstance(turn, UserTurn):
-                    text, utterance = turn.text, transcript.add(turn, tags_of(turn))
-                else:
-                    action = transcript.featurizer.reader.system_turn(turn, transcript.state)
-                    text = template_of(action, ranker) if ranker.config.grounding else turn.text
-                    utterance = transcript.add(turn, action=action)
-                self._spellings[tuple(sorted(unpack(utterance.gist)))][turn.speaker, text] += 1
+        self._templates: dict[tuple[int, ...], set[str]] = defaultdict(set)
+        if ranker.config.global_memory and ranker.domain.grounded:
+            for template in ranker.domain.templates:
+                bag = tuple(sorted(unpack(ranker.policy.featurizer.system(template).gist)))
+                self._templates[bag].add(template_of(Action(template), ranker))
 
     def read(
         self, calls: dict[str, list[Call]], row: int, question: Question
@@ -78,10 +69,16 @@ class MemoryReader:
         return featurizer.attributes[at], featurizer.profile(question.dialog.profile)[at]
 
     def _global_entry(self, question: Question, at: int) -> Label:
+        """It keeps only bags of words, so nothing is quoted but the model's own templates."""
         bag = tuple(self.ranker.policy.similar_users.utterances[at])
-        if spellings := self._spellings.get(bag):
-            return spellings.most_common(1)[0][0]
-        return "words" if bag else "empty", self._words(bag)
+        if len(templates := self._templates.get(bag, set())) == 1:
+            return SYSTEM, min(templates)
+        if not bag:
+            return "empty", ""
+        speaker = SYSTEM if MARK + SYSTEM in map(self._features.__getitem__, bag) else USER
+        return f"{speaker}'s words", " · ".join(
+            self._words([id]) for id in bag if self._words([id])
+        )
 
     def _words(self, ids: Sequence[int]) -> str:
         features = map(self._features.__getitem__, ids)

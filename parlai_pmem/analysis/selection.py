@@ -17,9 +17,13 @@ class Selection:
     def __init__(
         self, source: str, dialogs: Sequence[Dialog], limit: int, asked: Iterable[str] = ()
     ) -> None:
-        """`asked` has the id, or else the number from 1, of each dialog that the user wants."""
+        """`asked` has the name on the page, or else the id, of each dialog that the user wants."""
         self.source, self.dialogs = source, dialogs
         self.numbers = {dialog: number for number, dialog in enumerate(dialogs, 1)}
+        # Ids that are numbers serve as the names, or "dialog 5" could mean two dialogs.
+        ids = {each.id for each in dialogs if each.id.isascii() and each.id.isdigit()}
+        self.is_named_by_id = bool(ids) and len(ids) == len(dialogs)
+        self.names = {d: d.id if self.is_named_by_id else str(n) for d, n in self.numbers.items()}
         self.asked = list(dict.fromkeys(map(self._find, asked)))
         # Not the first ones, as files are often sorted by profile or by date.
         drawn = random.Random(0).sample(range(len(dialogs)), min(limit, len(dialogs)))
@@ -38,11 +42,11 @@ class Selection:
         return sorted(shown, key=self.numbers.__getitem__)
 
     def _find(self, name: str) -> Dialog:
+        by_name = (dialog for dialog, own in self.names.items() if own == name)
         by_id = (dialog for dialog in self.dialogs if name and dialog.id == name)
-        by_number = (dialog for dialog, number in self.numbers.items() if str(number) == name)
-        if dialog := next(chain(by_id, by_number), None):
+        if dialog := next(chain(by_name, by_id), None):
             return dialog
-        raise InputError(
-            f"--dialog {name!r}: no dialog of {self.source} has this id, "
-            f"and their numbers run from 1 to {len(self.dialogs)}"
-        )
+        hint = f"and their numbers run from 1 to {len(self.dialogs)}"
+        if self.is_named_by_id:
+            hint = f"and they go by their ids, such as {self.dialogs[0].id}"
+        raise InputError(f"--dialog {name!r}: no dialog of {self.source} has this id, {hint}")

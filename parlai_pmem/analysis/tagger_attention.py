@@ -10,12 +10,12 @@ from parlai_pmem.analysis.attention import Entry, Label, heaviest, turn_name
 from parlai_pmem.analysis.probes import watching
 from parlai_pmem.dialogs.events import SYSTEM, USER, Dialog, Say, Turn
 from parlai_pmem.tagging.batch import WORDS_REMEMBERED
-from parlai_pmem.tagging.config import TaggerConfig
 from parlai_pmem.tagging.features import pair_turns
 from parlai_pmem.tagging.layers.memory import Memory
 from parlai_pmem.tagging.markup import SYSTEM_PREFIX, write_system_turn
 from parlai_pmem.tagging.tagger import TaggedSpan, Tagger
-from parlai_pmem.text.tokens import tokenize
+
+FOLDED_ENTRIES = 40  # under the row of the others
 
 
 class TaggedTurn(NamedTuple):
@@ -34,7 +34,7 @@ def explain(tagger: Tagger, dialog: Dialog) -> dict[int, TaggedTurn]:
     filed: dict[tuple[str, int], list[Label]] = defaultdict(list)
     positions = (at for at, turn in enumerate(dialog.turns) if turn.speaker == USER)
     for now, (at, (said, turn)) in enumerate(zip(positions, pair_turns(dialog.turns), strict=True)):
-        for name, delay, label in _new_entries(tagger.config, said, turn, at):
+        for name, delay, label in _new_entries(tagger, said, turn, at):
             filed[name, now + delay].append(label)
         with watching(memories) as calls:
             [[spans]] = tagger.advance([conversation], [[*said, turn]])
@@ -44,19 +44,20 @@ def explain(tagger: Tagger, dialog: Dialog) -> dict[int, TaggedTurn]:
             unused = {each: iter(filed[name, now + each]) for each in since}
             labels = [next(unused[each]) for each in since]
             weights = memories[name].attention(queries, turns, entries)[0]
-            attention[f"{name} memory"] = heaviest(weights.T, labels.__getitem__)
+            attention[f"{name} memory"] = heaviest(weights.T, labels.__getitem__, FOLDED_ENTRIES)
         is_wrong = {each.span for each in spans} != set(turn.spans)
-        explained[at] = TaggedTurn(spans, is_wrong, tokenize(turn.text).texts, attention)
+        words = tagger.vocabulary.tokenize(turn.text).texts
+        explained[at] = TaggedTurn(spans, is_wrong, words, attention)
     return explained
 
 
 def _new_entries(
-    config: TaggerConfig, said: Sequence[Turn], turn: Turn, position: int
+    tagger: Tagger, said: Sequence[Turn], turn: Turn, position: int
 ) -> Iterator[tuple[str, int, Label]]:
     """What one exchange adds, in order: to which memory, and readable how many turns from now."""
-    user = turn_name(position, USER)
+    config, user = tagger.config, turn_name(position, USER)
     if config.user_memory == "words":
-        words = tokenize(turn.text).texts[-WORDS_REMEMBERED:]
+        words = tagger.vocabulary.tokenize(turn.text).texts[-WORDS_REMEMBERED:]
         yield from (("user", 1, (user, word)) for word in words)
     elif config.user_memory == "utterances":
         yield "user", 1, (user, turn.text)

@@ -1,18 +1,21 @@
 """All that the page says of a tagger."""
 
 from collections import Counter
+from functools import partial
 from typing import Any
 
 from parlai_pmem.analysis import plots
-from parlai_pmem.analysis.confusions import confusion_matrix, confusions_in
-from parlai_pmem.analysis.mistakes import Mistake, commonest
+from parlai_pmem.analysis.confusions import NO_SPAN, OTHER_BOUNDS, confusion_matrix, confusions_in
+from parlai_pmem.analysis.mistakes import Cause, Mistake, commonest
 from parlai_pmem.analysis.page import Report
 from parlai_pmem.analysis.selection import Selection
 from parlai_pmem.analysis.tagger_attention import explain
+from parlai_pmem.analysis.unknowns import unknown_to_tagger
 from parlai_pmem.dialogs.events import UserTurn
 from parlai_pmem.tagging.markup import mark_up
 from parlai_pmem.tagging.scoring import SpanCounts
 from parlai_pmem.tagging.tagger import Tagger
+from parlai_pmem.tracking.understanding import meet
 
 
 def report_on_tagger(tagger: Tagger, selection: Selection | None) -> Report:
@@ -29,18 +32,47 @@ def report_on_tagger(tagger: Tagger, selection: Selection | None) -> Report:
                 confusions[kind] += 1
                 if kind[0] != kind[1]:
                     marked = mark_up(turn.text, turn.spans), mark_up(turn.text, given)
-                    mistakes.append(Mistake(kind, dialog, at, *marked))
+                    spans_at_fault = set(turn.spans).symmetric_difference(given)
+                    unknowns = [
+                        each
+                        for each in unknown_to_tagger(tagger.vocabulary, turn.text, turn.spans)
+                        if any(meet(each, s) and s.slot in kind for s in spans_at_fault)
+                    ]
+                    cause = _cause(tagger, *kind)
+                    mistakes.append(Mistake(kind, dialog, at, *marked, cause, unknowns))
     # In dialogs that nobody has marked, no span is a mistake.
     common = commonest(mistakes) if counts.gold else []
     if counts.gold:
         matrix = confusion_matrix(confusions)
         report.numbers |= _scores(counts) | {"confusions": matrix}
+        report.details["merged"] = {
+            f"{expected} → {given}": count
+            for (expected, given), count in confusions.most_common()
+            if expected != given and not (expected in matrix.rows and given in matrix.columns)
+        }
         report.plots["confusions"] = plots.heat_map(
-            matrix, "Expected", "Tagged as", lambda n: f"{n}" if n else "", logarithmic=True
+            matrix,
+            "Expected",
+            "Tagged as",
+            "Spans",
+            lambda n: f"{n}" if n else "",
+            logarithmic=True,
         )
     shown = selection.shown(each.examples[0].dialog for each in common)
-    report.details |= {"mistakes": common, "dialogs": {d: explain(tagger, d) for d in shown}}
+    explained = {dialog: explain(tagger, dialog) for dialog in shown}
+    report.details |= {"mistakes": common, "dialogs": explained}
+    report.details["unknown_in"] = partial(unknown_to_tagger, tagger.vocabulary)
     return report
+
+
+def _cause(tagger: Tagger, expected: str, given: str) -> Cause:
+    if expected == NO_SPAN:
+        return Cause("stray span", (given,))
+    if expected not in tagger.vocabulary.slots:
+        return Cause("no slot", (expected,))
+    if given in (NO_SPAN, OTHER_BOUNDS):
+        return Cause("missed span" if given == NO_SPAN else "bounds", (expected,))
+    return Cause("slot", (expected, given))
 
 
 def _scores(counts: SpanCounts) -> dict[str, Any]:

@@ -1,31 +1,39 @@
 """`pmem analyze`: its numbers against the weights and against `predict`, and its page."""
 
 import json
+import random
+import re
 from collections import Counter
 from functools import cache
+from importlib.resources import files
 from xml.etree import ElementTree
 
+import cabs
 import pytest
 import rankers
 import tagging_helpers
 import torch
 from rankers import PLANTS, corpus_of, plant_dialogs, randomized, system, system_turns, user
+from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
-from parlai_pmem.analysis import tagger_attention
+from parlai_pmem.analysis import plots, tagger_attention
 from parlai_pmem.analysis.accuracy import outcomes_of
+from parlai_pmem.analysis.attention import heaviest
 from parlai_pmem.analysis.confusions import confusion_matrix, confusions_in
 from parlai_pmem.analysis.groups import MAX_GROUPS, Groups
+from parlai_pmem.analysis.matrix import Matrix
 from parlai_pmem.analysis.preference import preference_matrices
-from parlai_pmem.analysis.ranker_attention import MemoryReader
-from parlai_pmem.analysis.ranker_report import explain
+from parlai_pmem.analysis.ranker_report import explain, unknowns_in
 from parlai_pmem.analysis.selection import Selection
 from parlai_pmem.analysis.tendency import tendency_matrix
+from parlai_pmem.analysis.unknowns import pieces, unknown_attributes, unknown_to_tagger
 from parlai_pmem.commands.main import main
 from parlai_pmem.dialogs.events import Dialog, Say, Span, UserTurn
 from parlai_pmem.dialogs.readers.folder import read_folder
 from parlai_pmem.dialogs.readers.jsonl import parse_dialogs
+from parlai_pmem.errors import InputError
 from parlai_pmem.ranking.inputs.vocabulary import unpack
 
 UNGROUNDED = {"grounding": False, "time_features": "index"}
@@ -43,6 +51,7 @@ RANKERS = {
 }
 CORPUS = corpus_of(plant_dialogs(), PLANTS)
 DIALOGS = CORPUS.dialogs("test")
+SCHEME = "prefers-color-scheme"
 HOSTILE = '</script><img src=x onerror="document.title=1"> $\\oops{$ {{ 7*7 }} 東京'
 
 
@@ -52,8 +61,16 @@ def ranker_called(name):
 
 
 def explained(ranker, dialogs=DIALOGS[:3]):
-    by_dialog = explain(ranker, dialogs, MemoryReader(ranker, DIALOGS))
+    by_dialog = explain(ranker, dialogs)
     return [turn for turns in by_dialog.values() for turn in turns.values()]
+
+
+def last_turn(ranker, turns, **profile):
+    return explained(ranker, parse_dialogs([{"profile": profile, "turns": turns}]))[-1]
+
+
+def text_of(page):
+    return " ".join(re.sub("<[^>]+>", "", page).split())
 
 
 def total_weights(entries):
@@ -87,6 +104,126 @@ def test_the_parts_sum_to_the_scores_that_predict_gives(name):
         odds = torch.tensor(reply.probability / reply.alternatives[0].probability)
         lead = sum(winner.parts.values()) - sum(runner_up.parts.values())
         assert lead == pytest.approx(odds.log().item(), abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["default", "paper"])
+def test_a_wrong_winner_is_compared_with_the_expected_reply(name):
+    ranker = ranker_called(name)
+    replies = [reply for each in ranker.predict(DIALOGS[:3], alternatives=200) for reply in each]
+    labels = [turn.text for dialog in DIALOGS[:3] for _, turn in system_turns(dialog)]
+    ranks = set()
+    for turn, reply, label in zip(explained(ranker), replies, labels, strict=True):
+        assert turn.is_wrong == (reply.text != label) == bool(turn.expected)
+        if turn.is_wrong:
+            [chance] = [each.probability for each in reply.alternatives if each.text == label]
+            assert turn.expected.text == label
+            assert turn.expected.probability == pytest.approx(chance, rel=1e-2)
+            lead = sum(turn.contenders[0].parts.values()) - sum(turn.expected.parts.values())
+            odds = torch.tensor(reply.probability / chance)
+            assert lead == pytest.approx(odds.log().item(), abs=1e-2)
+            ranks.add(turn.rank)
+    assert max(ranks) > 2
+
+
+OFFERS = ["Snake Plant is 12 euros.", "Boston Fern is 9 euros."]
+WRONG_OFFER = [
+    user("A plant for shade, by Monday"),
+    system("api_call shade Monday", results=["Snake Plant", "Boston Fern"]),
+    system(OFFERS[1], candidates=OFFERS),
+]
+
+
+@pytest.mark.parametrize("liking", ["a category", "a number", "the first result"])
+def test_a_wrong_item_is_traced_to_its_column_and_profile_value(liking, tmp_path):
+    ranker = randomized(CORPUS, preference=False)
+    scorer, sizes = ranker.network.items, ranker.policy.featurizer.vocabularies
+    for weight in (*scorer.parameters(), ranker.network.G.weight):
+        torch.nn.init.zeros_(weight)
+    taste = scorer.profile_weights.weight.data[sizes.profile.ids["tone=warm"]]
+    if liking == "a category":
+        ranker.network.G.weight.data[sizes.grounding.ids["price=12"], 0] = taste[0] = 1
+    else:  # of the last 14 features, these are "the highest price" and "no result before it"
+        taste[-4 if liking == "a number" else -5] = 1
+    turn = last_turn(ranker, WRONG_OFFER, tone="warm")
+    choice, by_column = turn.item_choice, liking != "the first result"
+    assert turn.cause.name == "item"
+    assert [each.cells for each in choice.columns] == list(zip(*PLANTS.rows[:2], strict=True))
+    assert [each.lead for each in choice.columns] == pytest.approx([0, 0, 4 * by_column, 0])
+    assert choice.lead == pytest.approx(turn.contenders[0].score - turn.expected.score) == 4
+    assert choice.deciding_value == ("tone", "warm", 4)
+
+    ranker.save(tmp_path / "model")
+    dialog = {"profile": {"tone": "warm"}, "turns": WRONG_OFFER}
+    page, _ = analyze(tmp_path / "model", "--dialogs", write_folder(tmp_path / "shop", [dialog]))
+    [kind] = [text_of(each) for each in page.split("<details") if "filled wrongly" in each]
+    assert ("price decided between the items: 12 against 9" in kind) == by_column
+    assert ("places in the dialog decided" in kind) != by_column
+    assert "tone: warm pushed most" in kind
+    assert "greenco.example" in kind and "ferns.example" in kind
+    assert "What to add It chose another item. Add training dialogs" in kind
+
+
+def test_a_turn_that_could_not_be_given_says_what_was_missing():
+    ranker, asking = ranker_called("default"), WRONG_OFFER[:2]
+    assert last_turn(ranker, [user("Hello"), system("Shoo!")]).cause.name == "no reply"
+    unreturned = last_turn(ranker, [*asking, system("Aloe is 7 euros.")])
+    assert (unreturned.cause.name, unreturned.rank) == ("no item", None)
+    unsaid = last_turn(ranker, [user("A plant, by Monday"), system("api_call shade Monday")])
+    assert unsaid.cause == ("no value", ("light",))
+
+
+def test_a_barred_call_is_traced_to_a_missed_value_or_a_missed_yes():
+    rng = random.Random(0)
+    records = [cabs.dialog(rng, "Shall I book it?") for _ in range(30)]
+    ranker, turns = randomized(corpus_of(records)), records[0]["turns"]
+    calls = [at for at, turn in enumerate(turns) if "call" in turn]
+    assert last_turn(ranker, [user("A cab"), turns[calls[0]]]).cause[0] == "no value"
+    unsure = [*turns[: calls[-1] - 1], user("Hmm, let me think"), turns[calls[-1]]]
+    assert last_turn(ranker, unsure).cause == ("no consent", ("book",))
+
+
+@pytest.mark.parametrize("name", ["default", "paper"])
+def test_words_and_values_that_training_never_had_are_marked(name):
+    said = tagging_helpers.user("A zebra plant for shade, by ", ("Doomsday", "day"), " 42")
+    [dialog] = parse_dialogs([{"turns": [said], "profile": {"Tone": "warm", "pet": "cat"}}])
+    ranker = ranker_called(name)
+    found = [each[2:] for each in unknowns_in(ranker, [dialog])[dialog][0]]
+    assert found[:2] == [("word", "zebra"), ("value" if name == "default" else "word", "Doomsday")]
+    assert unknown_attributes(ranker.policy.featurizer, dialog.profile) == ["pet"]
+    assert unknown_attributes(ranker.policy.featurizer, {"tone": "rude"}) == ["tone"]
+
+
+def test_marks_keep_their_places_among_a_taggers_spans():
+    text, spans = "A table in Oslo or La Paz zzz", [Span("city", 11, 15), Span("city", 19, 25)]
+    unknowns = unknown_to_tagger(tagging_helpers.trained().vocabulary, text, spans)
+    shown = "".join(f"<{kind} {t}>" if kind else t for t, kind in pieces(text, unknowns, spans))
+    assert shown == "A table in [Oslo](city) <word or> [<value La Paz>](city) <word zzz>"
+
+
+@pytest.mark.parametrize("name", ["default", "paper"])
+def test_the_global_memory_shows_only_what_training_had(name):
+    ranker = randomized(CORPUS, **RANKERS[name][0])
+    ids = ranker.policy.featurizer.vocabularies.utterance.ids
+    ranker.network.A.weight.data[ids["whello"]] = 10
+    entries = last_turn(ranker, [user("Hello zebra"), system("Yes?")]).attention["global memory"]
+    assert max(entries, key=lambda each: each.weights[0])[:2] == ("user's words", "hello")
+
+
+def test_the_row_of_the_others_holds_them():
+    weights = torch.linspace(1, 2, 12)[:, None] / 18
+    others = heaviest(weights, lambda at: (str(at), ""), folded=4)[-1]
+    assert [each.source for each in others.within] == ["2", "3", "4", "5", "2 more"]
+    assert total_weights(others.within) == pytest.approx(others.weights)
+
+
+@pytest.mark.parametrize(
+    ("cells", "logarithmic", "ticks"),
+    [([0, 250], True, {"0", "1", "10", "100"}), ([0.5, 0.5], False, {"0", "1"})],
+)
+def test_a_heat_map_has_a_scale(cells, logarithmic, ticks):
+    matrix = Matrix(["a"], ["b", "c"], [cells])
+    svg = plots.heat_map(matrix, "rows", "columns", "Spans", lambda _: "", logarithmic).svg
+    assert {"Spans", *ticks} <= set(ElementTree.fromstring(svg).itertext())
 
 
 @pytest.mark.parametrize("name", ["default", "paper"])
@@ -126,8 +263,9 @@ def test_attention_is_shown_on_the_utterance_that_got_it(memory_size):
 
 def test_every_memory_has_named_entries_whose_weights_sum_to_one():
     turn = explained(randomized(CORPUS, profile_words="split", hops=2))[0]
-    assert turn.attention["profile memory"] == [("tone", DIALOGS[0].profile["tone"], [1, 1])]
-    assert {each.source for each in turn.attention["global memory"]} <= {"user", "system", "others"}
+    assert turn.attention["profile memory"] == [("tone", DIALOGS[0].profile["tone"], [1, 1], ())]
+    sources = {each.source for each in turn.attention["global memory"]}
+    assert sources <= {"user's words", "system", "others"}
     for entries in turn.attention.values():
         assert total_weights(entries) == pytest.approx([1, 1], abs=0.01)
 
@@ -233,6 +371,24 @@ def test_a_large_split_is_sampled_and_any_of_its_dialogs_can_be_shown():
     assert Selection("it", dialogs, 50, ["id7", "7", "8"]).shown([]) == [dialogs[7], dialogs[6]]
 
 
+@pytest.mark.parametrize(
+    ("ids", "fifth"), [("3 4 5 6 7 8", "5"), ("5 b c d e f", "e"), ("5 5 5 5 9 5", "9")]
+)
+def test_the_dialog_that_is_asked_for_has_that_name_on_the_page(ids, fifth, tmp_path):
+    ranker_called("memn2n").save(tmp_path / "model")
+    dialogs = [{"id": id, "turns": [user(f"I am {id}"), system("Yes?")]} for id in ids.split()]
+    folder = write_folder(tmp_path / "shop", dialogs)
+    page, _ = analyze(tmp_path / "model", "--dialogs", folder, "--dialog", 5)
+    [shown] = map(text_of, re.findall("<article.*?</article>", page, re.DOTALL))
+    assert shown.startswith("Dialog 5 ")
+    assert f"I am {fifth}" in shown
+
+
+def test_where_ids_are_numbers_a_position_names_no_dialog():
+    with pytest.raises(InputError, match="they go by their ids, such as 70"):
+        Selection("it", [Dialog((), id="70"), Dialog((), id="80")], 9, ["1"])
+
+
 def test_the_installed_command_finds_the_task_in_the_opt_file(shell):
     ranker = ranker_called("default")
     ranker.save(shell.folder / "shop")
@@ -256,6 +412,7 @@ def test_accuracy_and_mistakes_are_those_of_predict(tmp_path):
     turns = corpus.responses("test").count("Yes?")
     assert numbers["by_template"]["Yes?"] == {"turns": turns, "wrong": wrong}
     assert "in place of" in page
+    assert page.count("What to add") == page.count("×</b> <span>") > 0  # noqa: RUF001
     assert not {"tendency", "preference"} & numbers.keys()
 
 
@@ -267,12 +424,15 @@ def test_a_tagger_is_scored_only_on_dialogs_that_mark_spans(tmp_path):
     assert numbers["slot_f1"] == 0.5
     assert numbers["confusions"]["cells"] == [[1, 0, 0, 0], [1, 0, 0, 0], [0, 0, 0, 0]]
     assert page.count("The model tagged") == 1
+    assert "Add training turns that mark such values as time and others as city" in text_of(page)
 
     plain = write_folder(tmp_path / "plain", [{"turns": [user("A table in Oslo")]}])
     page, numbers = analyze(tmp_path / "model", "--dialogs", plain)
     assert numbers == {}
     assert "A table in [Oslo](city)" in page
     assert "The model tagged" not in page
+    assert "None were found" not in page and "#mistakes" not in page
+    assert "no mistake can be told" in page
 
 
 def test_a_folders_changed_knowledge_base_is_the_one_in_use(tmp_path):
@@ -321,8 +481,23 @@ def test_bad_input_gets_one_line(arguments, message, tmp_path, monkeypatch, caps
     assert line.startswith(f"error: {message}")
 
 
+def emulate(browser, what, **settings):
+    browser.execute_cdp_cmd(f"Emulation.set{what}", settings)
+
+
+@pytest.fixture
+def phone(browser):
+    """Chromium's window can't be this narrow."""
+    size = {"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": False}
+    emulate(browser, "DeviceMetricsOverride", **size)
+    yield browser
+    browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+    emulate(browser, "EmulatedMedia", features=[])
+
+
 @pytest.mark.parametrize("kind", ["ranker", "tagger"])
-def test_in_a_browser_users_text_stays_text_and_dialogs_can_be_stepped(kind, browser, tmp_path):
+def test_on_a_phone_and_by_keyboard_the_page_works_and_text_stays_text(kind, phone, tmp_path):
+    browser = phone
     name = "_<b>$\\x{$\a"  # of an attribute, a column and a slot
     dialogs = [
         {
@@ -349,20 +524,33 @@ def test_in_a_browser_users_text_stays_text_and_dialogs_can_be_stepped(kind, bro
         articles = browser.find_elements(By.TAG_NAME, "article")
         return [each.get_attribute("id") for each in articles if each.is_displayed()]
 
-    browser.set_window_size(500, 800)
+    def press(*keys):
+        ActionChains(browser).send_keys(*keys).perform()
+
+    script = browser.execute_script
     browser.get((tmp_path / "model.analysis/index.html").as_uri())
     assert shown() == ["dialog-1"]
-    browser.find_element(By.ID, "next").click()
+    script("document.getElementById('next').focus()")
+    press(Keys.ENTER * 5)
+    assert shown() == ["dialog-6"]
+    press(Keys.UP * 4)  # the last press disabled the button, so the list has the focus
     assert shown() == ["dialog-2"]
     link = browser.find_element(By.CSS_SELECTOR, "#mistakes a")
     linked = link.get_attribute("href").partition("#")[2].rpartition("-")[0]
     if linked == "dialog-2":  # random weights decide which mistake comes first
         browser.find_element(By.ID, "next").click()
-    link.click()
+    link.send_keys(Keys.ENTER)
     WebDriverWait(browser, 5).until(lambda _: shown() == [linked])
     assert browser.find_element(By.CSS_SELECTOR, "li:target dl").is_displayed()
+    assert script("return document.activeElement.matches('li:target summary')")
+    if kind == "tagger":
+        script("location.hash = 'dialog-1-3'")
+        WebDriverWait(browser, 5).until(lambda _: shown() == ["dialog-1"])
+        row = browser.find_element(By.CSS_SELECTOR, "li:target .folded")
+        assert not row.is_displayed()
+        press(Keys.TAB, Keys.TAB, Keys.ENTER)
+        assert row.is_displayed()
 
-    script = browser.execute_script
     script("location.hash = 'dialog-1'")
     WebDriverWait(browser, 5).until(lambda _: shown() == ["dialog-1"])
     script("for (const each of document.querySelectorAll('details')) each.open = true")
@@ -371,5 +559,15 @@ def test_in_a_browser_users_text_stays_text_and_dialogs_can_be_stepped(kind, bro
         2 if kind == "ranker" else 1
     )
     assert script("return document.scripts.length") == 1
-    assert script("return document.documentElement.scrollWidth <= innerWidth")
+    assert script("return document.documentElement.scrollWidth") <= 360
+    links = script("return [...document.links].map(each => each.getAttribute('href'))")
+    beside = {each.name for each in (tmp_path / "model.analysis").iterdir()} - {"index.html"}
+    assert {each for each in links if not each.startswith("#")} == beside
+
+    shared = files("parlai_pmem.serving").joinpath("static/page.css").read_text()
+    for at, scheme in enumerate(["light", "dark"]):
+        emulate(browser, "EmulatedMedia", features=[{"name": SCHEME, "value": scheme}])
+        for color in ("page", "card", "ink", "faint", "mine", "red"):
+            used = script(f"return getComputedStyle(document.body).getPropertyValue('--{color}')")
+            assert used == re.findall(f"--{color}: (#\\w+)", shared)[at]
     assert browser.get_log("browser") == []

@@ -6,8 +6,10 @@ const dialogs = [...document.querySelectorAll("#dialogs article")];
 function show(index) {
   picker.selectedIndex = index;
   dialogs.forEach((dialog, at) => (dialog.hidden = at !== index));
+  const pressed = document.activeElement;
   previous.disabled = index === 0;
   next.disabled = index === dialogs.length - 1;
+  if (pressed.disabled) picker.focus(); // or the keyboard would lose its place
 }
 
 function step(index) {
@@ -23,6 +25,7 @@ function followLink() {
   show(index);
   if (target.matches("li")) target.querySelector("details")?.setAttribute("open", "");
   target.scrollIntoView();
+  target.querySelector("summary")?.focus({ preventScroll: true });
 }
 
 previous.onclick = () => step(picker.selectedIndex - 1);
