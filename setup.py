@@ -28,6 +28,7 @@ setup(
     package_dir=DATA_PACKAGES,
     package_data={
         "": ["py.typed", "**/*.opt", "*.yaml", "**/*.html", "**/*.css", "**/*.js"],
+        "parlai_pmem.authoring": ["starter/*.*"],
         "parlai_pmem.moves": ["head.safetensors", "phrases/*.txt"],
         "parlai_pmem.plugin.teachers": ["star.sha256"],
         "parlai_pmem.zoo": ["measured.json", "*/*/model"],

@@ -60,6 +60,8 @@ class Speaker:
             return self._run(tool, reply)
         if self._lacks_yes(action):
             return self._do_without_yes(choices)
+        if self.dry_run and self._is_plain_commit(action):
+            return self._repair("dry_run")
         if action.template == WITHHELD:
             return not (self.turns and not self.replies[-1].call) and self._repair("no_value")
         if doubts.is_of_outdated_search(action, self.state):
@@ -83,12 +85,17 @@ class Speaker:
 
     def _note(self, action: Action, reply: Reply) -> None:
         domain, template = self.domain, action.template
-        self._stands |= reply.name in domain.habits.needs_yes and not template.is_question
+        self._stands |= self._is_plain_commit(action)
         expects_yes = YES in domain.shown_after(self.state.asked) or self._leads_to_commit(action)
         if template.is_look_up:
             self._look_up = action
         elif template.is_question or expects_yes:
             self._question = Question(reply, action)
+
+    def _is_plain_commit(self, action: Action) -> bool:
+        reply = self.domain.reply_of(self.domain.number(action.template))
+        needs_yes = bool(reply and reply.name in self.domain.habits.needs_yes)
+        return needs_yes and not action.template.is_question
 
     def _leads_to_commit(self, action: Action) -> bool:
         habit = self.domain.habit_of(self.domain.number(action.template))

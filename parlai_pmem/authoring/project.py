@@ -14,7 +14,7 @@ from parlai_pmem.errors import InputError, OnError, stop
 from parlai_pmem.replies.assistant_file import read_assistant_file
 from parlai_pmem.replies.declarations import Script, is_declared
 
-REHEARSALS = {"train": 150, "valid": 15, "test": 15}  # for each tool
+REHEARSALS = {"train": 110, "valid": 15, "test": 15}  # for each tool
 FEW_DIALOGS = 100  # are too few to hold any out, where rehearsals can score the model
 
 

@@ -67,7 +67,8 @@ class Conversion:
                 is_last = "action" not in [*steps, {}][at + 2]
                 if intent := step.get("intent"):
                     following[intent].add(action.get("action", "") * is_last)
-                    opens |= {intent} if at == 0 and not story.is_conditional else set()
+                    is_first = step is story.steps[0] and not story.is_conditional
+                    opens |= {intent} if is_first else set()
         answers = {i: own.pop() for i, own in following.items() if len(own) == 1 and i in opens}
         answers |= {intent: f"utter_{intent}" for intent in self.project.examples if "/" in intent}
         return {
@@ -168,7 +169,7 @@ class Conversion:
                 if not known.keys() >= set(_SLOT.findall(wording)):
                     return  # this example lacks the entity
                 self._used.add(action)
-                yield Say(_SLOT.sub(lambda match: known[match[1]], wording))
+                yield Say(_filled(wording, known))
             elif (intent or action) and action not in _UNSEEN:
                 if action not in self.tools and not any(
                     i.startswith(f"{intent}/") for i in self.answers
@@ -206,6 +207,10 @@ class Conversion:
 
     def _examples(self, intent: str) -> list[UserTurn]:
         return self.project.examples.get(intent, [])
+
+
+def _filled(wording: str, values: dict[str, str]) -> str:
+    return _SLOT.sub(lambda match: values[match[1]], wording)
 
 
 def _ours(response: str) -> str:

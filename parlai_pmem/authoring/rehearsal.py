@@ -43,6 +43,7 @@ class _Rehearsal:
         examples = (text for tool in script.tools for text in tool.asked_as)
         self.mouth = Mouth(rng, self.now.date(), examples)
         self.arguments = {each.name: each for tool in script.tools for each in tool.arguments}
+        self.eagerness = rng.choice((0, 0.2, 0.4, 0.8))  # to give a value unasked
         self.turns: list[Turn] = []
         self.known: dict[str, str] = {}  # by the label of its placeholder
         self.profile: dict[str, str] = {}
@@ -60,14 +61,15 @@ class _Rehearsal:
         if earlier and not self._pursue(earlier, goal.arguments):
             return False
         if earlier and earlier.searches and self._chance(0.5):
-            self._user(self._phrase(YES))
+            extra = self._volunteered(goal.arguments, ())
+            self._user(self.mouth.request(self._phrase(YES), extra))
         else:
             example = self.rng.choice(goal.asked_as)
             extra = self._volunteered([*goal.arguments, *later], labels_in(example))
             self._user(self.mouth.request(example, extra))
         while missing := [a for a in goal.arguments if a.is_asked and a.name not in self.known]:
             self._say(self.script.question(missing[0]))
-            extra = self._volunteered(goal.arguments, [missing[0].name])
+            extra = self._volunteered([*goal.arguments, *later], [missing[0].name])
             self._user(self.mouth.answer(missing[0], extra))
         if goal.searches:
             return self._search(goal)
@@ -162,7 +164,7 @@ class _Rehearsal:
     def _volunteered(self, arguments: Sequence[Argument], said: Sequence[str]) -> list[Argument]:
         own = {each.name: each for each in arguments if each.source == USER}
         left = [each for name, each in own.items() if name not in said and name not in self.known]
-        return [each for each in self.rng.sample(left, len(left)) if self._chance(0.2)]
+        return [each for each in self.rng.sample(left, len(left)) if self._chance(self.eagerness)]
 
     def _user(self, wording: str) -> None:
         values: dict[str, Value] = {

@@ -22,7 +22,7 @@ _ANSWERS = (
 _ASIDES = {
     DATE: ("on @", "for @", "@", "on @"),
     TIME: ("at @", "around @", "for @"),
-    NUMBER: ("for @ #", "@ #", "with @ #", "# @"),
+    NUMBER: ("for @ #", "@ #", "for @", "# @"),
     TEXT: ("# @", "the # is @", "with # @"),
 }
 _CORRECTIONS = (

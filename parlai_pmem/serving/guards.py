@@ -75,10 +75,7 @@ class Guard:
             log_without_message(error)
             refusal = HTTPException(500, "the server failed; its console shows where")
         if not has_answered:
-            response = JSONResponse(
-                {"detail": refusal.detail}, refusal.status_code, refusal.headers
-            )
-            await response(scope, receive, answer)
+            await error_response(Request(scope), refusal)(scope, receive, answer)
 
     def _admit(self, request: Request) -> None:
         if not self.token and not _is_local(request):
@@ -120,6 +117,14 @@ class Guard:
         except (ValueError, RecursionError) as error:
             raise HTTPException(400, f"the body isn't valid JSON: {error}") from None
         return bytes(body)
+
+
+def error_response(request: Request, error: HTTPException) -> JSONResponse:
+    """OpenAI's clients look for the cause under `error`."""
+    body: dict[str, object] = {"detail": error.detail}
+    if "/v1/" in request.scope["path"]:
+        body["error"] = {"message": error.detail, "type": "pmem", "code": None, "param": None}
+    return JSONResponse(body, error.status_code, error.headers)
 
 
 def check_token(token: str | None, host: str = "localhost") -> None:

@@ -5,13 +5,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, ConfigDict, Field
 
-from parlai_pmem.serving.guards import Guard, check_token
+from parlai_pmem.serving.guards import Guard, check_token, error_response
 from parlai_pmem.serving.limits import Limits
 
 STATIC = Path(__file__).with_name("static")
@@ -72,6 +72,10 @@ def guarded_app(title: str, page: str, token: str | None, limits: Limits, **more
     @app.exception_handler(RequestValidationError)
     async def name_the_field(request: Request, error: RequestValidationError) -> JSONResponse:
         faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
-        return JSONResponse({"detail": "; ".join(faults)}, 422)
+        return error_response(request, HTTPException(422, "; ".join(faults)))
+
+    @app.exception_handler(HTTPException)
+    async def name_the_cause(request: Request, error: HTTPException) -> JSONResponse:
+        return error_response(request, error)
 
     return app

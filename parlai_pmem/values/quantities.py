@@ -30,6 +30,7 @@ _RANK = re.compile(
     r"|(?:First|Second|Third)\b(?! of)"
 )
 _WORD = re.compile(r"[^\W\d]{4,}")
+_LONGEST_CACHED = 200  # characters, of a text
 _CACHED, _LONGEST_VALUE = 1 << 16, 200
 
 
@@ -43,6 +44,11 @@ class Quantity(NamedTuple):
 
 def find_quantities(text: str, today: date, calendar: Calendar) -> list[Quantity]:
     """In the text's order. Of two that overlap, a date beats a time, and a time a number."""
+    find = _recent_quantities if len(text) <= _LONGEST_CACHED else _quantities
+    return list(find(text, today, calendar))
+
+
+def _quantities(text: str, today: date, calendar: Calendar) -> list[Quantity]:
     digits = in_digits(text)
     found = [
         *(
@@ -65,6 +71,9 @@ def find_quantities(text: str, today: date, calendar: Calendar) -> list[Quantity
             is_taken[start:end] = b"\1" * (end - start)
             quantities.append(Quantity(*digits.original(start, end), kind, value, may_be_later))  # type: ignore[arg-type]
     return sorted(quantities)
+
+
+_recent_quantities = lru_cache(1 << 13)(_quantities)  # training reads each turn several times
 
 
 def as_quantity(value: str, calendar: Calendar = Calendar()) -> Quantity | None:  # noqa: B008

@@ -8,7 +8,7 @@ _PART = "morning|afternoon|evening|night"
 _TIME = re.compile(
     rf"\b(?:(?P<before>{_PART}) (?:at )?)?"
     r"(?:(?:a )?(?P<offset>half|quarter|\d\d?(?: minutes)?(?= past| after))"
-    r" (?P<way>past|after|to) )?"
+    r" (?:(?P<way>past|after|to) |(?<=half )))?"
     r"(?P<hour>\d\d?)(?:(?P<mark>[:. ]|h)(?P<minute>[0-5]\d)(?::00)?)?(?!\d)"
     r"(?P<clock> ?o\W? ?clock)?"
     rf"(?: ?(?P<half>[ap])(?:m\b|\.m\b\.?)| (?:in the|at|this) (?P<after>{_PART}))?"

@@ -7,12 +7,16 @@ from datetime import date, time
 import openpyxl
 import pytest
 
+from parlai_pmem import Ranker
 from parlai_pmem.commands.main import main
+from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.readers.conll import read_conll
 from parlai_pmem.dialogs.readers.folder import read_folder
-from parlai_pmem.dialogs.readers.jsonl import parse_dialog
+from parlai_pmem.dialogs.readers.jsonl import parse_dialog, to_record
 from parlai_pmem.dialogs.readers.kb_csv import read_kb
 from parlai_pmem.errors import InputError
+from parlai_pmem.ranking.config import RankerConfig
+from parlai_pmem.ranking.examples import training_examples
 from parlai_pmem.tagging.markup import mark_up
 
 
@@ -73,7 +77,7 @@ def test_a_fault_is_named_with_its_place(tmp_path, name, content, message):
 
 
 def test_each_other_file_that_looks_meant_for_us_is_named(tmp_path, caplog):
-    ours = ["kb.tsv", "kb.json", "products.xlsx", "test.txt", "train (1).jsonl"]
+    ours = ["kb.tsv", "kb.json", "products.xlsx", "test.txt", "test.xz", "train (1).jsonl"]
     for name in [*ours, "tools.py", "report.json", "model.test", "~$kb.xlsx", "train.jsonl"]:
         (tmp_path / name).write_text(LINES)
     (tmp_path / "kb.csv").write_text("name\nTea")
@@ -109,6 +113,12 @@ def test_a_workbook_and_a_tsv_give_what_a_csv_does(tmp_path, caplog):
         read_kb((tmp_path / "kb.csv").rename(tmp_path / "kb.xlsx"))
 
 
+def test_a_stray_quote_takes_no_rows_with_it(tmp_path):
+    (tmp_path / "kb.tsv").write_text('name\tnote\nSencha\t"Best\nMatcha\tfine\nAssam\ttin of 5"\n')
+    with pytest.raises(InputError, match=r"kb.tsv:2: a double quote takes in the next rows"):
+        read_kb(tmp_path / "kb.tsv")
+
+
 def test_an_exports_own_fields_are_no_misspellings():
     record = chat({"content": "Hi", "_id": 1, "span": 2, "act": 3}, "Hello", _id=1, uid=2, turn=3)
     assert texts(parse_dialog(record | {"num_messages": 2}, "")) == ["Hi", "Hello"]
@@ -134,7 +144,20 @@ def parts(*given):
     ],
 )
 def test_only_words_that_are_meant_to_be_learnt_become_turns(messages, read):
-    assert texts(parse_dialog(chat(*messages), "")) == read
+    dialog = parse_dialog(chat(*messages), "")
+    assert [turn.text for turn in dialog.turns if getattr(turn, "is_learnt", True)] == read
+    assert parse_dialog(to_record(dialog), "").turns == dialog.turns
+
+
+def test_a_reply_of_weight_0_is_context_and_is_never_said():
+    rude = {"content": "Go away", "weight": 0}
+    dialogs = [parse_dialog(chat(f"Hi {n}", rude, "Eh?", "Sorry"), "") for n in range(5)]
+    ranker = Ranker.untrained(Corpus(lambda _: dialogs), RankerConfig(encoder="none"))
+    assert list(map(str, ranker.domain.templates)) == ["Sorry"]
+    taught = training_examples(ranker.policy.featurizer, dialogs[0])
+    assert [each.turn.text for each in taught.examples] == [
+        "Sorry"
+    ] and taught.transcript.turns == 4
 
 
 @pytest.mark.parametrize(
@@ -147,6 +170,8 @@ def test_only_words_that_are_meant_to_be_learnt_become_turns(messages, read):
         ("1 CD B-n\nfig NN O\n\n2 CD B-n", ["[1](n) fig", "[2](n)"]),
         ("1 B-n\n\n2 B-n", ["[1](n)", "[2](n)"]),
         ("# the tag is O\n# O\n#sale O\n9 B-n", ["# #sale [9](n)"]),
+        ("1-2 del _ O\n1 de _ O\n2 el _ B-n\n\n1. si _ O", ["de [el](n)", "si"]),
+        ("to O\nSan Remo B-city\nnow O", ["to [San Remo](city) now"]),
         ("to\tO\nSan Remo\tB-city\n", ["to [San Remo](city)"]),
         ("to O\n\t O\n  O\nBari B-city\t\n", ["to [Bari](city)"]),
         ("BOS to bari EOS\tO O B-city trip\nhi there\tO O", ["to [bari](city)", "hi there"]),

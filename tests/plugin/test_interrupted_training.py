@@ -121,13 +121,17 @@ def test_a_finished_command_that_is_run_again_changes_nothing():
     assert MODEL.read_bytes() == best
 
 
-def test_a_moved_model_still_refuses_other_data():
+def test_a_moved_model_is_trained_anew_on_other_data():
     train("-tstep 1")
     MODEL.rename("moved")
     write_jsonl(Path("shop/train.jsonl"), plant_dialogs(21))
-    with pytest.raises(SystemExit, match="moved: was trained on other data"):
-        train("-tstep 2 -mf moved")
-    train("-tstep 1 -mf move --init-model moved")  # which isn't resuming, though the names agree
+    old = Path("moved").read_bytes()
+    TrainModel.main(*f"{TRAIN} -tstep 2 -mf moved".split())
+    assert Path("moved.previous").read_bytes() == old != Path("moved").read_bytes()
+    assert json.loads(Path("moved.trainstats").read_text())["train_steps"] == 2
+    train(
+        "-tstep 1 -mf move --init-model moved.previous"
+    )  # which isn't resuming, though the names agree
 
 
 def test_after_a_checkpoint_the_final_report_is_of_the_best_model():

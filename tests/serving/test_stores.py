@@ -205,12 +205,25 @@ def test_hung_look_ups_hold_up_nobody_else_and_then_time_out(monkeypatch):
         wait_for(lambda: client.call("GET", "/health").ok)
 
 
-def test_a_hung_tool_does_not_keep_the_server_from_ending(model, tools, tmp_path):
+@pytest.mark.parametrize("returns", [True, False])
+def test_shutdown_waits_for_a_booking_but_not_for_ever(model, tools, tmp_path, returns):
     (tmp_path / "hang").touch()
     flags = ["--tools", tools, "--tool-timeout", 600, "--log", tmp_path / "log"]
     with pmem("serve", model, *flags) as server, ThreadPoolExecutor() as pool:
         say(server, path := start(server), WISH)
         answer = pool.submit(say, server, path, "Yes")
         wait_for(lambda: bookings(tools))
-        assert server.stop(signal.SIGTERM)[0] == 0 and answer.result().status_code == 503
-    assert json.loads((tmp_path / "log").read_text())["turns"][-2]["call"]["name"] == "book"
+        stopped = pool.submit(server.stop, signal.SIGTERM)
+        assert answer.result().status_code == 503
+        if returns:
+            (tmp_path / "hang").unlink()
+        assert stopped.result()[0] == 0
+    *_, call, last = json.loads((tmp_path / "log").read_text())["turns"]
+    assert call["call"]["name"] == "book" and (last["text"] == BOOKED) == returns
+
+
+def test_a_deleted_conversations_words_leave_the_disk(assistant, tmp_path):
+    with running(create_app(assistant, store=tmp_path / "store")) as client:
+        say(client, path := start(client), WISH)
+        client.ok("DELETE", path)
+        wait_for(lambda: all(b"Rye" not in f.read_bytes() for f in tmp_path.glob("store*")))

@@ -30,6 +30,14 @@ replies:
       - How do I find it?
       - Which street is that on?
       - Where are they located?
+  price:
+    say: A meal at {item.name} is about ${item.price}.
+    asked_as:
+      - How much is it?
+      - Is it expensive?
+      - What does it cost?
+      - What are the prices like?
+      - Can I afford it?
 
   confirm_table:
     say: A table for {people} at {item.name}, on {date:long} at {time:7 pm}. Shall I book it?

@@ -85,7 +85,7 @@ def _words_of_sentence(row: _Row) -> list[_Row]:
 def _token_reader(turns: Sequence[Sequence[_Row]]) -> Callable[[Sequence[str]], str]:
     """From a row's cells to its token, as most of the file's rows have it."""
     rows = [row.cells for rows in turns for row in rows]
-    is_numbered = 2 * sum(bool(c[2:] and _NUMBER.fullmatch(c[0])) for c in rows) > len(rows)
+    is_numbered = sum(bool(c[2:] and _NUMBER.fullmatch(c[0])) for c in rows) > 0.8 * len(rows)
     has_ranges = any(cells[0].isdecimal() for cells in rows)  # or else 3-1 is a turn and a word
     has_only_tags = 2 * sum(len(cells) == 2 for cells in rows) > len(rows)
 
