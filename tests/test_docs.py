@@ -39,6 +39,7 @@ DIALOGS[0]["id"], DIALOGS[1]["id"] = "17", "order-204"
 NOT_RUN = re.compile(
     r"multiprocessing_|--encoder"  # need CUDA, or a download
     r"|pmem leaderboard"  # takes hours
+    r"|bistro/model|pmem teach|models/routine"  # tests/authoring and tests/serving run these
     r"|pmem simulate models/t5"  # needs the real corpus's columns
 )
 ELSEWHERE = ("pip", "srun", "curl")  # `.ci/run`, SLURM, and the test of the API's example
@@ -83,10 +84,10 @@ def reader(home, monkeypatch):
     async def end_at_once(_):
         pass
 
-    listen = server._listen
+    listen = server.listen
     monkeypatch.chdir(home)
     monkeypatch.setenv("PARLAI_DATAPATH", str(home / "data"))
-    monkeypatch.setattr(server, "_listen", lambda host, _: listen(host, 0))
+    monkeypatch.setattr(server, "listen", lambda host, _: listen(host, 0))
     monkeypatch.setattr(uvicorn.Server, "main_loop", end_at_once)
 
     def run(program, *arguments):

@@ -45,6 +45,7 @@ from parlai_pmem.values.samples import sample_spellings
 
 TURNS_PER_UPDATE = 64  # the paper's batch
 LESSONS_PER_UPDATE = 4
+_VARIANTS_OF_A_REHEARSAL = 4
 MOST_TAGGER_EPOCHS, LEAST_TAGGER_TURNS = 40, 10_000
 
 
@@ -57,6 +58,7 @@ class AssistantModel(Model):
     network: PersonalizedMemN2N
     thresholds = Thresholds()
     _lessons: Sequence[Dialog] = ()
+    _variants: dict[Dialog, list[Examples]] | None = None
 
     def __init__(self, config: RankerConfig, policy: Policy, tagger: Tagger | None) -> None:
         self.config, self.tagger, self.network = config, tagger, policy.network
@@ -173,6 +175,7 @@ class AssistantModel(Model):
 
     def prepare_to_learn(self, corpus: Corpus) -> None:
         self._lessons = _teachable(corpus, self.domain)
+        self._variants = {} if corpus.is_rehearsed else None
         if not self.config.dialogs_per_update:
             turns = len(corpus.responses("train")) / len(corpus.dialogs("train"))
             size = max(1, round(TURNS_PER_UPDATE / turns))
@@ -186,10 +189,20 @@ class AssistantModel(Model):
         new = [dialog for dialog in dialogs if dialog not in self._tagged]
         read = zip(new, tagged(new, self.policy.featurizer, self.tagger), strict=True)
         self._tagged.update((dialog, own) for dialog, own in read if dialog is not own)
-        return self.policy.loss(network, list(map(self._varied_examples, dialogs)), dialogs)
+        return self.policy.loss(network, list(map(self._examples_to_learn, dialogs)), dialogs)
 
     def calibrate(self, corpus: Corpus) -> None:
         self.thresholds = calibrate(self.policy, self.tagger, corpus.dialogs("valid"))
+
+    def _examples_to_learn(self, dialog: Dialog) -> Examples:
+        """Reading a varied dialog costs more than learning it, and rehearsals vary already."""
+        if self._variants is None:
+            return self._varied_examples(dialog)
+        kept = self._variants.setdefault(dialog, [])
+        if len(kept) == _VARIANTS_OF_A_REHEARSAL:
+            return random.choice(kept)
+        kept.append(self._varied_examples(dialog))
+        return kept[-1]
 
     def _varied_examples(self, dialog: Dialog) -> Examples:
         featurizer, read = self.policy.featurizer, self._tagged.get(dialog, dialog)

@@ -18,7 +18,8 @@ REHEARSALS = {"train": 110, "valid": 15, "test": 15}  # for each tool
 FEW_DIALOGS = 100  # are too few to hold any out, where rehearsals can score the model
 
 
-def read_project(folder: str | Path, on_error: OnError = stop) -> Corpus:
+def read_project(folder: str | Path, on_error: OnError = stop, *, is_brief: bool = False) -> Corpus:
+    """`is_brief` is for a model that has learnt most of the rehearsals before."""
     if not (file := _file_to_rehearse(Path(folder))):
         return read_folder(folder, on_error)
     corpus = read_folder(folder, on_error, hold_out_from=FEW_DIALOGS)
@@ -33,7 +34,8 @@ def read_project(folder: str | Path, on_error: OnError = stop) -> Corpus:
         return replace(corpus, assistant_file=None)
 
     def read(split: Split) -> Sequence[Dialog]:
-        own, rehearsed = corpus.dialogs(split), rehearsals(script, split, REHEARSALS[split])
+        count = REHEARSALS[split] // (3 if is_brief else 1)
+        own, rehearsed = corpus.dialogs(split), rehearsals(script, split, count)
         return [*own, *asked, *rehearsed] if split == "train" else own or [*rehearsed] or asked
 
     return replace(corpus, read=read, is_rehearsed=len(corpus.dialogs("train")) < FEW_DIALOGS)

@@ -49,6 +49,8 @@ class _Rehearsal:
         self.profile: dict[str, str] = {}
 
     def dialog(self, goal: Declaration) -> Dialog:
+        if self._chance(0.2):
+            self._ask_a_question()
         self._pursue(goal)
         if self._chance(0.2):  # users come with a second wish too
             self._pursue(self.rng.choice(self.script.tools))
@@ -96,8 +98,8 @@ class _Rehearsal:
         for row in rows:
             self.known |= {f"{ITEM}.{c}": cell for c, cell in zip(kb.columns, row, strict=True)}
             self._say(self.script.offer())
-            while self._chance(0.35) and self._ask_about_it():
-                pass
+            while self._chance(0.35):
+                self._ask_a_question(about_it=True)
             if row is rows[-1] or self._chance(0.6):
                 break
             self._user(self._phrase(self.rng.choice((NO, ANOTHER))))
@@ -107,16 +109,15 @@ class _Rehearsal:
             return self._search(tool)
         return True
 
-    def _ask_about_it(self) -> bool:
+    def _ask_a_question(self, *, about_it: bool = False) -> None:
         def is_due(line: Line) -> bool:
             labels = labels_in(line.text)
-            return bool(line.asked_as and labels) and all(map(self.known.get, labels))
+            return bool(labels) == about_it and all(map(self.known.get, labels))
 
-        if lines := list(filter(is_due, self.script.lines)):
+        if lines := [each for each in self.script.lines if each.asked_as and is_due(each)]:
             line = self.rng.choice(lines)
             self.turns.append(UserTurn(self.rng.choice(line.asked_as)))
             self._say(line.text)
-        return bool(lines)
 
     def _confirm(self, tool: Declaration) -> bool:
         changeable = [each for each in tool.arguments if each.source == USER]

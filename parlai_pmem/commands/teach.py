@@ -30,7 +30,7 @@ def run(folder: Path, model: Path | None, logs: Path | None, port: int) -> int:
         if not corpus.assistant_file:
             draft.run(folder, None, ranker.config.min_dialogs if ranker else MIN_DIALOGS)
         if ranker:  # whose folder may have changed
-            ranker = relearnt(ranker, read_project(folder).with_held_out())
+            ranker = relearnt(ranker, read_project(folder, is_brief=True).with_held_out())
         else:
             print("Training, as there is no model to start from; -mf names one.", flush=True)
             ranker = Assistant.train(folder, device="cpu", refit=False).ranker

@@ -119,7 +119,7 @@ class Classroom:
         self._done.append((changes, self.assistant, self.corpus))
         try:
             yield make
-            self.corpus = read_project(self.folder).with_held_out()
+            self.corpus = read_project(self.folder, is_brief=True).with_held_out()
             self.assistant = Assistant(relearnt(self.assistant.ranker, self.corpus))
         except Exception:
             self.undo()
