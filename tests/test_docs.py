@@ -93,7 +93,9 @@ def reader(home, monkeypatch):
     def run(program, *arguments):
         monkeypatch.setattr("sys.stdin", io.StringIO("\n" * 5 + "Hello\n"))
         is_run = not NOT_RUN.search(" ".join([program, *arguments]))
-        if program == "parlai":
+        if program == "parlai" and not is_run and arguments[0] == "interactive":
+            run_parlai(*arguments, "-m", "pmem", "-mf", RANKER, is_run=False)
+        elif program == "parlai":
             run_parlai(*arguments, is_run=is_run)
         elif program == "pmem":
             with monkeypatch.context() as patched:

@@ -160,7 +160,7 @@ class AssistantModel(Model):
                 replace(each)
                 for each in (
                     *example_dialogs(domain),
-                    *(d.with_turns(d.turns[-2:]) for d in lessons),
+                    *(Dialog(d.turns[-2:], now=d.now) for d in lessons),
                 )
                 for _ in range(config.min_dialogs)
             ]

@@ -236,7 +236,11 @@ class Speaker:
     def _ask(self, repair: str, slot: str) -> bool:
         """The policy then reads the answer together with the turn before it."""
         unanswered = self.reading.transcript.unanswered
-        self._repair(repair, slot=in_words(slot))
+        declared = (r for r in self.domain.replies if r.name == f"{repair}_{slot}")
+        if (own := next(declared, None)) and not own.wordings[0].template.placeholders:
+            self._say(Reply(own.wordings[0].template.parts[0], 0.0, name=own.name))
+        else:
+            self._repair(repair, slot=in_words(slot))
         self.reading.tell_taggers(Say("", {"request": (slot,)}))
         self.reading.transcript.unanswered = unanswered
         self.state.ask_for(slot)
@@ -246,7 +250,9 @@ class Speaker:
     def _repair(self, name: str, **values: str) -> bool:
         """Words of the live loop's own. The policy learns only that the user has had a reply."""
         no_match = Reply(self.model.config.no_match, 0.0, name=name)
-        reply = no_match if name == "no_match" else repair(self.domain, name, **values)
+        return self._say(no_match if name == "no_match" else repair(self.domain, name, **values))
+
+    def _say(self, reply: Reply) -> bool:
         self.replies.append(reply)
         self.turns.append(Say(reply.text))
         self.reading.transcript.unanswered = 0

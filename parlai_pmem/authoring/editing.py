@@ -58,22 +58,27 @@ def with_new_reply(path: Path, name: str, text: str) -> Change:
     return _edited(path, add)
 
 
-def with_example(path: Path, name: str, question: str) -> Change:
-    """It then asks for no other reply."""
+def with_example(path: Path, name: str | None, question: str) -> Change:
+    """The question then asks for that reply alone, or for none."""
 
     def add(document: Any) -> None:
         for other in _section(document, "replies").values():
             if isinstance(other, dict) and question in (asked := _list(other, "asked_as")):
                 asked.remove(question)
-        reply = _reply(document, name)
-        reply["asked_as"] = asked = _list(reply, "asked_as")
-        asked.append(Quoted(question))
+        if name:
+            reply = _reply(document, name)
+            reply["asked_as"] = asked = _list(reply, "asked_as")
+            asked.append(Quoted(question))
 
     return _edited(path, add)
 
 
 def without_reply(path: Path, name: str) -> Change:
-    return _edited(path, lambda document: _section(document, "replies").pop(name, None))
+    def drop(document: Any) -> None:
+        if _section(document, "replies").pop(name, None) is None:
+            raise InputError(f"a tool needs the reply {name}, so it can only be reworded")
+
+    return _edited(path, drop)
 
 
 def with_synonym(path: Path, slot: str, value: str, words: str, learnt: list[str]) -> Change:
@@ -108,8 +113,8 @@ def _section(owner: Any, name: str) -> Any:
 
 def _reply(document: Any, name: str) -> Any:
     replies = _section(document, "replies")
-    if not isinstance(replies[name], dict):
-        replies[name] = {"say": replies[name]}
+    if not isinstance(replies.get(name), dict):  # it may be one that a tool implies
+        replies[name] = {"say": replies.get(name)}
     return replies[name]
 
 

@@ -17,7 +17,7 @@ from parlai_pmem.errors import InputError
 _ENTITY = re.compile(
     r"\[([^\[\]]+)\](?:\(([^():]+)(?::([^()]+))?\)|(\{[^{}]+\})|\[(\{.*?\})[^\]]*\])"
 )
-_OTHERS_FOLDERS = ("tests", "models", "node_modules", "site-packages", "pmem")
+_PLACES = ("domain", "data", "nlu", "stories", "rules", "responses")  # files, or folders
 
 
 class Story(NamedTuple):
@@ -76,7 +76,7 @@ def read_rasa(folder: Path) -> RasaProject:
     project = RasaProject()
     for path in sorted(folder.rglob("*.y*ml")):
         parts = path.relative_to(folder).parts
-        if any(part in _OTHERS_FOLDERS or part.startswith(".") for part in parts):
+        if Path(parts[0]).stem not in _PLACES:
             if parts[0] == "tests":
                 project.leave_out(f"The test stories of {path}")
             continue
@@ -89,7 +89,7 @@ def read_rasa(folder: Path) -> RasaProject:
             cause = " ".join(str(error).split())
             raise InputError(f"{path}: isn't as Rasa writes it: {cause}") from None
     if not project.examples:
-        raise InputError(f"{folder}: has no YAML file with Rasa's `nlu` examples")
+        raise InputError(f"{folder}: has no `nlu` examples, in nlu.yml or under data/")
     return project
 
 

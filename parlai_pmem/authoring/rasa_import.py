@@ -89,11 +89,13 @@ class Conversion:
         """A form collects a tool's arguments."""
         steps = (pair for story in self.project.stories for pair in pairwise(story.steps))
         intents = [a["intent"] for a, b in steps if "intent" in a and b.get("action") == form]
-        slots = list((self.project.forms[form] or {}).get("required_slots") or ())
+        settings = self.project.forms[form] or {}
+        slots = list(settings.get("required_slots", settings) or ())  # Rasa 2.0 lists them bare
         parameters = {slot: self._parameter(form, slot) for slot in slots}
         asked_as = [self._with_labels(t, slots) for each in intents for t in self._examples(each)]
         if not asked_as or not all(parameters.values()):
-            self.project.leave_out(f"The form {form}: it, or one of its slots, has no examples")
+            lacking = ", ".join(slot for slot in slots if not parameters[slot]) or "what starts it"
+            self.project.leave_out(f"The form {form}: mark some examples of {lacking}")
             return None
         self._used.update(intents)
         self.project.leave_out(f"What follows the form {form}: write a function of that name")
@@ -157,6 +159,9 @@ class Conversion:
         known: dict[str, str] = {}
         for step in (self.rng.choice(each["or"]) if "or" in each else each for each in steps):
             intent, action = step.get("intent"), step.get("action")
+            if set(_names(step.get("slot_was_set"))) - known.keys():
+                self.project.leave_out(f"Of {story.name!r}: the steps after a slot is set by code")
+                return
             if "user" in step or intent in self._next:
                 turn = (
                     self.project.turn(step["user"].strip()) if "user" in step else self._said(step)
@@ -181,7 +186,7 @@ class Conversion:
 
     def _said(self, step: Step) -> UserTurn:
         """The intent's next example that has the step's entities."""
-        wanted = {e if isinstance(e, str) else next(iter(e)) for e in step.get("entities") or ()}
+        wanted = set(_names(step.get("entities")))
         examples = self._next[step["intent"]]
         each_once = islice(examples, len(self._examples(step["intent"])))
         fitting = (turn for turn in each_once if wanted <= {span.slot for span in turn.spans})
@@ -207,6 +212,11 @@ class Conversion:
 
     def _examples(self, intent: str) -> list[UserTurn]:
         return self.project.examples.get(intent, [])
+
+
+def _names(entries: Any) -> list[str]:
+    """Each is a name, or a name with its value."""
+    return [each if isinstance(each, str) else next(iter(each)) for each in entries or ()]
 
 
 def _filled(wording: str, values: dict[str, str]) -> str:

@@ -12,7 +12,7 @@ from parlai_pmem.moves.phrases import phrases
 from parlai_pmem.replies.declarations import USER, Argument, Declaration, Line, Script, labels_in
 from parlai_pmem.replies.styles import styled
 from parlai_pmem.replies.templates import COUNT, ITEM
-from parlai_pmem.text.moves import ANOTHER, NO, YES
+from parlai_pmem.text.moves import ANOTHER, HELLO, NO, YES
 from parlai_pmem.values.quantities import NUMBER
 
 _FIRST_DAY = datetime(2027, 1, 1)
@@ -42,13 +42,17 @@ class _Rehearsal:
         self.now = _FIRST_DAY + timedelta(rng.randrange(365))
         examples = (text for tool in script.tools for text in tool.asked_as)
         self.mouth = Mouth(rng, self.now.date(), examples)
-        self.arguments = {each.name: each for tool in script.tools for each in tool.arguments}
+        self.arguments: dict[str, Argument] = {}  # those that the user may give now
+        self.done: set[str] = set()  # tools
         self.eagerness = rng.choice((0, 0.2, 0.4, 0.8))  # to give a value unasked
         self.turns: list[Turn] = []
         self.known: dict[str, str] = {}  # by the label of its placeholder
         self.profile: dict[str, str] = {}
 
     def dialog(self, goal: Declaration) -> Dialog:
+        if self._chance(0.15):
+            self._user(self._phrase(HELLO))
+            self._say(self.script.greeting())
         if self._chance(0.2):
             self._ask_a_question()
         self._pursue(goal)
@@ -59,10 +63,11 @@ class _Rehearsal:
 
     def _pursue(self, goal: Declaration, later: Sequence[Argument] = ()) -> bool:
         """`later` are another tool's arguments, which users may give this early."""
-        earlier = self._giver(goal)
-        if earlier and not self._pursue(earlier, goal.arguments):
+        earlier = [each for each in self.script.needs(goal) if each.name not in self.done]
+        if not all(self._pursue(each, goal.arguments) for each in earlier):
             return False
-        if earlier and earlier.searches and self._chance(0.5):
+        self.arguments = {a.name: a for a in (*later, *goal.arguments) if a.source == USER}
+        if earlier and earlier[-1].searches and self._chance(0.5):
             extra = self._volunteered(goal.arguments, ())
             self._user(self.mouth.request(self._phrase(YES), extra))
         else:
@@ -71,30 +76,26 @@ class _Rehearsal:
             self._user(self.mouth.request(example, extra))
         while missing := [a for a in goal.arguments if a.is_asked and a.name not in self.known]:
             self._say(self.script.question(missing[0]))
+            if goal.commits and self._digress(goal):
+                continue
             extra = self._volunteered([*goal.arguments, *later], [missing[0].name])
             self._user(self.mouth.answer(missing[0], extra))
         if goal.searches:
             return self._search(goal)
         return (not goal.commits or self._confirm(goal)) and self._call(goal)
 
-    def _giver(self, goal: Declaration) -> Declaration | None:
-        """The tool whose result it needs."""
-        sources = [each.source for each in goal.arguments if each.source not in self.known]
-        owners = {source.partition(".")[0] for source in sources}
-        earlier = self.script.tools[: self.script.tools.index(goal)]
-        searches = (tool for tool in self.script.tools if tool.searches and ITEM in owners)
-        return next((tool for tool in earlier if tool.name in owners), next(searches, None))
-
     def _search(self, tool: Declaration) -> bool:
         kb, wanted = self.script.kb, self._given(tool)
-        columns = {kb.columns.index(name): str(value) for name, value in wanted.items()}
+        columns = {self.script.column(name) or 0: str(value) for name, value in wanted.items()}
         rows = [row for row in kb.rows if all(row[at] == cell for at, cell in columns.items())]
         rows = rows[:_MOST_RESULTS]
         self.turns.append(Call(tool.name, wanted, Result(tuple(row[0] for row in rows))))
         self.known[COUNT] = str(len(rows))
         if not rows:
             self._say(self.script.no_match())
+            self.done.discard(tool.name)
             return False
+        self.done.add(tool.name)
         for row in rows:
             self.known |= {f"{ITEM}.{c}": cell for c, cell in zip(kb.columns, row, strict=True)}
             self._say(self.script.offer())
@@ -119,11 +120,24 @@ class _Rehearsal:
             self.turns.append(UserTurn(self.rng.choice(line.asked_as)))
             self._say(line.text)
 
+    def _digress(self, goal: Declaration) -> bool:
+        """To a tool that only reads, after which the open question is asked again."""
+        readers = (t for t in self.script.tools if not (t.commits or t.searches or t is goal))
+        free = [tool for tool in readers if not self.script.needs(tool)]
+        if not (free and self._chance(0.15)):
+            return False
+        arguments = self.arguments
+        self._pursue(self.rng.choice(free))
+        self.arguments = arguments
+        return True
+
     def _confirm(self, tool: Declaration) -> bool:
         changeable = [each for each in tool.arguments if each.source == USER]
         while True:
             self._given(tool)
             self._say(self.script.confirmation(tool))
+            if self._digress(tool):
+                continue
             if not (changeable and self._chance(0.25)):
                 break
             self._user(self.mouth.correction(self.rng.choice(changeable)))
@@ -142,6 +156,7 @@ class _Rehearsal:
         self.known |= {f"{tool.name}.{name}": value for name, value in fields.items()}
         self.turns.append(Call(tool.name, arguments, Result(fields=fields or {"ok": True})))
         self._say(self.script.report(tool))
+        self.done.add(tool.name)
         return True
 
     def _given(self, tool: Declaration) -> dict[str, object]:
@@ -181,7 +196,7 @@ class _Rehearsal:
         self.turns.append(Say(text))
 
     def _phrase(self, move: str) -> str:
-        return self.rng.choice(phrases(move)[:: len(phrases(move)) // _WAYS])
+        return self.rng.choice(phrases(move)[:: max(len(phrases(move)) // _WAYS, 1)])
 
     def _chance(self, probability: float) -> bool:
         return self.rng.random() < probability

@@ -47,7 +47,7 @@ class Mouth:
         rng = self.rng
         if argument.values:
             said = rng.choice(argument.values)
-            said = self.varied(said) if argument.is_open and rng.random() < 0.9 else said
+            said = self._typed_freely(said) if argument.is_open else said
         else:
             is_likely = argument.kind == NUMBER and rng.random() < 0.7
             said = rng.choice(_LIKELY_NUMBERS if is_likely else sample_spellings(argument.kind))
@@ -81,6 +81,16 @@ class Mouth:
             return self.rng.choice(own)
         frame = self.rng.choice(_ASIDES[argument.kind])
         return frame.replace("#", in_words(argument.name)).replace("@", label)
+
+    def _typed_freely(self, example: str) -> str:
+        """People also give a first name alone, a code's digits alone, or no capitals."""
+        text, chance = (
+            self.varied(example) if self.rng.random() < 0.9 else example,
+            self.rng.random(),
+        )
+        parts = re.findall(r"\d{3,}", text) or text.split()
+        text = parts[0] if chance < 0.2 else text
+        return text.lower() if self.rng.random() < 0.3 else text
 
     def varied(self, example: str) -> str:
         """Another text of its shape, so that it is learnt from its place and not by heart."""

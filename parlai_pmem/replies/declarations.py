@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from graphlib import CycleError, TopologicalSorter
 from string import Formatter
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from parlai_pmem.errors import InputError
 from parlai_pmem.replies.assistant_file import AssistantFile, Entry, composed
 from parlai_pmem.replies.inventory import AFTER, DECLINED, NO_MATCH_TEXT, OFFER, OUTCOME, REPAIRS
 from parlai_pmem.replies.templates import ITEM
+from parlai_pmem.text.moves import HELLO
 from parlai_pmem.text.tokens import in_words
 from parlai_pmem.values.quantities import DATE, NUMBER, TEXT, TIME, Kind
 
@@ -74,18 +76,32 @@ class Script:
             for name, entry in filter(is_declared, file.tools or ())
         ]
         self._added: dict[str, str] = {}
+        self._check_arguments()
+
+    def column(self, name: str) -> int | None:
+        keys = list(map(name_key, self.kb.columns)) if self.kb.rows else []
+        return keys.index(name_key(name)) if name_key(name) in keys else None
+
+    def needs(self, tool: Declaration) -> list[Declaration]:
+        """The tools whose results it takes."""
+        owners = {each.source.partition(".")[0] for each in tool.arguments}
+        search = [each for each in self.tools if each.searches and ITEM in owners][:1]
+        return search + [each for each in self.tools if each.name in owners]
 
     def question(self, argument: Argument) -> str:
-        own = (each for each in self.lines if each.asks == [argument.name])
+        own = (each for each in self.lines if list(each.asks) == [argument.name])
         return self._either(own, f"ask_{argument.name}", argument.question)
+
+    def greeting(self) -> str:
+        own = (text.text() for name, text in self.file.repairs or () if name.text() == HELLO)
+        return self._either(iter(()), HELLO, next(own, REPAIRS[HELLO]))
 
     def offer(self) -> str:
         plain = f"How about {{{ITEM}.{self.kb.columns[0]}}}?"
-        return self._either((each for each in self.lines if each.name == OFFER), OFFER, plain)
+        return self._either(iter(()), OFFER, plain)
 
     def no_match(self) -> str:
-        own = (each for each in self.lines if each.name == NO_MATCH)
-        return self._either(own, NO_MATCH, NO_MATCH_TEXT)
+        return self._either(iter(()), NO_MATCH, NO_MATCH_TEXT)
 
     def confirmation(self, tool: Declaration) -> str:
         shown = ", ".join(
@@ -114,6 +130,7 @@ class Script:
     def added_replies(self) -> list[tuple[Entry, Entry]]:
         """Those that the file lacks for its tools, as if it had them."""
         for tool in self.tools:
+            self.greeting()
             for argument in (each for each in tool.arguments if each.is_asked):
                 self.question(argument)
             if tool.searches:
@@ -124,6 +141,33 @@ class Script:
                 self.confirmation(tool), self.refusal(tool)
         return list(composed(json.dumps(self._added, ensure_ascii=False), self.file.path).pairs())
 
+    def _check_arguments(self) -> None:
+        kinds: dict[str, Kind] = {}
+        results = {f"{tool.name}.{field}" for tool in self.tools for field in tool.returns}
+        for tool in self.tools:
+            place = f"{self.file.path}: the tool {tool.name!r}"
+            for name, kind, source, *_ in tool.arguments:
+                if source == USER and kinds.setdefault(name, kind) != kind:
+                    raise InputError(
+                        f"{place}: {name!r} has another type in an earlier tool; rename one"
+                    )
+                if source.startswith(f"{ITEM}.") and not any(each.searches for each in self.tools):
+                    raise InputError(f"{place}: {source} needs a tool that searches kb.csv")
+                if (
+                    source.partition(".")[0] not in (USER, ITEM, "profile")
+                    and source not in results
+                ):
+                    raise InputError(f"{place}: no tool has {source!r} under its `returns`")
+        try:
+            TopologicalSorter(
+                {t.name: [n.name for n in self.needs(t)] for t in self.tools}
+            ).prepare()
+        except CycleError as error:
+            cycle = ", ".join(error.args[1])
+            raise InputError(
+                f"{self.file.path}: these tools wait for each other: {cycle}"
+            ) from None
+
     def _after(self, tool: Declaration, outcome: str) -> Iterator[Line]:
         for each in self.lines:
             if tool.name in each.when.get(AFTER, ()) and outcome in each.when.get(
@@ -132,10 +176,11 @@ class Script:
                 yield each
 
     def _either(self, own: Iterator[Line], name: str, plain: str) -> str:
-        if line := next(own, None):
+        if line := next(own, None) or next(
+            (each for each in self.lines if each.name == name), None
+        ):
             return line.text
-        taken = {each.name for each in self.lines}
-        while name in taken or self._added.setdefault(name, plain) != plain:
+        while self._added.setdefault(name, plain) != plain:
             name += "_"
         return plain
 
@@ -146,8 +191,8 @@ class Script:
         arguments = [self._argument(*each) for each in pairs("parameters")]
         returns = {key.text(): value.text() for key, value in pairs("returns")}
         commits = fields["confirm"].flag() if "confirm" in fields else True
-        are_columns = all(each.name in self.kb.columns for each in arguments)
-        searches = bool(self.kb.rows) and are_columns and not (commits or returns)
+        are_columns = all(self.column(a.name) is not None and a.source == USER for a in arguments)
+        searches = bool(arguments) and are_columns and not (commits or returns)
         if not (examples := fields["asked_as"].entries()):
             raise name.error(f"the tool {name.text()!r} needs an example under `asked_as`")
         said = [each.name for each in arguments if each.source == USER]
@@ -167,9 +212,8 @@ class Script:
 
         kind = _KINDS[fields["type"].one_of(_KINDS, "type")] if "type" in fields else TEXT
         source, values = (texts("from") or [USER])[0], texts("values") or texts("examples")
-        columns = {name_key(column): at for at, column in enumerate(self.kb.columns)}
-        if not values and self.kb.rows and name_key(name) in columns:
-            values = sorted({row[columns[name_key(name)]] for row in self.kb.rows} - {""})
+        if not values and (at := self.column(name)) is not None:
+            values = sorted({row[at] for row in self.kb.rows} - {""})
         if source == USER and kind == TEXT and not values:
             raise key.error(
                 f"{name!r} is no column of the knowledge base, so it needs a `type` of number, "

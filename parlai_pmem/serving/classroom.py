@@ -1,6 +1,5 @@
 """A folder and its assistant, while a builder corrects it. Each change is saved, then learnt."""
 
-import copy
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +18,7 @@ from parlai_pmem.dialogs.corpus import Corpus
 from parlai_pmem.dialogs.events import Dialog, Profile, UserTurn
 from parlai_pmem.dialogs.readers.lessons import LESSONS_FILE, lesson_line
 from parlai_pmem.errors import InputError
+from parlai_pmem.text import english
 from parlai_pmem.text.tokens import phrase
 
 _NAMING_WORDS = 4
@@ -65,21 +65,21 @@ class Classroom:
         conversation, domain = self.assistant.opened(profile, now), self.assistant.ranker.domain
         for earlier in said[:-1]:
             self._send(conversation, earlier)
-        has_values = bool(self._send(copy.copy(conversation), said[-1]).spans)
+        only_answers = self.assistant.ranker.policy.featurizer.only_answers
         reply = next((each for each in domain.replies if each.name == name), None)
         if not (text or reply or name in domain.tools):
             raise InputError(f"there is no reply or tool {name!r:.60}")
         with self._changing() as make:
             if text:
                 make(editing.with_new_reply(self.file, name := self._new_name(text), text))
-            if text or (reply and reply.asked_as):
-                make(editing.with_example(self.file, name, said[-1]))
-            is_plain = "{" not in (text or str(reply and reply.wordings[0].template))
-            if not (text or (reply and reply.asked_as)) or has_values or not is_plain:
-                dialog = conversation.dialog
-                dialog = dialog.with_turns([*dialog.turns, UserTurn(said[-1])])
-                line = lesson_line(dialog, name, is_tool=not (text or reply))
-                make(editing.with_line(self.folder / LESSONS_FILE, line))
+            is_question = not said[1:] or only_answers or english.asks(said[-1])
+            is_example = bool(is_question if text else reply and reply.asked_as)
+            make(editing.with_example(self.file, name if is_example else None, said[-1]))
+            dialog = conversation.dialog.with_turns(
+                [*conversation.dialog.turns, UserTurn(said[-1])]
+            )
+            line = lesson_line(dialog, name, is_tool=not (text or reply))
+            make(editing.with_line(self.folder / LESSONS_FILE, line))
 
     def reword(self, name: str, place: int, text: str) -> None:
         with self._changing() as make:

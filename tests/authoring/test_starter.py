@@ -92,6 +92,8 @@ def test_the_file_alone_trains_an_assistant_that_answers_questions(tmp_path):
     [
         ("type: date,", "", r"yaml:\d+: 'date' is no column .* needs a `type`"),
         ("anything {cuisine}", "anything {food}", r"yaml:\d+: its only placeholders may be"),
+        ("from: item.name", "from: book_table.reference", "these tools wait for each other"),
+        ("area: {required: false}", "area: {}\n      date: {values: [soon]}", "another type"),
         ("from: item.name", "from: item.nmae", r"is no column; did you mean 'item.name'"),
     ],
 )
@@ -100,6 +102,18 @@ def test_a_faulty_declaration_is_named_with_its_line(folder, old, new, cause):
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(InputError, match=cause):
         read_project(folder)
+
+
+def test_tools_may_share_a_name_and_come_in_any_order(tmp_path):
+    (tmp_path / "assistant.yaml").write_text(
+        "tools:\n"
+        "  cancel: {asked_as: [Cancel it], parameters: {code: {from: book.code}}}\n"
+        "  track: {asked_as: ['Where is {code}?'], parameters: {code: {examples: [A1]}}}\n"
+        "  book: {asked_as: [Book], parameters: {day: {type: date}}, returns: {code: B22}}\n"
+    )
+    for dialog in read_project(tmp_path).dialogs("train"):
+        codes = [call.result.fields["code"] for call in dialog.calls if call.name == "book"]
+        assert all(c.arguments["code"] in codes for c in dialog.calls if c.name == "cancel")
 
 
 def test_an_edit_changes_its_own_lines_alone_and_never_those_of_an_editor(folder):
@@ -118,6 +132,9 @@ def test_a_correction_is_learnt_and_what_was_right_stays(classroom, folder):
     assert last_said(classroom, said[0], "Something else?").name == "offer"
     assert last_said(classroom, "Can my dog come?").name == "dogs"
     assert len(read_project(folder).lessons) == 1
+    classroom.reword("ask_date", 0, "For when?")
+    assert last_said(classroom, *said).text == "For when?"
+    classroom.undo()
     classroom.undo()
     assert not (folder / "taught.jsonl").exists()
 

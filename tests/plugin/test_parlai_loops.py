@@ -90,8 +90,8 @@ def test_a_resumed_run_keeps_the_better_model_and_refuses_what_does_not_fit():
     with pytest.raises(SystemExit, match="model: was trained with --hops 3, not 2"):
         train("--hops=2")
     write_jsonl(Path("shop/train.jsonl"), [{**d, "profile": {}} for d in plant_dialogs(60)])
-    with pytest.raises(SystemExit, match="model: was trained on other data"):
-        train("")
+    train("-tstep 2")
+    assert Path("model.previous").read_bytes() == best != Path("model").read_bytes()
 
 
 def test_of_equally_accurate_models_the_one_with_the_lowest_loss_is_kept():

@@ -64,7 +64,8 @@ def test_a_resent_history_runs_no_tool_again_even_after_a_restart(assistant, cal
     for _ in range(2):
         with client_of(assistant, store=tmp_path / "store") as client:
             assert reply(client, WISH, temperature=0.2) == OFFER
-            assert [reply(client, WISH, OFFER, "Yes") for _ in range(2)] == [BOOKED] * 2
+            for now in ("2027-03-01T23:59", "2027-03-02T00:00"):
+                assert reply(client, WISH, OFFER, "Yes", extra_body={"now": now}) == BOOKED
             assert reply(client, WISH, OFFER, "Yes", BOOKED, "Yes") != BOOKED
             assert calls == ["get_fare", "book"]
     with client_of(assistant, store=tmp_path / "store") as client:

@@ -64,14 +64,15 @@ def is_of_other_data(path: Path, now: Training) -> bool:
 
 def set_aside(target: str, now: Training) -> None:
     """`target` still works until the new training replaces it."""
-    if is_of_other_data(Path(target), now):
-        files.replace(previous := Path(f"{target}.previous"), Path(target).read_bytes())
-        logging.warning(
-            f"The data has changed, so {target} is trained anew. It is kept as {previous}."
-        )
-    if is_of_other_data(own_models(target)[1], now):
-        for suffix in ("", ".opt", ".trainstats"):
-            Path(f"{target}.checkpoint{suffix}").unlink(missing_ok=True)
+    previous, outdated = Path(f"{target}.previous"), own_models(target)
+    if not (kept := next((each for each in outdated if is_of_other_data(each, now)), None)):
+        return
+    # That of an interrupted run may be far worse than the one that it was to replace.
+    if not previous.exists() or _read_json(Path(f"{kept}.trainstats")).get("final_test_report"):
+        files.replace(previous, kept.read_bytes())
+    logging.warning(f"The data has changed, so training starts anew. The last model is {previous}.")
+    for suffix in ("", ".opt", ".trainstats") if is_of_other_data(outdated[1], now) else ():
+        Path(f"{target}.checkpoint{suffix}").unlink(missing_ok=True)
 
 
 def claim(target: str) -> FileLock:

@@ -42,7 +42,8 @@ class Completer:
         for turns in (*past, last):
             check_turn(turns[0].text, len(past), limits)
         conversation = served.assistant.opened(dialog.profile, dialog.now)
-        opening = _digest("", [dialog.user, sorted(dialog.profile.items()), str(dialog.now)])
+        # Without `now`, which a client that sends the time changes with each try.
+        opening = _digest("", [dialog.user, sorted(dialog.profile.items())])
         digests = list(accumulate(map(history.records_of, past), _digest, initial=opening))
 
         def calls_in(at: int, turns: Sequence[Turn]) -> HistorysCalls:

@@ -64,7 +64,7 @@ class HistorysCalls:
 
     def _once(self, call: Call, state: DialogState) -> Result:
         """The store has each call as a conversation of its own, which expires as any does."""
-        named = f"{self.digest} {len(self.unseen)} {call.text}"
+        named = f"{self.digest} {len(self.unseen)} {call.name}"
         key = hashlib.sha256(named.encode()).hexdigest()
         id, store = f"call/{key}", self.store  # which no path of a request can name
 
@@ -75,7 +75,8 @@ class HistorysCalls:
         while history.is_busy(events := store.read(id, 0, 0) or []):
             time.sleep(_SECONDS_BETWEEN_POLLS)
         if events[1:]:
-            store.touch(id)
+            if state.domain.tools[call.name].commits:  # any other result mustn't grow old
+                store.touch(id)
             (made,) = history.exchanges_in(events[1:])[0].turns
             return made.result or Result()  # type: ignore[union-attr]
         if self.is_past:
