@@ -93,7 +93,7 @@ def test_the_file_alone_trains_an_assistant_that_answers_questions(tmp_path):
         ("type: date,", "", r"yaml:\d+: 'date' is no column .* needs a `type`"),
         ("anything {cuisine}", "anything {food}", r"yaml:\d+: its only placeholders may be"),
         ("from: item.name", "from: book_table.reference", "these tools wait for each other"),
-        ("area: {required: false}", "area: {}\n      date: {values: [soon]}", "another type"),
+        ("restaurant: {from: item.name}", "area: {type: number}", "'area' has another type"),
         ("from: item.name", "from: item.nmae", r"is no column; did you mean 'item.name'"),
     ],
 )
