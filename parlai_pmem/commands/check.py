@@ -10,7 +10,7 @@ from parlai_pmem.authoring.project import read_project
 from parlai_pmem.dialogs.corpus import SPLITS, Corpus
 from parlai_pmem.dialogs.events import Dialog, Say, UserTurn
 from parlai_pmem.dialogs.knowledge_base import name_key
-from parlai_pmem.errors import InputError, OnError
+from parlai_pmem.errors import InputError
 from parlai_pmem.learning.domain import Learnt, learn_domain
 from parlai_pmem.learning.missing_sources import missing_sources
 from parlai_pmem.replies.templates import WITHHELD, Template
@@ -33,14 +33,14 @@ def run(folder: Path, min_dialogs: int) -> int:
     errors: list[InputError] = []
     corpus = read_project(folder, errors.append)
     if any(dialog.turns for dialog in corpus.dialogs("train")):
-        print("\n".join(_describe(corpus, min_dialogs, errors.append)), end="\n\n")
+        print("\n".join(_describe(corpus, min_dialogs, errors)), end="\n\n")
     for error in errors:
         print(f"error: {error}")
     print(f"Errors to fix: {len(errors)}" if errors else "No errors.")
     return bool(errors)
 
 
-def _describe(corpus: Corpus, min_dialogs: int, on_error: OnError) -> Iterator[str]:
+def _describe(corpus: Corpus, min_dialogs: int, errors: list[InputError]) -> Iterator[str]:
     training = corpus.dialogs("train")
     yield "Dialogs: " + ", ".join(f"{len(corpus.dialogs(split))} {split}" for split in SPLITS)
     kb = corpus.kb
@@ -60,11 +60,12 @@ def _describe(corpus: Corpus, min_dialogs: int, on_error: OnError) -> Iterator[s
         yield f"Spans that begin or end off a word's edge, so may be miscounted: {len(cut)}"
         yield from _examples(cut)
     if corpus.responses("train"):
-        learnt = learn_domain(corpus, min_dialogs=min_dialogs, on_error=on_error)
+        learnt = learn_domain(corpus, min_dialogs=min_dialogs, on_error=errors.append)
         yield from _tools(learnt.domain)
         yield from _responses(corpus, learnt)
     if not (
-        spans
+        errors
+        or spans
         or (
             corpus.responses("train")
             and any(not t.tool and t != WITHHELD for t in learnt.domain.templates)
@@ -74,7 +75,7 @@ def _describe(corpus: Corpus, min_dialogs: int, on_error: OnError) -> Iterator[s
         if corpus.responses("train"):
             cause += f", as no reply was given to {min_dialogs} people, and copies count once"
             cause += "; see --min-dialogs"
-        on_error(InputError(f"{training[0].place}: the training dialogs have {cause}"))
+        errors.append(InputError(f"{training[0].place}: the training dialogs have {cause}"))
 
     seen = {_content(dialog): dialog for dialog in training}
     repeats = [(d, seen[_content(d)]) for d in corpus.dialogs("test") if _content(d) in seen]

@@ -71,6 +71,10 @@ def test_pmem_test_shows_each_difference_once(trained, folder, capsys):
     assert report.endswith("Conversations that pass: 1 of 2\n")
 
 
+def test_a_greeting_gets_the_builders_own(classroom):
+    assert last_said(classroom, "good morning").text.startswith("Hello! I can find you")
+
+
 def test_init_writes_over_nothing(folder, capsys):
     assert main(["init", str(folder)]) == 1 and "never written over" in capsys.readouterr().err
 
