@@ -116,6 +116,18 @@ def past_settled_question(decision: Decision, state: DialogState, before: Dialog
     return _among(decision._replace(share=1.0, barred=None), goes_on, domain)
 
 
+def past_given_arguments(decision: Decision, state: DialogState) -> Decision:
+    """A declared tool's question isn't asked of a user who has given that value unasked."""
+    domain = state.domain
+    given = {f"ask_{name}" for name, each in domain.parameters.items() if state.argument(each)}
+
+    def is_open(number: int) -> bool:
+        reply = domain.reply_of(number)
+        return not (reply and reply.name in given)
+
+    return _among(decision, is_open, domain)
+
+
 def _among(decision: Decision, is_fit: Callable[[int], bool], domain: Domain) -> Decision:
     """Only the choices whose template is fit, if there are any."""
     fit = [each for each in decision.choices if is_fit(domain.number(each.action.template))]

@@ -94,6 +94,7 @@ class Responder(Speaker):
         """The first reply to a user's turn."""
         decision = doubts.as_logs_go_on(decision, self.heard, self.before)
         decision = doubts.past_settled_question(decision, self.state, self.before)
+        decision = doubts.past_given_arguments(decision, self.state)
         answer = doubts.sole_answer(self.heard, self.state, self.model)
         if answer and answer not in (each.action for each in decision.choices[:1]):
             return self._act([Choice(answer, 1.0)], keeps_floor=False)

@@ -13,6 +13,7 @@ from parlai_pmem.text.tokens import in_words
 from parlai_pmem.values.dates import Calendar
 from parlai_pmem.values.quantities import DATE, NUMBER, TEXT, TIME, find_quantities
 from parlai_pmem.values.samples import sample_spellings
+from parlai_pmem.values.slots import Slot
 
 _LABEL = re.compile(r"\{\s*([^{}]+?)\s*\}")
 _ANSWERS = (
@@ -31,6 +32,7 @@ _CORRECTIONS = (
 ).split("|")
 _OPENINGS = ("", "", "", "", "Hi, ", "Hello! ", "Hi there. ", "Good evening, ", "OK, ", "Please, ")
 _SYLLABLES = [c + v for c in "b ch d f g h j k l m n p r s sh t v w z".split() for v in "aeiou"]
+_WAKING_HOURS = (9, 21)  # so that "half past six" is in the evening
 _LIKELY_NUMBERS = "1 2 3 4 5 6 7 8 one two three four five six".split()
 
 
@@ -52,7 +54,8 @@ class Mouth:
             is_likely = argument.kind == NUMBER and rng.random() < 0.7
             said = rng.choice(_LIKELY_NUMBERS if is_likely else sample_spellings(argument.kind))
         read = find_quantities(said, self.today, Calendar())
-        meant = next((each.value for each in read if each.kind == argument.kind), said)
+        slot = Slot(argument.kind, hours=_WAKING_HOURS)
+        meant = next((slot.read(each) or said for each in read if each.kind == argument.kind), said)
         return Value(said.lower() if rng.random() < 0.3 and not argument.is_open else said, meant)
 
     def request(self, example: str, extra: Sequence[Argument]) -> str:

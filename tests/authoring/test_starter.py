@@ -46,8 +46,9 @@ def last_said(classroom, *said):
 @pytest.mark.parametrize(
     "said",
     [
-        ["Somewhere Mexican, please", "Lovely", "Friday", "7 pm", "Three of us"],
+        ["Somewhere Mexican, please", "Lovely", "Friday", "seven o'clock", "Three of us"],
         ["When do you open?", "Find me Mexican food on Friday at 7 pm", "Book it for 3"],
+        ["I want to reserve a table on Friday at 7pm", "Mexican", "Sounds good", "3"],
         ["Any Mexican?", "Book it for 2 people on Friday at 7pm", "No, make it 3 people"],
     ],
 )

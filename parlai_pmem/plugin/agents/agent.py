@@ -97,8 +97,13 @@ class DialogAgent(TorchAgent):
         self.opt = self.parent.opt if shared else _QuietOpt(opt)
         self.id = self.model_type.kind
         self.observation: Message | None = None
-        if not shared:
-            self._set_up()
+        self.claim: FileLock | None = None
+        try:
+            if not shared:
+                self._set_up()
+        except BaseException:
+            resuming.release(self.claim)
+            raise
         self.core: Any = self.parent.core  # the Ranker or the Tagger
         self.model = self.core.network
         self.reset()
@@ -118,7 +123,6 @@ class DialogAgent(TorchAgent):
                 raise InputError(f"-m {self.id} batches for itself: leave out {flag(name)}")
         self.device = chosen("cpu" if opt.get("no_cuda") else None, max(opt.get("gpu", 0), 0))
         self.use_cuda = self.device.type == "cuda"
-        self.claim: FileLock | None = None
         if options.is_training(opt) and opt.get("model_file") and not parallel.rank():
             self.claim = resuming.claim(opt["model_file"])
         torch.set_flush_denormal(True)  # attention makes many, and CPUs are slow on them
@@ -318,8 +322,7 @@ class DialogAgent(TorchAgent):
             parent.has_evaluated = False  # each of its clones and worlds comes here
             with one_thread(parent.core.is_small):
                 parent._refit()
-            if parent.claim:
-                resuming.release(parent.claim)
+            resuming.release(parent.claim)
 
     @exit_on_bad_input()
     def _refit(self) -> None:

@@ -89,7 +89,9 @@ def claim(target: str) -> FileLock:
     return lock
 
 
-def release(lock: FileLock) -> None:
+def release(lock: FileLock | None) -> None:
+    if not lock:
+        return
     with suppress(OSError):  # Windows removes it on release
         Path(lock.lock_file).unlink()
     lock.release(force=True)
