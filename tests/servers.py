@@ -2,11 +2,13 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import threading
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -55,7 +57,8 @@ def pmem(*arguments, token=None):
     command = [Path(sys.executable).with_name("pmem"), *map(str, arguments), "--port", "0"]
     command += ["--token", token] if token else []
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
-    with subprocess.Popen(command, **pipes) as process:
+    at_a_terminal = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)  # even under nohup
+    with subprocess.Popen(command, preexec_fn=at_a_terminal, **pipes) as process:
         try:
             yield Process(process, token)
         finally:

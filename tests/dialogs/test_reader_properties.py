@@ -124,6 +124,7 @@ def test_kb_round_trip(save, rows, separator):
         read = read_kb(path).rows
     except InputError as error:
         assume("each give a table" not in str(error))  # cells full of another separator
+        assume("takes in the next rows" not in str(error))  # or a cell that holds a whole row
         raise
     assert read == [[cell.strip() for cell in row] for row in rows]
 

@@ -92,7 +92,8 @@ def _token_reader(turns: Sequence[Sequence[_Row]]) -> Callable[[Sequence[str]], 
     def token(cells: Sequence[str]) -> str:
         if is_numbered and cells[2:]:
             return "" if has_ranges and _RANGE.fullmatch(cells[0]) else cells[1]
-        return " ".join(cells[:-1]) if has_only_tags else cells[0]
+        are_words = has_only_tags and any(map(str.islower, "".join(cells[1:-1])))  # unlike NNP
+        return " ".join(cells[:-1]) if are_words else cells[0]
 
     return token
 
