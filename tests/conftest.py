@@ -58,16 +58,24 @@ def shell(tmp_path_factory):
     return Shell(tmp_path_factory.mktemp("shell"))
 
 
+@pytest.fixture
+def browser(chromium):
+    """Without an earlier test's page or messages."""
+    chromium.get("about:blank")
+    chromium.get_log("browser")
+    return chromium
+
+
 @pytest.fixture(scope="session")
-def browser():
+def chromium():
     """The system's Chromium. Given both paths, Selenium downloads nothing."""
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
     driver = shutil.which("chromedriver")
-    if not (chromium and driver):
+    if not (program and driver):
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up("needs chromium and chromedriver on the PATH")
     options = webdriver.ChromeOptions()
-    options.binary_location = chromium
+    options.binary_location = program
     for flag in ("gpu", "quic", "background-networking", "component-update", "dev-shm-usage"):
         options.add_argument(f"--disable-{flag}")
     options.add_argument("--headless")
