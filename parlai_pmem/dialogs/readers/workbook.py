@@ -26,7 +26,8 @@ def read_sheet(path: Path) -> list[list[str]]:
     sheets.sort(key=lambda each: (each.name.lower() != "kb", -each.height * each.width))
     if others := ", ".join(repr(each.name) for each in sheets[1:]):
         log.warning(
-            f"{path}: only the sheet {sheets[0].name!r} is read, and not {others}; name one kb to choose it"
+            f"{path}: only the sheet {sheets[0].name!r} is read, and not {others}; "
+            "name one kb to choose it"
         )
     return [list(map(_text, row)) for row in sheets[0].to_python(skip_empty_area=False)]
 
