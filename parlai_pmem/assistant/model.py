@@ -156,6 +156,8 @@ class AssistantModel(Model):
             lessons = tagged(_teachable(corpus, domain), Featurizer.growing(config, domain), tagger)
             if interpreter or (config.grounding and not corpus.is_scripted):
                 domain = study(interpreter, domain, read, lessons, config.min_dialogs)
+            if like:  # which may have read more dialogs
+                domain = replace(domain, habits=domain.habits.expecting(like.domain.habits))
             written = [  # as if enough people had said them, so that their words stay
                 replace(each)
                 for each in (

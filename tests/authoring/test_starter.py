@@ -136,12 +136,18 @@ def test_a_correction_is_learnt_and_what_was_right_stays(classroom, folder):
     assert last_said(classroom, *said).name == "ask_date"
     assert last_said(classroom, said[0], "Something else?").name == "offer"
     assert last_said(classroom, "Can my dog come?").name == "dogs"
+    assert last_said(classroom, said[0], "Where is it?", "Great").name == "ask_date"
     assert len(read_project(folder).lessons) == 1
     classroom.reword("ask_date", 0, "For when?")
     assert last_said(classroom, *said).text == "For when?"
     classroom.undo()
     classroom.undo()
     assert not (folder / "taught.jsonl").exists()
+
+
+def test_a_correction_also_overrules_the_live_loops_own_words(classroom):
+    classroom.correct({}, None, ["I'm starving"], "ask_cuisine", "")
+    assert last_said(classroom, "I'm starving").name == "ask_cuisine"
 
 
 def test_the_page_teaches_a_new_reply_and_undoes_it(classroom, folder, browser):

@@ -56,13 +56,15 @@ def study(
     moments: list[Moment] = []
     for dialog in random.Random(0).sample(tagged, len(tagged)):
         moments += replay(reader, dialog) if len(moments) < MOST_TURNS else ()
+    corrected = [moment for each in lessons for moment in list(replay(reader, each))[-2:]]
     habits = learn_habits(domain, moments, min_dialogs)
+    habits = habits.expecting(learn_habits(domain, corrected, 1)) if corrected else habits
     if not isinstance(reader, InterpretingReader):  # without moves, only consent can be told
         return replace(domain, habits=replace(habits, answers={}, follows={}))
     off_topic = np.stack([reader.interpreter.meaning(text).vector for text in phrases(OFF_TOPIC)])
     exemplars = _exemplars(reader, moments)
-    taught = (list(replay(reader, each))[-2:][0].heard for each in lessons)
-    exemplars += (Exemplar(each.meaning.vector) for each in taught if each and each.meaning)
+    meanings = (each.heard.meaning for each in corrected if each.heard)
+    exemplars += (Exemplar(each.vector) for each in meanings if each)
     sole = _sole_answers(domain, moments, exemplars)
     reader.interpreter.exemplars = Exemplars.fit(exemplars, sole, off_topic, min_dialogs)
     return replace(domain, habits=habits)
