@@ -23,7 +23,6 @@ _PLACES = ("domain", "data", "nlu", "stories", "rules", "responses")  # files, o
 class Story(NamedTuple):
     name: str
     steps: list[dict[str, Any]]
-    is_rule: bool
     is_conditional: bool
 
 
@@ -45,7 +44,7 @@ class RasaProject:
             getattr(self, name).update(document.get(name) or {})
         for kind, key in (("stories", "story"), ("rules", "rule")):
             self.stories += (
-                Story(each.get(key, ""), each["steps"], key == "rule", "condition" in each)
+                Story(each.get(key, ""), each["steps"], "condition" in each)
                 for each in document.get(kind) or ()
             )
         for item in document.get("nlu") or ():

@@ -13,7 +13,7 @@ from fastapi import HTTPException
 from parlai_pmem.assistant.calls import NotRecorded
 from parlai_pmem.assistant.choices import Steps
 from parlai_pmem.assistant.conversation import Conversation
-from parlai_pmem.dialogs.events import Call, Dialog, Say, Turn, UserTurn
+from parlai_pmem.dialogs.events import Call, Dialog, Say, Turn, UserTurn, is_look_up
 from parlai_pmem.serving import footprint, history
 from parlai_pmem.serving.completions.calls import ForTheClient, HistorysCalls
 from parlai_pmem.serving.conversations import Conversations, check_turn
@@ -101,7 +101,7 @@ def _said_in(turns: Iterable[Turn]) -> str:
 
 
 def _spoken(texts: Iterable[str]) -> str:
-    return " ".join(text for text in texts if text and not Say(text).is_look_up)
+    return " ".join(text for text in texts if text and not is_look_up(text))
 
 
 def _digest(earlier: str, more: object) -> str:

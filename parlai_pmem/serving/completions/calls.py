@@ -50,10 +50,8 @@ class HistorysCalls:
             if (result := self._answered.pop(0).result) is None:
                 raise HTTPException(400, f"messages: no tool message answers {call.name!r}")
             return result
-        if self._answered and call.name in self.clients_tools:
-            raise NotRecorded
         if call.name in self.clients_tools:
-            raise NotRecorded if self.is_past else ForTheClient(call)
+            raise NotRecorded if self.is_past or self._answered else ForTheClient(call)
         self.unseen.append(call)
         if not self.backend.needs_function(state.domain.tools[call.name]):
             return self.backend.run(call, state, "")
